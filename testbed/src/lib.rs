@@ -1,1 +1,22 @@
-//! Test surroundings.
+//! The surroundings in which tunnelgate is tested: a real Kubernetes control plane, a simulated
+//! Cloudflare, and a [`World`] that runs the daemon between them.
+//!
+//! Everything blocks, and what a test cannot go on from panics. Nothing here uses tunnelgate's own
+//! code, so a mistake there is not repeated in what judges it.
+
+pub mod assets;
+pub mod cloudflare;
+pub mod cloudflared;
+pub mod conditions;
+mod daemon;
+pub mod kubernetes;
+mod loopback;
+pub mod manifests;
+pub mod objects;
+mod process;
+mod wait;
+mod world;
+
+pub use daemon::{Daemon, Usage};
+pub use wait::{Progress, until, within};
+pub use world::World;
