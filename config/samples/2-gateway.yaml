@@ -1,0 +1,16 @@
+# A Gateway is a tunnel, with the cloudflared pods that connect it.
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata:
+  name: edge
+  namespace: tunnelgate-system
+spec:
+  gatewayClassName: cloudflare
+  listeners:
+    # Cloudflare holds the certificate, so there is no `tls` here.
+    - name: https
+      protocol: HTTPS
+      port: 443
+      allowedRoutes:
+        namespaces:
+          from: All
