@@ -1,0 +1,90 @@
+//! What a route's backend depends on: its Service, a ReferenceGrant across namespaces, and a BackendTLSPolicy.
+
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Reference, Spec};
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ServiceSpec {
+    r#type: Box<str>,
+    #[serde(rename = "clusterIP")]
+    cluster_ip: Box<str>,
+    external_name: Box<str>,
+    pub ports: Box<[ServicePort]>,
+}
+
+impl Spec for ServiceSpec {}
+
+impl ServiceSpec {
+    pub fn is_headless(&self) -> bool {
+        &*self.cluster_ip == "None"
+    }
+
+    pub fn external_name(&self) -> Option<&str> {
+        (&*self.r#type == "ExternalName").then_some(&self.external_name)
+    }
+
+    /// The ports, for a message.
+    pub fn describe_ports(&self) -> String {
+        let numbers: Vec<String> = self.ports.iter().map(|port| port.port.to_string()).collect();
+        if numbers.is_empty() { "none".to_owned() } else { numbers.join(", ") }
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ServicePort {
+    pub name: Box<str>,
+    pub port: i32,
+    protocol: Option<Box<str>>,
+    pub app_protocol: Option<Box<str>>,
+    pub target_port: Option<IntOrString>,
+}
+
+impl ServicePort {
+    pub fn is_tcp(&self) -> bool {
+        self.protocol.as_deref().is_none_or(|protocol| protocol == "TCP")
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct GrantSpec {
+    pub from: Box<[GrantParty]>,
+    pub to: Box<[GrantParty]>,
+}
+
+impl Spec for GrantSpec {}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct GrantParty {
+    pub group: String,
+    pub kind: String,
+    pub namespace: String,
+    pub name: Option<String>,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct TlsPolicySpec {
+    pub target_refs: Vec<Reference>,
+    pub validation: TlsValidation,
+}
+
+impl Spec for TlsPolicySpec {
+    const ANCHOR: &'static str = "targetRefs";
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct TlsValidation {
+    pub hostname: String,
+    pub ca_certificate_refs: Vec<Reference>,
+    #[serde(rename = "wellKnownCACertificates")]
+    pub well_known_ca_certificates: String,
+    pub subject_alt_names: Vec<Value>,
+}

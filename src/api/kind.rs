@@ -1,0 +1,136 @@
+//! The kinds that we watch, and where the API server keeps them.
+
+use std::fmt;
+
+use kube::core::{ApiResource, GroupVersionKind};
+
+use super::{GATEWAY_GROUP, Name, OUR_GROUP};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    GatewayClass,
+    GatewayClassConfig,
+    Gateway,
+    HttpRoute,
+    GrpcRoute,
+    ReferenceGrant,
+    BackendTlsPolicy,
+    OriginSettings,
+    Service,
+    Namespace,
+    Secret,
+    Deployment,
+    DisruptionBudget,
+    Crd,
+}
+
+impl Kind {
+    pub const ALL: [Self; 14] = [
+        Self::GatewayClass,
+        Self::GatewayClassConfig,
+        Self::Gateway,
+        Self::HttpRoute,
+        Self::GrpcRoute,
+        Self::ReferenceGrant,
+        Self::BackendTlsPolicy,
+        Self::OriginSettings,
+        Self::Service,
+        Self::Namespace,
+        Self::Secret,
+        Self::Deployment,
+        Self::DisruptionBudget,
+        Self::Crd,
+    ];
+
+    /// Group, version, kind and plural. Each version is one that all supported releases serve.
+    const fn coordinates(self) -> [&'static str; 4] {
+        match self {
+            Self::GatewayClass => [GATEWAY_GROUP, "v1", "GatewayClass", "gatewayclasses"],
+            Self::GatewayClassConfig => [OUR_GROUP, "v1alpha1", "GatewayClassConfig", "gatewayclassconfigs"],
+            Self::Gateway => [GATEWAY_GROUP, "v1", "Gateway", "gateways"],
+            Self::HttpRoute => [GATEWAY_GROUP, "v1", "HTTPRoute", "httproutes"],
+            Self::GrpcRoute => [GATEWAY_GROUP, "v1", "GRPCRoute", "grpcroutes"],
+            Self::ReferenceGrant => [GATEWAY_GROUP, "v1beta1", "ReferenceGrant", "referencegrants"],
+            Self::BackendTlsPolicy => [GATEWAY_GROUP, "v1", "BackendTLSPolicy", "backendtlspolicies"],
+            Self::OriginSettings => [OUR_GROUP, "v1alpha1", "OriginSettings", "originsettings"],
+            Self::Service => ["", "v1", "Service", "services"],
+            Self::Namespace => ["", "v1", "Namespace", "namespaces"],
+            Self::Secret => ["", "v1", "Secret", "secrets"],
+            Self::Deployment => ["apps", "v1", "Deployment", "deployments"],
+            Self::DisruptionBudget => ["policy", "v1", "PodDisruptionBudget", "poddisruptionbudgets"],
+            Self::Crd => ["apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions"],
+        }
+    }
+
+    pub fn find(group: &str, kind: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|known| known.group() == group && known.name() == kind)
+    }
+
+    pub const fn group(self) -> &'static str {
+        self.coordinates()[0]
+    }
+
+    pub const fn name(self) -> &'static str {
+        self.coordinates()[2]
+    }
+
+    pub const fn plural(self) -> &'static str {
+        self.coordinates()[3]
+    }
+
+    pub fn resource(self) -> ApiResource {
+        self.resource_at(self.coordinates()[1])
+    }
+
+    /// Where to look for this kind, best first. Experimental bundles before v1.4 serve the policy as `v1alpha3`.
+    pub fn resources(self) -> Vec<ApiResource> {
+        let older = (self == Self::BackendTlsPolicy).then(|| self.resource_at("v1alpha3"));
+        [self.resource()].into_iter().chain(older).collect()
+    }
+
+    fn resource_at(self, version: &str) -> ApiResource {
+        ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(self.group(), version, self.name()), self.plural())
+    }
+
+    pub fn crd_name(self) -> String {
+        format!("{}.{}", self.plural(), self.group())
+    }
+
+    pub fn is_namespaced(self) -> bool {
+        !matches!(self, Self::GatewayClass | Self::GatewayClassConfig | Self::Namespace | Self::Crd)
+    }
+
+    pub fn is_route(self) -> bool {
+        matches!(self, Self::HttpRoute | Self::GrpcRoute)
+    }
+
+    /// Whether we can run in a cluster that lacks this kind.
+    pub fn is_optional(self) -> bool {
+        self == Self::BackendTlsPolicy
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// Identifies an object among all kinds.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    pub kind: Kind,
+    pub name: Name,
+}
+
+impl Key {
+    pub fn new(kind: Kind, name: &Name) -> Self {
+        Self { kind, name: name.clone() }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind, self.name)
+    }
+}

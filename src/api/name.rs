@@ -1,0 +1,44 @@
+//! An object's name within its kind.
+
+use std::{fmt, sync::Arc};
+
+/// `namespace/name`, or `name` for a cluster-scoped object. It sorts as that joined text, which is how the Gateway
+/// API breaks ties.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Name(Arc<str>);
+
+impl Name {
+    pub fn new(namespace: &str, name: &str) -> Self {
+        Self([namespace, name].join("/").into())
+    }
+
+    /// Takes a name as it is displayed.
+    pub fn of(text: &str) -> Self {
+        Self(text.into())
+    }
+
+    /// Empty for a cluster-scoped object.
+    pub fn namespace(&self) -> &str {
+        self.0.split_once('/').map_or("", |(namespace, _)| namespace)
+    }
+
+    pub fn local(&self) -> &str {
+        self.0.split_once('/').map_or(&self.0, |(_, name)| name)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<&Name> for Arc<str> {
+    fn from(name: &Name) -> Self {
+        name.0.clone()
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}

@@ -1,0 +1,179 @@
+//! An object as it arrives, and as the caches keep it.
+
+use std::{any::Any, collections::BTreeMap};
+
+use k8s_openapi::jiff::Timestamp;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Map, Value, value::RawValue};
+
+use super::{EXPOSE_PREFIX, GATEWAY_GROUP, INSTALLATION_LABEL, Kind, Name, OUR_GROUP};
+
+/// Any object, with its spec and status still unparsed, so that reading a list cannot fail on one item.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct RawObject {
+    pub metadata: RawMeta,
+    pub spec: Option<Box<RawValue>>,
+    pub status: Option<Box<RawValue>>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RawMeta {
+    pub name: String,
+    pub namespace: String,
+    pub uid: String,
+    pub resource_version: String,
+    pub generation: i64,
+    pub creation_timestamp: Option<Timestamp>,
+    pub deletion_timestamp: Option<Timestamp>,
+    pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
+    pub finalizers: Vec<String>,
+}
+
+impl RawMeta {
+    pub fn qualified_name(&self, kind: Kind) -> Name {
+        if kind.is_namespaced() { Name::new(&self.namespace, &self.name) } else { Name::of(&self.name) }
+    }
+}
+
+/// The metadata that can change what we do.
+#[derive(Debug, PartialEq)]
+pub struct Meta {
+    pub name: Name,
+    pub uid: String,
+    pub generation: i64,
+    /// `Timestamp::MAX` for an object that is not created yet, which makes it the newest.
+    pub created: Timestamp,
+    pub deleting: bool,
+    pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
+    pub finalizers: Vec<String>,
+}
+
+impl Meta {
+    fn new(kind: Kind, raw: RawMeta) -> Self {
+        // Others' annotations can hold a whole Secret (`last-applied-configuration`).
+        let used =
+            |key: &str| key.starts_with(OUR_GROUP) || key.starts_with(EXPOSE_PREFIX) || key.starts_with(GATEWAY_GROUP);
+        Self {
+            name: raw.qualified_name(kind),
+            uid: raw.uid,
+            generation: raw.generation,
+            created: raw.creation_timestamp.unwrap_or(Timestamp::MAX),
+            deleting: raw.deletion_timestamp.is_some(),
+            labels: raw.labels.into_iter().filter(|(key, _)| kind == Kind::Namespace || used(key)).collect(),
+            annotations: raw.annotations.into_iter().filter(|(key, _)| used(key)).collect(),
+            finalizers: raw.finalizers,
+        }
+    }
+
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.labels.get(key).map(String::as_str)
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.annotations.get(key).map(String::as_str)
+    }
+
+    pub fn has_finalizer(&self, finalizer: &str) -> bool {
+        self.finalizers.iter().any(|held| held == finalizer)
+    }
+
+    /// Lower sorts first: the older object, then `namespace/name` (the Gateway API's rule for conflicts).
+    pub fn seniority(&self) -> (Timestamp, &Name) {
+        (self.created, &self.name)
+    }
+}
+
+/// The part of an object's `spec` that we read.
+pub trait Spec: DeserializeOwned + Default + PartialEq + 'static {
+    /// The field that tells whether an object concerns us. It is still read when the rest cannot be.
+    const ANCHOR: &'static str = "";
+}
+
+/// For kinds whose metadata is all that we read.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+pub struct NoSpec {}
+
+impl Spec for NoSpec {}
+
+#[derive(Debug)]
+pub struct Object<S: ?Sized = NoSpec> {
+    pub meta: Meta,
+    pub resource_version: String,
+    /// Why the spec could not be read. `spec` then holds its [`Spec::ANCHOR`] at most.
+    pub unreadable: Option<String>,
+    status: Option<Box<RawValue>>,
+    /// The whole spec, kept only for objects that we created.
+    whole_spec: Option<Box<RawValue>>,
+    pub spec: S,
+}
+
+pub type AnyObject = Object<dyn Any>;
+
+impl<S: Spec> Object<S> {
+    pub fn new(kind: Kind, raw: RawObject) -> Self {
+        let text = raw.spec.as_deref().map_or("{}", RawValue::get);
+        let (spec, unreadable) = match serde_json::from_str(text) {
+            Ok(spec) => (spec, None),
+            Err(error) => (anchor_alone(text).unwrap_or_default(), Some(locate::<S>(text, &error))),
+        };
+        Self {
+            resource_version: raw.metadata.resource_version.clone(),
+            unreadable,
+            status: raw.status.filter(|_| kind != Kind::Service),
+            whole_spec: raw.spec.filter(|_| raw.metadata.labels.contains_key(INSTALLATION_LABEL)),
+            meta: Meta::new(kind, raw.metadata),
+            spec,
+        }
+    }
+}
+
+impl<S: ?Sized> Object<S> {
+    /// The stored status, or the default where there is none of that shape.
+    pub fn status<T: DeserializeOwned + Default>(&self) -> T {
+        parse_or_default(self.status.as_deref())
+    }
+
+    /// Whether the stored status has this text anywhere: a cheap test that spares parsing it.
+    pub fn status_mentions(&self, text: &str) -> bool {
+        self.status.as_deref().is_some_and(|status| status.get().contains(text))
+    }
+
+    pub fn whole_spec(&self) -> Value {
+        parse_or_default(self.whole_spec.as_deref())
+    }
+}
+
+fn parse_or_default<T: DeserializeOwned + Default>(raw: Option<&RawValue>) -> T {
+    raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+}
+
+fn anchor_alone<S: Spec>(text: &str) -> Option<S> {
+    let mut fields: Map<String, Value> = serde_json::from_str(text).ok()?;
+    fields.retain(|key, _| key == S::ANCHOR);
+    serde_json::from_value(fields.into()).ok()
+}
+
+/// Restates a parse error with the field's path in place of a position in text that the user never saw.
+fn locate<S: Spec>(text: &str, error: &serde_json::Error) -> String {
+    let value: Value = serde_json::from_str(text).unwrap_or_default();
+    match serde_path_to_error::deserialize::<_, S>(value) {
+        Err(found) => format!("{}: {}", format!("spec.{}", found.path()).trim_end_matches('.'), found.inner()),
+        Ok(_) => format!("spec: {error}"),
+    }
+}
+
+/// Removes the fields that are null, as the API server does.
+pub fn strip_nulls(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(strip_nulls),
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(strip_nulls);
+        }
+        _ => {}
+    }
+}
