@@ -1,0 +1,164 @@
+//! One ingress rule. cloudflared tries a tunnel's rules from the top, and the first match wins.
+
+use std::{
+    fmt,
+    hash::{Hash, Hasher},
+    sync::Arc,
+};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error, ser::SerializeMap};
+use serde_json::{Map, Value, value::RawValue};
+
+use super::{Hostname, OriginRequest, expression};
+
+pub type Rules = Vec<Arc<Rule>>;
+
+/// Rules are equal when cloudflared would treat them alike: `author` and `verbatim` do not count.
+#[derive(Clone, Debug, Default)]
+pub struct Rule {
+    pub hostname: Hostname,
+    /// A Go regular expression, tried unanchored on the decoded path. Empty for every path.
+    pub path: Arc<str>,
+    pub service: Arc<str>,
+    pub origin_request: OriginRequest,
+    pub author: Option<Author>,
+    /// The rule as Cloudflare sent it. It goes back like this, with any keys that we do not know.
+    pub verbatim: Option<Box<RawValue>>,
+}
+
+/// The route that a rule was made from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Author {
+    pub kind: &'static str,
+    pub name: Arc<str>,
+    /// The index in the route's `spec.rules`.
+    pub rule: usize,
+}
+
+impl Rule {
+    /// Answers 404 for all of a hostname.
+    pub fn not_found(hostname: Hostname) -> Arc<Self> {
+        Arc::new(Self { hostname, service: "http_status:404".into(), ..Self::default() })
+    }
+
+    pub fn is_catch_all(&self) -> bool {
+        self.hostname.is_any() && self.path.is_empty()
+    }
+
+    /// Whether it sends requests on, as opposed to answering with a status.
+    pub fn forwards(&self) -> bool {
+        !self.service.starts_with("http_status:")
+    }
+
+    /// `path` is percent-decoded.
+    pub fn matches(&self, host: &Hostname, path: &str) -> bool {
+        self.hostname.covers(host) && expression::is_match(&self.path, path)
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+
+    fn identity(&self) -> (&Hostname, &str, &str) {
+        (&self.hostname, &self.path, &self.service)
+    }
+}
+
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity() && self.origin_request == other.origin_request
+    }
+}
+
+impl Eq for Rule {}
+
+impl Hash for Rule {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let gap = if self.path.is_empty() { "" } else { " " };
+        write!(f, "{}{gap}{} -> {}", self.hostname, self.path, self.service)?;
+        self.author.iter().try_for_each(|author| write!(f, " ({author})"))
+    }
+}
+
+impl fmt::Display for Author {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} rules[{}]", self.kind, self.name, self.rule)
+    }
+}
+
+impl Serialize for Rule {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if let Some(verbatim) = &self.verbatim {
+            return verbatim.serialize(serializer);
+        }
+        let mut map = serializer.serialize_map(None)?;
+        let (hostname, path, service) = self.identity();
+        for (key, text) in [("hostname", hostname.as_str()), ("path", path), ("service", service)] {
+            if !text.is_empty() {
+                map.serialize_entry(key, text)?;
+            }
+        }
+        if let Some(fields) = self.origin_request.fields() {
+            map.serialize_entry("originRequest", fields)?;
+        }
+        map.end()
+    }
+}
+
+impl<'de> Deserialize<'de> for Rule {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Known {
+            hostname: Option<String>,
+            path: Option<String>,
+            service: Option<String>,
+            origin_request: Option<Map<String, Value>>,
+        }
+        let verbatim = Box::<RawValue>::deserialize(deserializer)?;
+        let known: Known = serde_json::from_str(verbatim.get()).map_err(D::Error::custom)?;
+        Ok(Self {
+            hostname: Hostname::lenient(&known.hostname.unwrap_or_default()),
+            path: known.path.unwrap_or_default().into(),
+            service: known.service.unwrap_or_default().into(),
+            origin_request: known.origin_request.unwrap_or_default().into(),
+            author: None,
+            verbatim: Some(verbatim),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rule(json: &str) -> Rule {
+        serde_json::from_str(json).unwrap()
+    }
+
+    #[test]
+    fn empty_fields_and_unknown_keys_are_no_difference() {
+        let plain = rule(r#"{"service":"http://a"}"#);
+        for echo in [
+            r#"{"service":"http://a","hostname":"","path":null,"originRequest":{}}"#,
+            r#"{"service":"http://a","hostname":"*","id":"7"}"#,
+            r#"{"service":"http://a","originRequest":{"noTLSVerify":false,"caPool":"","access":{"audTag":[]}}}"#,
+        ] {
+            assert_eq!(rule(echo), plain, "{echo}");
+        }
+        assert_ne!(rule(r#"{"service":"http://a","originRequest":{"noTLSVerify":true}}"#), plain);
+        assert_ne!(plain, rule(r#"{"service":"http://a","originRequest":{"access":{"required":true}}}"#));
+    }
+
+    #[test]
+    fn a_rule_that_was_read_goes_back_verbatim() {
+        let json = r#"{"service":"ssh://b:22","id":"7","originRequest":{}}"#;
+        assert_eq!(rule(json).to_json(), json);
+    }
+}
