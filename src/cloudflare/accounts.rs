@@ -1,0 +1,47 @@
+//! Finds a token's account.
+
+use std::collections::BTreeSet;
+
+use serde::Deserialize;
+
+use super::{Error, Failure, Session};
+use crate::identity::AccountId;
+
+const ACTION: &str = "find the token's account";
+
+#[derive(Deserialize)]
+struct Account {
+    id: String,
+}
+
+#[derive(Deserialize)]
+struct ZoneOwner {
+    account: Account,
+}
+
+impl Session {
+    /// The account that the credentials name, else the token's only one.
+    pub async fn account(&self) -> Result<&AccountId, Error> {
+        match &self.credentials.account {
+            Some(account) => Ok(account),
+            None => self.shared.only_account.get_or_try_init(|| self.discover_account()).await,
+        }
+    }
+
+    async fn discover_account(&self) -> Result<AccountId, Error> {
+        // `/accounts` answers some good tokens with a refusal or an empty list. Their zones still name the account.
+        let mut accounts: Vec<Account> = match self.list(ACTION, "/accounts", &[], 50).await {
+            Err(error) if matches!(error.failure, Failure::Refused | Failure::Forbidden) => Vec::new(),
+            listed => listed?,
+        };
+        if accounts.is_empty() {
+            let zones: Vec<ZoneOwner> = self.list(ACTION, "/zones", &[], 50).await?;
+            accounts.extend(zones.into_iter().map(|zone| zone.account));
+        }
+        let ids: BTreeSet<&str> = accounts.iter().map(|account| account.id.as_str()).collect();
+        match (ids.first(), ids.len()) {
+            (Some(id), 1) => AccountId::parse(id).map_err(|why| Error::new(Failure::BadResponse, ACTION, why)),
+            (_, count) => Err(Error::new(Failure::AccountUnknown, ACTION, format!("it can see {count} accounts"))),
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! Sends calls: paced per token, with a timeout, and only while we may.
+
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use anyhow::Context;
+use parking_lot::Mutex;
+use reqwest::{Method, RequestBuilder, Response, StatusCode, header::RETRY_AFTER};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::value::RawValue;
+use tokio::sync::OnceCell;
+use tokio_util::sync::CancellationToken;
+
+use super::{Error, Failure, error::Complaint, pacer::Pacer};
+use crate::{
+    identity::{AccountId, Credentials, fingerprint},
+    leadership::Leadership,
+    telemetry::Counters,
+};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const CALL_TIMEOUT: Duration = Duration::from_secs(15);
+/// Ends the paging of a server that never stops.
+const MOST_PAGES: usize = 1000;
+
+pub struct Client {
+    http: reqwest::Client,
+    base_url: String,
+    interval: Duration,
+    requests: Counters<2>,
+    /// By the token's fingerprint.
+    tokens: Mutex<HashMap<String, Arc<PerToken>>>,
+}
+
+pub(super) struct PerToken {
+    pacer: Pacer,
+    pub only_account: OnceCell<AccountId>,
+}
+
+/// Lets a session write.
+#[derive(Clone)]
+pub struct Permit {
+    pub leadership: Leadership,
+    /// Ends waits and reads at once. A write in flight finishes.
+    pub stop: CancellationToken,
+}
+
+pub struct Session {
+    pub credentials: Credentials,
+    pub(super) shared: Arc<PerToken>,
+    client: Arc<Client>,
+    /// `None` for a session that only reads.
+    permit: Option<Permit>,
+    has_turn: AtomicBool,
+}
+
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    success: Option<bool>,
+    errors: Option<Vec<Complaint>>,
+    #[serde(borrow)]
+    result: Option<&'a RawValue>,
+    result_info: Option<Paging>,
+}
+
+#[derive(Default, Deserialize)]
+struct Paging {
+    per_page: Option<usize>,
+    total_count: Option<usize>,
+}
+
+impl Client {
+    pub fn new(base_url: &str, interval: Duration, requests: Counters<2>) -> anyhow::Result<Arc<Self>> {
+        let http = reqwest::Client::builder()
+            .user_agent(concat!("tunnelgate/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .timeout(CALL_TIMEOUT)
+            .build()
+            .context("cannot set up HTTPS; install the system's CA certificates")?;
+        let base_url = base_url.trim_end_matches('/').to_owned();
+        Ok(Arc::new(Self { http, base_url, interval, requests, tokens: Mutex::default() }))
+    }
+
+    pub fn session(self: &Arc<Self>, credentials: Credentials, permit: Option<Permit>) -> Session {
+        let new = || Arc::new(PerToken { pacer: Pacer::new(self.interval), only_account: OnceCell::new() });
+        let shared = self.tokens.lock().entry(fingerprint(&[credentials.token.expose()])).or_insert_with(new).clone();
+        Session { credentials, shared, client: self.clone(), permit, has_turn: AtomicBool::new(false) }
+    }
+}
+
+impl Session {
+    /// Waits for the next call's turn ahead of time, so that the caller can decide on the call afterwards.
+    pub async fn wait_for_turn(&self) {
+        if !self.has_turn() {
+            self.shared.pacer.take_turn().await;
+            self.has_turn.store(true, Ordering::Relaxed);
+        }
+    }
+
+    pub fn has_turn(&self) -> bool {
+        self.has_turn.load(Ordering::Relaxed)
+    }
+
+    /// A turn that was kept through a rest would let the rate be exceeded.
+    pub fn give_up_turn(&self) {
+        self.has_turn.store(false, Ordering::Relaxed);
+    }
+
+    pub(super) fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.client
+            .http
+            .request(method, format!("{}{path}", self.client.base_url))
+            .bearer_auth(self.credentials.token.expose())
+    }
+
+    /// `action` completes "Cannot …", and labels the call's metric.
+    pub(super) async fn call<T: DeserializeOwned>(
+        &self,
+        action: &'static str,
+        request: RequestBuilder,
+    ) -> Result<T, Error> {
+        Ok(self.exchange(action, request).await?.0)
+    }
+
+    pub(super) async fn list<T: DeserializeOwned>(
+        &self,
+        action: &'static str,
+        path: &str,
+        query: &[(&str, &str)],
+        per_page: usize,
+    ) -> Result<Vec<T>, Error> {
+        let mut all = Vec::new();
+        for page in 1..=MOST_PAGES {
+            let request = self.request(Method::GET, path).query(query).query(&[("page", page), ("per_page", per_page)]);
+            let (items, paging): (Vec<T>, _) = self.exchange(action, request).await?;
+            let is_short = items.is_empty() || items.len() < paging.per_page.unwrap_or(per_page);
+            all.extend(items);
+            if is_short || paging.total_count.is_some_and(|total| all.len() >= total) {
+                return Ok(all);
+            }
+        }
+        Err(Error::new(Failure::BadResponse, action, "the list has no end"))
+    }
+
+    async fn exchange<T: DeserializeOwned>(
+        &self,
+        action: &'static str,
+        request: RequestBuilder,
+    ) -> Result<(T, Paging), Error> {
+        let stopped = || Error::new(Failure::Stopped, action, "this process may not write");
+        let request = request.build().map_err(|error| Error::transport(action, &error))?;
+        let is_read = request.method() == Method::GET;
+        let turn = async {
+            self.wait_for_turn().await;
+            self.shared.pacer.wait_out_pause().await;
+            self.give_up_turn();
+        };
+        self.unless_stopped(turn).await.ok_or_else(stopped)?;
+        if !self.permit.as_ref().map_or(is_read, |permit| permit.leadership.borrow().holds()) {
+            return Err(stopped());
+        }
+
+        let answer = async {
+            let response = self.client.http.execute(request).await.map_err(|error| Error::transport(action, &error))?;
+            self.read(action, response).await
+        };
+        let result = if is_read { self.unless_stopped(answer).await.ok_or_else(stopped)? } else { answer.await };
+        let outcome = result.as_ref().map_or_else(|error| error.failure.reason(), |_| "Success");
+        tracing::debug!(action, outcome, "called Cloudflare");
+        self.client.requests.get_or_create(&[("action", action.into()), ("result", outcome.into())]).inc();
+        result
+    }
+
+    async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        match &self.permit {
+            Some(permit) if permit.stop.is_cancelled() => None,
+            Some(permit) => permit.stop.run_until_cancelled(work).await,
+            None => Some(work.await),
+        }
+    }
+
+    async fn read<T: DeserializeOwned>(&self, action: &'static str, response: Response) -> Result<(T, Paging), Error> {
+        let status = response.status();
+        if status == StatusCode::TOO_MANY_REQUESTS {
+            let seconds =
+                response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.trim().parse().ok());
+            self.shared.pacer.rate_limited(seconds.map(Duration::from_secs));
+        } else {
+            self.shared.pacer.let_through();
+        }
+        let body = response.bytes().await.map_err(|error| Error::transport(action, &error))?;
+        let failed = |complaints| Error::answered(action, status.as_u16(), complaints, &self.credentials.token);
+        let envelope: Envelope<'_> = serde_json::from_slice(&body).map_err(|_| failed(None))?;
+        match (status.is_success(), envelope.success) {
+            // A parser's error could quote a secret from the body, so it is not passed on.
+            (true, Some(true)) => serde_json::from_str(envelope.result.map_or("null", RawValue::get))
+                .map(|result| (result, envelope.result_info.unwrap_or_default()))
+                .map_err(|_| failed(None)),
+            (true, None) => Err(failed(None)),
+            _ => Err(failed(Some(envelope.errors.as_deref().unwrap_or_default()))),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Zones and DNS records.
+
+use reqwest::Method;
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::{Value, json};
+
+use super::{Error, Session};
+use crate::ingress::Hostname;
+
+/// The most changes in one batch, on the Free plan.
+pub const BATCH_LIMIT: usize = 200;
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Zone {
+    pub id: String,
+    pub name: String,
+    pub status: Option<String>,
+}
+
+impl Zone {
+    /// The zone that answers for a name: the longest match, among the active zones if any of those matches.
+    pub fn of<'a>(zones: &'a [Self], name: &Hostname) -> Option<&'a Self> {
+        let holds =
+            |zone: &&Self| name.as_str().strip_suffix(&zone.name).is_some_and(|it| it.is_empty() || it.ends_with('.'));
+        zones.iter().filter(holds).max_by_key(|zone| (zone.status.as_deref() == Some("active"), zone.name.len()))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+pub struct Record {
+    pub id: String,
+    pub r#type: String,
+    pub name: String,
+    pub content: Option<String>,
+    pub proxied: Option<bool>,
+    pub comment: Option<String>,
+}
+
+impl Record {
+    /// Whether it sends its name's traffic to this tunnel address.
+    pub fn leads_to(&self, address: &str) -> bool {
+        self.r#type == "CNAME" && self.proxied == Some(true) && self.content.as_deref() == Some(address)
+    }
+
+    /// Whether a CNAME cannot stand beside it. A TXT or MX record can, as can the apex's NS records.
+    pub fn excludes_cname(&self, zone: &Zone) -> bool {
+        matches!(self.r#type.as_str(), "A" | "AAAA" | "CNAME") || (self.r#type == "NS" && self.name != zone.name)
+    }
+}
+
+/// A proxied CNAME.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NewRecord {
+    pub name: Hostname,
+    pub content: String,
+    pub comment: String,
+}
+
+impl Session {
+    /// Only the account's own zones can point at its tunnels.
+    pub async fn zones(&self) -> Result<Vec<Zone>, Error> {
+        let account = self.account().await?.to_string();
+        self.list("list zones", "/zones", &[("account.id", &account)], 50).await
+    }
+
+    pub async fn records(&self, zone: &Zone) -> Result<Vec<Record>, Error> {
+        self.list("list DNS records", &format!("/zones/{}/dns_records", zone.id), &[], 5000).await
+    }
+
+    /// One transaction, deletions first.
+    pub async fn change_records(&self, zone: &Zone, delete: &[&str], create: &[&NewRecord]) -> Result<(), Error> {
+        let deletes: Vec<Value> = delete.iter().map(|id| json!({"id": id})).collect();
+        let post = |NewRecord { name, content, comment }: &NewRecord| json!({"type": "CNAME", "name": name.as_str(), "content": content, "comment": comment, "proxied": true, "ttl": 1});
+        let posts: Vec<Value> = create.iter().copied().map(post).collect();
+        let request = self.request(Method::POST, &format!("/zones/{}/dns_records/batch", zone.id));
+        self.call("change DNS records", request.json(&json!({"deletes": deletes, "posts": posts})))
+            .await
+            .map(|IgnoredAny| ())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_goes_to_the_longest_active_zone_that_holds_it() {
+        let zone = |name: &str, status: &str| Zone { id: name.into(), name: name.into(), status: Some(status.into()) };
+        let zones = [
+            zone("a.com", "active"),
+            zone("eu.a.com", "active"),
+            zone("new.a.com", "pending"),
+            zone("b.com", "pending"),
+        ];
+        for (name, expected) in [
+            ("a.com", Some("a.com")),
+            ("*.a.com", Some("a.com")),
+            ("x.eu.a.com", Some("eu.a.com")),
+            ("xeu.a.com", Some("a.com")),
+            ("x.new.a.com", Some("a.com")),
+            ("x.b.com", Some("b.com")),
+            ("nota.com", None),
+            ("*.com", None),
+        ] {
+            assert_eq!(Zone::of(&zones, &Hostname::lenient(name)).map(|zone| zone.name.as_str()), expected, "{name}");
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! Cloudflare's API: one [`Client`] for the process, and a [`Session`] for each user of a token.
+
+mod accounts;
+mod client;
+mod dns;
+mod error;
+mod pacer;
+mod tunnels;
+
+pub use client::{Client, Permit, Session};
+pub use dns::{BATCH_LIMIT, NewRecord, Record, Zone};
+pub use error::{Error, Failure};
+pub use tunnels::Config;
