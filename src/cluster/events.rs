@@ -1,0 +1,92 @@
+//! Kubernetes Events. One is named after what it says, so that a restart finds it and does not say it again.
+
+use std::time::Duration;
+
+use k8s_openapi::{api::core::v1::Event, jiff::Timestamp};
+use kube::{
+    Client,
+    api::{GetParams, PostParams},
+    core::ApiResource,
+};
+use serde::de::IgnoredAny;
+use serde_json::json;
+use tokio::sync::mpsc;
+
+use super::request::{self, Error, FIELD_MANAGER};
+use crate::{api::Key, identity::fingerprint, leadership::Leadership};
+
+/// Events beyond this many in the queue are dropped. Their facts are in the log and in status.
+const QUEUE: usize = 1024;
+const LONGEST_MESSAGE: usize = 1000;
+const TRIES: usize = 3;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Notice {
+    pub key: Key,
+    pub uid: String,
+    pub is_warning: bool,
+    pub reason: &'static str,
+    pub message: String,
+}
+
+#[derive(Clone)]
+pub struct Recorder(mpsc::Sender<(Notice, String)>);
+
+impl Recorder {
+    /// The future sends Events until every clone of the recorder is dropped.
+    pub fn new(client: Client, leadership: Leadership) -> (Self, impl Future<Output = ()>) {
+        let (sender, mut queue) = mpsc::channel::<(Notice, String)>(QUEUE);
+        let run = async move {
+            while let Some((notice, name)) = queue.recv().await {
+                for tries_left in (0..TRIES).rev().take_while(|_| leadership.borrow().holds()) {
+                    match send(&client, &notice, &name).await {
+                        Err(Error { code: 0 | 429 | 500.., .. }) if tries_left > 0 => {
+                            tokio::time::sleep(Duration::from_secs(1)).await;
+                        }
+                        result => {
+                            result.unwrap_or_else(
+                                |error| tracing::warn!(object = %notice.key, "cannot record an Event: {error}"),
+                            );
+                            break;
+                        }
+                    }
+                }
+            }
+        };
+        (Self(sender), run)
+    }
+
+    /// Notices that differ in `occasion` are separate Events, though they say the same.
+    pub fn record(&self, notice: Notice, occasion: &str) {
+        let object: String = notice.key.name.local().chars().take(200).collect();
+        let digest = fingerprint(&[&notice.uid, notice.reason, &notice.message, occasion]);
+        self.0.try_send((notice, format!("{}.{digest}", object.trim_end_matches(['.', '-'])))).ok();
+    }
+}
+
+async fn send(client: &Client, notice: &Notice, name: &str) -> Result<(), Error> {
+    let Notice { key, uid, reason, .. } = notice;
+    // Events about cluster-scoped objects belong in `default`.
+    let namespace = if key.kind.is_namespaced() { key.name.namespace() } else { "default" };
+    let events = request::collection(&ApiResource::erase::<Event>(&()), namespace);
+    if request::send::<IgnoredAny>(client, events.get(name, &GetParams::default())).await.is_ok() {
+        return Ok(());
+    }
+    let now = format!("{:.0}", Timestamp::now());
+    let event = json!({
+        "metadata": {"name": name},
+        "involvedObject": {
+            "apiVersion": key.kind.resource().api_version, "kind": key.kind.name(),
+            "namespace": key.name.namespace(), "name": key.name.local(), "uid": uid,
+        },
+        "type": if notice.is_warning { "Warning" } else { "Normal" },
+        "reason": reason,
+        "message": notice.message.get(..notice.message.floor_char_boundary(LONGEST_MESSAGE)),
+        "source": {"component": FIELD_MANAGER},
+        "firstTimestamp": now, "lastTimestamp": now, "count": 1,
+    });
+    match request::send(client, events.create(&PostParams::default(), event.to_string().into_bytes())).await {
+        Ok(IgnoredAny) | Err(Error { code: 409, .. }) => Ok(()),
+        Err(error) => Err(error),
+    }
+}

@@ -1,0 +1,123 @@
+//! Leader election on a Lease. Clocks are never compared: each side times the lease from its own observation.
+
+use std::time::Duration;
+
+use k8s_openapi::{
+    api::coordination::v1::{Lease, LeaseSpec},
+    apimachinery::pkg::apis::meta::v1::MicroTime,
+    jiff::Timestamp,
+};
+use kube::{
+    Api, Client,
+    api::{ObjectMeta, PostParams},
+};
+use tokio::{sync::watch, time::Instant};
+use tokio_util::sync::CancellationToken;
+
+use super::request::{self, Error};
+use crate::{api::Name, leadership::Claim};
+
+const LEASE_SECONDS: i32 = 15;
+/// A leader stops this long after its last renewal began, which leaves a write in flight time to end.
+const CLAIM: Duration = Duration::from_secs(10);
+const RENEW_EVERY: Duration = Duration::from_secs(2);
+const ASK_EVERY: Duration = Duration::from_secs(1);
+const CALL_TIMEOUT: Duration = Duration::from_secs(3);
+
+pub struct Elector {
+    api: Api<Lease>,
+    name: Name,
+    identity: String,
+    claim: watch::Sender<Claim>,
+    /// The lease as last seen, and since when it has been like that.
+    seen: Option<(Lease, Instant)>,
+    last_error: Option<Error>,
+}
+
+impl Elector {
+    pub fn new(client: Client, name: Name, claim: watch::Sender<Claim>) -> Self {
+        let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "tunnelgate".to_owned());
+        let identity = format!("{host}_{:016x}", fastrand::u64(..));
+        Self { api: Api::namespaced(client, name.namespace()), name, identity, claim, seen: None, last_error: None }
+    }
+
+    /// Contends until `stop`, and then releases the lease.
+    pub async fn run(mut self, stop: CancellationToken) {
+        while !stop.is_cancelled() {
+            let began = Instant::now();
+            let result = self.contend().await;
+            // An expired claim is given up before a new one is taken: someone else may have led in between.
+            if !self.claim.borrow().holds() || result == Ok(false) {
+                self.claim.send_if_modified(|claim| std::mem::replace(claim, Claim::Standby) != Claim::Standby);
+                tokio::task::yield_now().await;
+            }
+            match &result {
+                Ok(true) => drop(self.claim.send_replace(Claim::Until(began + CLAIM))),
+                Ok(false) => {}
+                Err(error) if error.code == 409 || self.last_error.as_ref() == Some(error) => {}
+                Err(error) => tracing::warn!(lease = %self.name, "cannot take or renew the lease: {error}"),
+            }
+            let pause = if result == Ok(true) { RENEW_EVERY } else { ASK_EVERY };
+            self.last_error = result.err();
+            stop.run_until_cancelled(tokio::time::sleep(pause)).await;
+        }
+        self.claim.send_replace(Claim::Standby);
+        if let Err(error) = self.release().await {
+            tracing::warn!(lease = %self.name, "cannot release the lease: {error}");
+        }
+    }
+
+    fn is_ours(&self, lease: &Lease) -> bool {
+        holder(lease) == Some(&self.identity)
+    }
+
+    /// Whether we hold the lease now.
+    async fn contend(&mut self) -> Result<bool, Error> {
+        let params = PostParams::default();
+        let found = request::within(CALL_TIMEOUT, self.api.get_opt(self.name.local())).await?;
+        // A lease that was deleted is still its holder's until it would have run out.
+        let lease = found.clone().or_else(|| Some(self.seen.as_ref()?.0.clone())).unwrap_or_default();
+        let since = self.seen.take().filter(|(known, _)| *known == lease).map_or_else(Instant::now, |(_, since)| since);
+        self.seen = Some((lease.clone(), since));
+        let old = lease.spec.clone().unwrap_or_default();
+        let term = Duration::from_secs(old.lease_duration_seconds.unwrap_or(LEASE_SECONDS).unsigned_abs().into());
+        let is_ours = self.is_ours(&lease);
+        if !is_ours && holder(&lease).is_some() && since.elapsed() < term {
+            return Ok(false);
+        }
+        let now = Some(MicroTime(Timestamp::now()));
+        let spec = Some(LeaseSpec {
+            holder_identity: Some(self.identity.clone()),
+            lease_duration_seconds: Some(LEASE_SECONDS),
+            acquire_time: if is_ours { old.acquire_time } else { now.clone() },
+            lease_transitions: Some(old.lease_transitions.map_or(0, |count| count.saturating_add(i32::from(!is_ours)))),
+            renew_time: now,
+            ..LeaseSpec::default()
+        });
+        let write = async {
+            match found {
+                Some(Lease { metadata, .. }) => {
+                    self.api.replace(self.name.local(), &params, &Lease { metadata, spec }).await
+                }
+                None => {
+                    let metadata = ObjectMeta { name: Some(self.name.local().to_owned()), ..ObjectMeta::default() };
+                    self.api.create(&params, &Lease { metadata, spec }).await
+                }
+            }
+        };
+        self.seen = Some((request::within(CALL_TIMEOUT, write).await?, Instant::now()));
+        Ok(true)
+    }
+
+    async fn release(&mut self) -> Result<(), Error> {
+        let Some((mut lease, _)) = self.seen.take().filter(|(lease, _)| self.is_ours(lease)) else { return Ok(()) };
+        lease.spec.get_or_insert_default().holder_identity = None;
+        request::within(CALL_TIMEOUT, self.api.replace(self.name.local(), &PostParams::default(), &lease))
+            .await
+            .map(drop)
+    }
+}
+
+fn holder(lease: &Lease) -> Option<&String> {
+    lease.spec.as_ref()?.holder_identity.as_ref().filter(|holder| !holder.is_empty())
+}

@@ -1,0 +1,258 @@
+//! The loop. It owns the snapshot and everything that is derived from it, so nothing is locked or copied.
+//!
+//! A change that matters starts a debounced *resync*, which translates the snapshot and hands the result to the tunnels'
+//! tasks. That, or news from a task, starts a *plan*, which tells the writer what the cluster's objects should say.
+
+use std::{collections::HashSet, sync::Arc, time::Duration};
+
+use kube::Client;
+use tokio::{sync::mpsc, time::Instant};
+use tokio_util::sync::CancellationToken;
+
+use super::{caches::Caches, cleanup::Cleanup, connectors, debounce::Debounce, gauges, plan::Plan};
+use crate::{
+    api::{EXPOSE_PREFIX, GATEWAY_GROUP, Key, Kind},
+    cluster::{
+        Writer,
+        events::{Notice, Recorder},
+        secrets::Secrets,
+        watch::{self, Event},
+    },
+    leadership::Leadership,
+    retry::sleep_until,
+    settings::Settings,
+    snapshot::Change,
+    status::Facts,
+    telemetry::{Health, Metrics},
+    translate::{Options, Translation, owned, translate},
+    tunnel::{Fleet, Shared},
+};
+
+const HEARTBEAT: Duration = Duration::from_secs(30);
+const EVENT_BUFFER: usize = 256;
+/// How long Kubernetes writes in flight may delay an exit.
+const WRITE_GRACE: Duration = Duration::from_secs(2);
+
+pub struct Controller {
+    client: Client,
+    options: Options,
+    installation: String,
+    dry_run: bool,
+    leadership: Leadership,
+    metrics: Arc<Metrics>,
+    caches: Caches,
+    secrets: Secrets,
+    debounce: Debounce,
+    translation: Translation,
+    fleet: Fleet,
+    cleanup: Cleanup,
+    writer: Writer,
+    recorder: Recorder,
+    /// The standing notices that have been given.
+    noticed: HashSet<Notice>,
+    /// Every cache has listed once.
+    is_filled: bool,
+    is_leader: bool,
+}
+
+impl Controller {
+    pub fn new(client: Client, settings: &Settings, options: Options, shared: Shared, recorder: Recorder) -> Self {
+        let (metrics, dry_run) = (shared.metrics.clone(), settings.dry_run);
+        let writes = metrics.kubernetes_writes.clone();
+        Self {
+            writer: Writer::new(client.clone(), options.controller.clone(), dry_run, recorder.clone(), writes),
+            installation: options.installation(),
+            leadership: shared.leadership.clone(),
+            caches: Caches::new(metrics.watch_errors.clone()),
+            secrets: Secrets::default(),
+            debounce: Debounce::new(settings.debounce),
+            translation: Translation::default(),
+            fleet: Fleet::new(shared),
+            cleanup: Cleanup::new(settings.cleanup_timeout),
+            noticed: HashSet::new(),
+            is_filled: false,
+            is_leader: false,
+            client,
+            options,
+            dry_run,
+            metrics,
+            recorder,
+        }
+    }
+
+    pub async fn run(&mut self, health: &Health, filled: &CancellationToken) {
+        let (sender, mut inbox) = mpsc::channel(EVENT_BUFFER);
+        for kind in Kind::ALL {
+            tokio::spawn(watch::run(self.client.clone(), kind, sender.clone()));
+        }
+        let mut events = Vec::new();
+        while !self.is_filled {
+            health.set_missing(self.caches.missing());
+            tokio::time::timeout(HEARTBEAT, inbox.recv_many(&mut events, EVENT_BUFFER)).await.ok();
+            events.drain(..).for_each(|(kind, event)| self.receive(kind, event));
+            self.is_filled = self.caches.missing().is_empty();
+            health.beat();
+        }
+        health.set_missing(Vec::new());
+        filled.cancel();
+        self.resync().await;
+
+        let mut heartbeat = tokio::time::interval(HEARTBEAT);
+        loop {
+            health.beat();
+            let may_write = self.leadership.borrow_and_update().holds();
+            if may_write != self.is_leader {
+                self.resync().await;
+                continue;
+            }
+            if may_write {
+                self.writer.pump(&self.caches.snapshot);
+            }
+            self.metrics.status_queue.set(if may_write { self.writer.backlog() as f64 } else { 0.0 });
+            let resync_at = self.debounce.due_at().or_else(|| self.secrets.retry_at());
+            tokio::select! {
+                _ = inbox.recv_many(&mut events, EVENT_BUFFER) => {
+                    events.drain(..).for_each(|(kind, event)| self.receive(kind, event));
+                }
+                () = sleep_until(resync_at) => self.resync().await,
+                () = self.fleet.news() => self.plan(),
+                () = sleep_until(self.cleanup.next_deadline()) => self.resync().await,
+                landing = self.writer.wait(may_write) => {
+                    if landing.is_some_and(|landing| self.writer.land(landing, &self.caches.snapshot)) {
+                        self.plan();
+                    }
+                }
+                Ok(()) = self.leadership.changed() => {}
+                _ = heartbeat.tick() => {}
+            }
+        }
+    }
+
+    fn receive(&mut self, kind: Kind, event: Event) {
+        if let Event::ListEnded(resource) = &event {
+            self.writer.serve_at(kind, (**resource).clone());
+        }
+        for (key, change) in self.caches.apply(kind, event).into_iter().filter(|(_, change)| *change != Change::None) {
+            let unreadable = self.caches.snapshot.get(&key).and_then(|object| object.unreadable.as_ref());
+            if let Some(why) = unreadable.filter(|_| change == Change::Material) {
+                tracing::warn!(object = %key, "cannot read the object: {why}");
+            }
+            self.writer.touch(&key);
+            if self.is_filled && self.matters(&key, change) {
+                tracing::debug!(object = %key, "changed");
+                self.debounce.note_change(Instant::now());
+            }
+        }
+    }
+
+    /// Whether a change could alter the last translation. One that cannot must not put a resync off either.
+    fn matters(&self, key: &Key, change: Change) -> bool {
+        let (snapshot, reads, is_material) =
+            (&self.caches.snapshot, &self.translation.reads, change == Change::Material);
+        let is_owned = snapshot.get(key).is_some_and(|object| owned::is_ours(object, &self.installation));
+        let was_involved = self.writer.has_intent(key);
+        match key.kind {
+            Kind::Secret => is_owned || was_involved || reads.secrets.contains(&key.name),
+            Kind::Deployment => true,
+            Kind::Crd => is_material && key.name.as_str().ends_with(GATEWAY_GROUP),
+            Kind::Service => {
+                let annotations = snapshot.get(key).into_iter().flat_map(|service| service.meta.annotations.keys());
+                let asks_exposure = self.options.default_gateway.is_some()
+                    && annotations.into_iter().any(|it| it.starts_with(EXPOSE_PREFIX));
+                is_material && (was_involved || asks_exposure || reads.services.contains(&key.name))
+            }
+            Kind::HttpRoute | Kind::GrpcRoute if was_involved => is_material,
+            Kind::HttpRoute | Kind::GrpcRoute => {
+                let is_ours =
+                    |gateway| self.translation.gateways.binary_search_by(|ours| ours.name.cmp(&gateway)).is_ok();
+                let involves_us = snapshot.route(key).is_some_and(|route| {
+                    route.spec.parent_refs.iter().any(|parent| is_ours(parent.target(key.name.namespace())))
+                        || route.status_mentions(&self.options.quoted_controller())
+                });
+                involves_us || (is_material && (is_owned || reads.generated.contains(key)))
+            }
+            _ => is_material,
+        }
+    }
+
+    async fn resync(&mut self) {
+        let began = Instant::now();
+        let since = self.debounce.take().unwrap_or(began);
+        let is_leader = self.leadership.borrow().holds();
+        if std::mem::replace(&mut self.is_leader, is_leader) != is_leader {
+            tracing::info!("{}", if is_leader { "leading" } else { "no longer leading" });
+            self.metrics.leader.set(f64::from(is_leader));
+            self.noticed.clear();
+        }
+        self.learn_from_tunnels();
+        let Translation { memory, reads, .. } = std::mem::take(&mut self.translation);
+        let snapshot = &mut self.caches.snapshot;
+        self.secrets.refresh(&self.client, snapshot, &reads.secrets).await;
+        // A translation names the Secrets that it needs, so one that names a new Secret is done again.
+        self.translation = loop {
+            let translation = translate(snapshot, &self.options, &memory);
+            if !self.secrets.refresh(&self.client, snapshot, &translation.reads.secrets).await {
+                break translation;
+            }
+        };
+        self.fleet.update(if is_leader { &self.translation.tunnels } else { &[] }, since);
+        self.metrics.resync_duration.observe(began.elapsed().as_secs_f64());
+        tracing::debug!(routes = self.translation.routes.len(), tunnels = self.translation.tunnels.len(), "resynced");
+        self.plan();
+    }
+
+    /// Remembers what the tasks have found out. Returns whether a tunnel has a new id, which changes the translation.
+    fn learn_from_tunnels(&mut self) -> bool {
+        let (Translation { tunnels, memory, .. }, mut is_new) = (&mut self.translation, false);
+        for tunnel in tunnels {
+            let outcome = self.fleet.outcome(&tunnel.key);
+            memory.adopted.extend(tunnel.key.id().filter(|_| outcome.is_adopted()).cloned());
+            if let Some((provisioned, id)) = tunnel.desired.provisioned.as_ref().zip(outcome.located) {
+                is_new |= memory.provisioned.insert(provisioned.name.clone(), id.clone()) != Some(id);
+            }
+        }
+        is_new
+    }
+
+    fn plan(&mut self) {
+        if self.learn_from_tunnels() {
+            self.debounce.note_change(Instant::now());
+        }
+        // The snapshot is ahead of the translation, and the resync that is coming will plan.
+        if self.debounce.due_at().is_some() {
+            return;
+        }
+        let (snapshot, translation) = (&self.caches.snapshot, &self.translation);
+        let facts = translation.tunnels.iter().map(|tunnel| {
+            let outcome = self.fleet.outcome(&tunnel.key);
+            Facts { connector: connectors::readiness(tunnel, &outcome, snapshot, &self.writer), tunnel, outcome }
+        });
+        let facts: Vec<Facts<'_>> = facts.collect();
+        let mut plan = Plan::new(snapshot, translation, &facts);
+        plan.add_classes();
+        plan.add_exposure(&self.writer);
+        connectors::plan(&mut plan, &self.installation, self.dry_run);
+        self.cleanup.plan(&mut plan, &self.installation, self.is_leader);
+        let notices = std::mem::take(&mut plan.notices);
+        let mut routes = gauges::RouteCounts::default();
+        self.writer.set(plan.into_intents().inspect(|(key, intent)| routes.count(key, intent)));
+        gauges::publish(&self.metrics, &routes, &facts, self.is_leader);
+        self.give(notices);
+    }
+
+    fn give(&mut self, notices: HashSet<Notice>) {
+        for notice in notices.difference(&self.noticed).filter(|_| self.is_leader) {
+            tracing::warn!(object = %notice.key, reason = notice.reason, "{}", notice.message);
+            if !self.dry_run {
+                self.recorder.record(notice.clone(), "");
+            }
+        }
+        self.noticed = notices;
+    }
+
+    /// Lets the writes in flight end.
+    pub async fn finish(mut self) {
+        self.fleet.finish().await;
+        tokio::time::timeout(WRITE_GRACE, self.writer.finish()).await.ok();
+    }
+}

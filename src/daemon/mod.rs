@@ -1,0 +1,76 @@
+//! The daemon: starts the parts, runs the loop, and stops cleanly.
+
+mod caches;
+mod cleanup;
+mod connectors;
+mod controller;
+mod debounce;
+mod gauges;
+mod plan;
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    sync::{Notify, watch},
+};
+use tokio_util::sync::CancellationToken;
+
+use self::controller::Controller;
+use crate::{
+    cloudflare,
+    cluster::{self, events::Recorder, lease::Elector},
+    leadership::Claim,
+    settings::Settings,
+    telemetry::{Health, Metrics, server},
+    tunnel::Shared,
+};
+
+/// How long queued Events may delay an exit.
+const EVENT_GRACE: Duration = Duration::from_secs(1);
+
+pub async fn run(settings: Settings) -> anyhow::Result<()> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (health, metrics) = (Arc::new(Health::default()), Arc::new(Metrics::default()));
+    let client = cluster::connect(None, None).await?;
+    let options = settings.for_cluster(client.default_namespace());
+    let cloudflare =
+        cloudflare::Client::new(&settings.api_base_url, settings.api_interval, metrics.cloudflare_requests.clone())?;
+    server::serve_health(&settings.health_addr, health.clone()).await?;
+    server::serve_metrics(&settings.metrics_addr, metrics.clone()).await?;
+    let (version, dry_run) = (env!("CARGO_PKG_VERSION"), settings.dry_run);
+    tracing::info!(version, controller = options.controller, namespace = options.namespace, dry_run, "starting");
+
+    let lease = settings.lease(&options.namespace);
+    let (claim, leadership) = watch::channel(if lease.is_some() { Claim::Standby } else { Claim::Uncontested });
+    let (recorder, events) = Recorder::new(client.clone(), leadership.clone());
+    let events = tokio::spawn(events);
+    let (filled, resign) = (CancellationToken::new(), CancellationToken::new());
+    let election = lease.map(|name| {
+        let (elector, filled, resign) = (Elector::new(client.clone(), name, claim), filled.clone(), resign.clone());
+        // One that cannot see the cluster must not keep the lease from one that can.
+        tokio::spawn(async move {
+            if resign.run_until_cancelled(filled.cancelled()).await.is_some() {
+                elector.run(resign).await;
+            }
+        })
+    });
+
+    let resync_interval = settings.resync_interval;
+    let shared = Shared { client: cloudflare, metrics, leadership, resync_interval, dry_run, news: Notify::new() };
+    let mut controller = Controller::new(client, &settings, options, shared, recorder);
+    tokio::select! {
+        () = controller.run(&health, &filled) => {}
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+
+    tracing::info!("shutting down");
+    controller.finish().await;
+    tokio::time::timeout(EVENT_GRACE, events).await.ok();
+    resign.cancel();
+    if let Some(election) = election {
+        election.await?;
+    }
+    Ok(())
+}

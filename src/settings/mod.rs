@@ -1,0 +1,196 @@
+//! The process's settings: defaults, then `CF_*` variables, then flags.
+
+mod parse;
+mod table;
+
+use std::{collections::BTreeMap, fs, net::SocketAddr, time::Duration};
+
+use anyhow::{anyhow, bail};
+use figment::{
+    Figment,
+    providers::{Env, Serialized},
+};
+pub use table::{Reach, SETTINGS, Setting, variable};
+use tracing::Level;
+
+use crate::{
+    api::Name,
+    identity::{AccountId, Token, TunnelId},
+    telemetry::logs::Format,
+    translate::{DefaultGateway, EnvClass, Options},
+};
+
+/// By setting name.
+pub type Texts = BTreeMap<String, String>;
+
+const CLUSTER_DOMAIN: &str = "cluster.local";
+
+#[derive(Debug)]
+pub struct Settings {
+    /// Its namespace and cluster domain are empty where they were not given.
+    options: Options,
+    pub metrics_addr: Vec<SocketAddr>,
+    pub health_addr: Vec<SocketAddr>,
+    pub log_level: Level,
+    pub log_format: Format,
+    leader_elect: bool,
+    lease_namespace: Option<String>,
+    lease_name: Option<String>,
+    pub api_base_url: String,
+    /// The time between calls with one token.
+    pub api_interval: Duration,
+    pub debounce: Duration,
+    pub resync_interval: Duration,
+    pub cleanup_timeout: Duration,
+    pub dry_run: bool,
+}
+
+impl Settings {
+    pub fn load(flags: Texts) -> anyhow::Result<Self> {
+        // As text: figment's own reading would turn an account id that is all digits into a number.
+        let variables = Env::prefixed("CF_").iter().map(|(key, text)| (key.as_str().replace('_', "-"), text)).collect();
+        Self::layer(variables, flags)
+    }
+
+    fn layer(variables: Texts, flags: Texts) -> anyhow::Result<Self> {
+        let defaults = SETTINGS.iter().map(|setting| (setting.name.to_owned(), setting.default.to_owned())).collect();
+        let layers = [defaults, variables, flags].into_iter().fold(Figment::new(), |all, mut layer: Texts| {
+            layer.retain(|name, text| !text.trim().is_empty() && SETTINGS.iter().any(|setting| setting.name == name));
+            all.merge(Serialized::defaults(layer))
+        });
+        Self::parse(&Reader(layers.extract()?))
+    }
+
+    fn parse(texts: &Reader) -> anyhow::Result<Self> {
+        let gateway = texts.optional("default-gateway", parse::dns_name)?;
+        let default_gateway = match (texts.optional("default-gateway-namespace", parse::dns_label)?, gateway) {
+            (Some(namespace), Some(name)) => Some(DefaultGateway {
+                name: Name::new(&namespace, &name),
+                section: texts.optional("default-section-name", parse::dns_name)?,
+            }),
+            (None, None) => None,
+            _ => bail!("CF_DEFAULT_GATEWAY and CF_DEFAULT_GATEWAY_NAMESPACE go together; set both or neither"),
+        };
+        Ok(Self {
+            options: Options {
+                controller: texts.required("controller-name", parse::controller_name)?,
+                only_class: texts.optional("gateway-class-name", parse::dns_name)?,
+                namespace: texts.optional("namespace", parse::dns_label)?.unwrap_or_default(),
+                cluster_domain: texts.optional("cluster-domain", parse::domain)?.unwrap_or_default(),
+                max_rules: texts.required("max-rules", parse::count)?,
+                env_class: EnvClass {
+                    token: texts.optional("api-token", Token::parse)?,
+                    tunnel: texts.optional("tunnel-id", TunnelId::parse)?,
+                    account: texts.optional("account-id", AccountId::parse)?,
+                    adopt: texts.required("adopt", parse::switch)?,
+                },
+                default_gateway,
+                offline: false,
+            },
+            metrics_addr: texts.required("metrics-addr", parse::listen_address)?,
+            health_addr: texts.required("health-addr", parse::listen_address)?,
+            log_level: texts.required("log-level", parse::log_level)?,
+            log_format: texts.required("log-format", parse::log_format)?,
+            leader_elect: texts.required("leader-elect", parse::switch)?,
+            lease_namespace: texts.optional("leader-election-namespace", parse::dns_label)?,
+            lease_name: texts.optional("leader-election-name", parse::dns_name)?,
+            api_base_url: texts.required("api-base-url", parse::base_url)?,
+            api_interval: texts.required("api-rate", parse::rate)?,
+            debounce: texts.required("debounce", parse::duration)?,
+            resync_interval: texts.required("resync-interval", parse::interval)?,
+            cleanup_timeout: texts.required("cleanup-timeout", parse::duration)?,
+            dry_run: texts.required("dry-run", parse::switch)?,
+        })
+    }
+
+    /// `namespace` is the pod's or the kubeconfig's.
+    pub fn for_cluster(&self, namespace: &str) -> Options {
+        let resolv_conf = fs::read_to_string("/etc/resolv.conf").unwrap_or_default();
+        self.options(namespace, parse::domain_in(&resolv_conf).as_deref().unwrap_or(CLUSTER_DOMAIN))
+    }
+
+    /// For a command whose output must not depend on the machine that it runs on.
+    pub fn for_preview(&self, namespace: &str) -> Options {
+        self.options(namespace, CLUSTER_DOMAIN)
+    }
+
+    fn options(&self, namespace: &str, cluster_domain: &str) -> Options {
+        let or = |given: &str, fallback: &str| if given.is_empty() { fallback } else { given }.to_owned();
+        Options {
+            namespace: or(&self.options.namespace, namespace),
+            cluster_domain: or(&self.options.cluster_domain, cluster_domain),
+            ..self.options.clone()
+        }
+    }
+
+    /// The Lease to contend for, if there is an election. A dry run takes none.
+    pub fn lease(&self, home: &str) -> Option<Name> {
+        let by_class = || self.options.only_class.as_ref().map(|class| format!("tunnelgate-{class}"));
+        let name = self.lease_name.clone().or_else(by_class).unwrap_or_else(|| "tunnelgate".to_owned());
+        (self.leader_elect && !self.dry_run).then(|| Name::new(self.lease_namespace.as_deref().unwrap_or(home), &name))
+    }
+
+    /// With neither variables nor flags.
+    pub fn defaults() -> anyhow::Result<Self> {
+        Self::layer(Texts::new(), Texts::new())
+    }
+}
+
+struct Reader(Texts);
+
+impl Reader {
+    /// The error leaves the value out: a token that was put in the wrong variable must not reach a log.
+    fn optional<T>(&self, name: &str, parse: fn(&str) -> Result<T, String>) -> anyhow::Result<Option<T>> {
+        let parsed = self.0.get(name).map(|text| parse(text.trim())).transpose();
+        let has_flag = SETTINGS.iter().any(|setting| setting.name == name && setting.reach != Reach::VariableOnly);
+        let flag = if has_flag { format!(" (--{name})") } else { String::new() };
+        parsed.map_err(|why| anyhow!("{}{flag} is not valid: {why}", variable(name)))
+    }
+
+    fn required<T>(&self, name: &str, parse: fn(&str) -> Result<T, String>) -> anyhow::Result<T> {
+        self.optional(name, parse)?.ok_or_else(|| anyhow!("{} is not set", variable(name)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn texts(pairs: &[(&str, &str)]) -> Texts {
+        pairs.iter().map(|(name, text)| (name.to_string(), text.to_string())).collect()
+    }
+
+    #[test]
+    fn flags_beat_variables_and_empty_or_unknown_ones_do_not_count() {
+        let variables =
+            texts(&[("debounce", "1s"), ("max-rules", "7"), ("log-level", ""), ("port", "tcp://10.0.0.1:80")]);
+        let settings = Settings::layer(variables, texts(&[("debounce", "250ms"), ("max-rules", "")])).unwrap();
+        assert_eq!(
+            (settings.debounce.as_millis(), settings.options.max_rules, settings.log_level),
+            (250, 7, Level::INFO)
+        );
+    }
+
+    #[test]
+    fn an_account_id_of_digits_keeps_its_zeros() {
+        let settings = Settings::layer(texts(&[("account-id", "00123")]), Texts::new()).unwrap();
+        assert_eq!(settings.options.env_class.account.unwrap().to_string(), "00123");
+    }
+
+    #[test]
+    fn each_bad_value_names_its_variable_and_is_not_repeated() {
+        let gateway = [("default-gateway", "edge"), ("default-gateway-namespace", "infra")];
+        for setting in &SETTINGS {
+            let error =
+                Settings::layer(texts(&gateway), texts(&[(setting.name, "not valid!")])).unwrap_err().to_string();
+            assert!(error.starts_with(&variable(setting.name)) && !error.contains("valid!"), "{error}");
+        }
+    }
+
+    #[test]
+    fn the_lease_is_named_after_the_only_class() {
+        let settings =
+            Settings::layer(texts(&[("leader-elect", "true"), ("gateway-class-name", "x")]), Texts::new()).unwrap();
+        assert_eq!(settings.lease("home"), Some(Name::of("home/tunnelgate-x")));
+    }
+}
