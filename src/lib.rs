@@ -1,8 +1,24 @@
-//! Publishes Kubernetes Gateway API routes through Cloudflare Tunnel.
+//! Publishes Kubernetes Gateway API routes through Cloudflare Tunnel, on stock cloudflared.
+//!
+//! The product is the `tunnelgate` binary. The library offers its entry point, [`run`].
 
-use std::{ffi::OsString, process::ExitCode};
+mod api;
+mod cli;
+mod cloudflare;
+mod cluster;
+mod daemon;
+mod files;
+mod identity;
+mod ingress;
+mod leadership;
+mod retry;
+mod settings;
+mod snapshot;
+mod status;
+mod telemetry;
+mod translate;
+mod tunnel;
 
-/// Runs the command line in `args`, whose first item is the program's name.
-pub fn run(_args: impl IntoIterator<Item = OsString>) -> ExitCode {
-    ExitCode::FAILURE
-}
+#[doc(hidden)]
+pub use cli::benchmark_translator;
+pub use cli::run;

@@ -1,0 +1,196 @@
+//! The commands and their flags.
+
+use std::path::PathBuf;
+
+use clap::{Arg, ArgMatches, Args, CommandFactory, Parser, Subcommand, ValueEnum};
+
+use crate::settings::{Reach, SETTINGS, Setting, Texts, variable};
+
+/// Publishes Gateway API routes through Cloudflare Tunnel. With no command, it runs the daemon.
+#[derive(Parser)]
+#[command(
+    name = "tunnelgate",
+    version,
+    after_help = "\
+CF_API_TOKEN is the API token of a class that has no parametersRef. It has no flag.
+
+Example:
+  tunnelgate --dry-run --log-format text"
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Translate manifests into tunnel rules and statuses, with no cluster or token
+    #[command(after_help = "\
+Exit codes: 0 rendered; 1 with --strict, a problem other than Degraded; 2 an error.
+
+Example:
+  helm template shop ./chart | tunnelgate render --strict -f gateway.yaml -f -")]
+    Render(RenderArgs),
+    /// Show which route serves a URL, and why the others do not
+    #[command(after_help = "\
+Without -f it reads the cluster, and also looks for the DNS record, the remote rule, a connector and a ready endpoint.
+
+Exit codes: 0 explained, whether or not the URL is served; 2 an error.
+
+Example:
+  tunnelgate explain https://shop.example.com/cart")]
+    Explain(ExplainArgs),
+    /// Compare the desired rules with those that Cloudflare has
+    #[command(after_help = "\
+With -f the API token comes from a Secret among the files, else from CF_API_TOKEN, else from the cluster.
+
+Exit codes: 0 equal; 1 different; 2 an error.
+
+Example:
+  tunnelgate diff -f manifests/")]
+    Diff(DiffArgs),
+    /// Try the CRDs, permissions, token, account, tunnel and zones
+    #[command(after_help = "\
+Exit codes: 0 nothing failed; 1 a check failed; 2 an error.
+
+Example:
+  tunnelgate check --namespace tunnelgate-system --service-account tunnelgate")]
+    Check(CheckArgs),
+    /// Remove our finalizers from classes, Gateways and Services, for an uninstall
+    #[command(after_help = "\
+Stop the daemon first, or it puts them back. Nothing changes at Cloudflare.
+
+Exit codes: 0 none is left; 1 some could not be removed; 2 an error.
+
+Example:
+  tunnelgate release --context production")]
+    Release(ReleaseArgs),
+    /// Print our CustomResourceDefinitions
+    #[command(after_help = "Example:\n  tunnelgate crds | kubectl apply --server-side -f -")]
+    Crds {
+        /// The output format
+        #[arg(short, long, default_value = "yaml")]
+        output: DataFormat,
+    },
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(tunnelgate completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum DataFormat {
+    Yaml,
+    Json,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+const FILE_HELP: &str = "A file, a folder, or - for standard input. Repeatable";
+
+#[derive(Args)]
+pub struct RenderArgs {
+    #[arg(short = 'f', long = "filename", value_name = "PATH", required = true, help = FILE_HELP)]
+    pub files: Vec<PathBuf>,
+    /// The output format
+    #[arg(short, long, default_value = "yaml")]
+    pub output: DataFormat,
+    /// Exit 1 if there is a problem other than Degraded
+    #[arg(long)]
+    pub strict: bool,
+}
+
+/// What the commands that read a cluster share.
+#[derive(Args)]
+pub struct ClusterArgs {
+    /// The kubeconfig file, in place of KUBECONFIG
+    #[arg(long, value_name = "PATH")]
+    pub kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context, in place of its current one
+    #[arg(long, value_name = "NAME")]
+    pub context: Option<String>,
+    /// The output format
+    #[arg(short, long, default_value = "text")]
+    pub output: Format,
+}
+
+#[derive(Args)]
+pub struct ExplainArgs {
+    /// The URL. Its scheme may be left out
+    pub url: String,
+    #[arg(short = 'f', long = "filename", value_name = "PATH", help = FILE_HELP)]
+    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub cluster: ClusterArgs,
+}
+
+#[derive(Args)]
+pub struct DiffArgs {
+    #[arg(short = 'f', long = "filename", value_name = "PATH", help = FILE_HELP)]
+    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub cluster: ClusterArgs,
+}
+
+#[derive(Args)]
+pub struct CheckArgs {
+    /// Try the permissions of this ServiceAccount in --namespace, in place of your own
+    #[arg(long, value_name = "NAME")]
+    pub service_account: Option<String>,
+    #[command(flatten)]
+    pub cluster: ClusterArgs,
+}
+
+#[derive(Args)]
+pub struct ReleaseArgs {
+    #[command(flatten)]
+    pub cluster: ClusterArgs,
+}
+
+/// The whole command line, with a flag for each setting.
+pub fn command() -> clap::Command {
+    let flags = |wanted: fn(Reach) -> bool| SETTINGS.iter().filter(move |setting| wanted(setting.reach)).map(flag);
+    let daemon = Cli::command().args(flags(|reach| reach != Reach::VariableOnly));
+    ["render", "explain", "diff", "check", "release"].into_iter().fold(daemon, |all, name| {
+        let shared = || flags(|reach| reach == Reach::Everywhere).map(|flag| flag.hide_short_help(true));
+        all.mut_subcommand(name, |command| command.args(shared()))
+    })
+}
+
+fn flag(setting: &Setting) -> Arg {
+    let default = if setting.default.is_empty() { String::new() } else { format!(", default {}", setting.default) };
+    let help = format!("{} [{}{default}]", setting.help, variable(setting.name));
+    let flag =
+        Arg::new(setting.name).long(setting.name).help(help).help_heading("Settings").overrides_with(setting.name);
+    match setting.name {
+        _ if setting.is_switch() => flag.value_name("BOOL").num_args(0..=1).default_missing_value("true"),
+        "namespace" => flag.value_name("VALUE").short('n'),
+        _ => flag.value_name("VALUE"),
+    }
+}
+
+/// The settings that were given as flags, before the command's name or after it.
+pub fn settings(matches: &ArgMatches) -> Texts {
+    let levels = [Some(matches), matches.subcommand().map(|(_, own)| own)].into_iter().flatten();
+    let given =
+        |level: &ArgMatches, name: &str| Some((name.to_owned(), level.try_get_one::<String>(name).ok()??.clone()));
+    levels.flat_map(|level| SETTINGS.iter().filter_map(move |setting| given(level, setting.name))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn settings_are_taken_on_both_sides_of_the_command() {
+        command().debug_assert();
+        let matches = command().get_matches_from("x --adopt --max-rules 1 render -f - --max-rules 2".split(' '));
+        assert_eq!(
+            settings(&matches),
+            Texts::from([("adopt".into(), "true".into()), ("max-rules".into(), "2".into())])
+        );
+    }
+}

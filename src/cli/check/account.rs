@@ -1,0 +1,76 @@
+//! Tries a class's token on the calls that the daemon makes. Only the real call shows a permission.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    cli::output::{Finding, Verdict},
+    cloudflare::{Failure, Session, Zone},
+    identity::TunnelId,
+    translate::{self, ClassSettings, Target, Tunnel},
+    tunnel::rule_plan,
+};
+
+const TUNNEL_RIGHT: &str = "The token needs Account / Cloudflare Tunnel / Edit";
+const DNS_RIGHTS: &str = "The token needs Zone / Zone / Read and Zone / DNS / Edit";
+
+/// `tunnels` are those of the class's Gateways.
+pub async fn check(session: &Session, class: &ClassSettings, tunnels: &[&Tunnel]) -> Vec<Finding> {
+    let account = match session.account().await {
+        Ok(account) => account,
+        Err(error) => return vec![Finding::new("  account", Verdict::Failed, error)],
+    };
+    if let Err(error) = session.find_tunnel("tunnelgate-check").await {
+        let hint = if matches!(error.failure, Failure::Unauthorized | Failure::Forbidden) { TUNNEL_RIGHT } else { "" };
+        return vec![Finding::new("  token", Verdict::Failed, format!("{error} (account {account}). {hint}"))];
+    }
+    let mut findings =
+        vec![Finding::new("  token", Verdict::Ok, format!("it can see the tunnels of account {account}"))];
+    if let (Target::Existing(id), []) = (&class.target, tunnels) {
+        findings.push(Finding::of("  tunnel", tunnel(session, id, None).await));
+    }
+    for wanted in tunnels {
+        findings.push(match wanted.key.id() {
+            Some(id) => Finding::of("  tunnel", tunnel(session, id, Some(wanted)).await),
+            None => Finding::new("  tunnel", Verdict::Ok, format!("{} is yet to be created", wanted.key)),
+        });
+    }
+    if class.spec.dns.enabled {
+        findings.push(Finding::of("  zones", zones(session, class, tunnels).await));
+    }
+    findings
+}
+
+async fn tunnel(session: &Session, id: &TunnelId, wanted: Option<&Tunnel>) -> Result<String, String> {
+    let about = |why: &dyn ToString| format!("{id}: {}", why.to_string());
+    let info = session.tunnel(id).await.map_err(|error| about(&error))?;
+    // Reading a tunnel's token takes the right to edit, which no other read shows.
+    session.tunnel_token(id).await.map_err(|error| about(&format!("{error}. {TUNNEL_RIGHT}")))?;
+    if let Some(wanted) = wanted.filter(|wanted| !wanted.desired.adopted) {
+        let mut remote = session.config(id).await.map_err(|error| about(&error))?;
+        remote.is_local |= info.is_local();
+        rule_plan::adoption_obstacle(&remote, &wanted.desired)
+            .map_or(Ok(()), |obstacle| Err(about(&obstacle.message)))?;
+    }
+    Ok(format!("{id} ({}) can be managed", info.name))
+}
+
+async fn zones(session: &Session, class: &ClassSettings, tunnels: &[&Tunnel]) -> Result<String, String> {
+    let zones = session.zones().await.map_err(|error| format!("{error}. {DNS_RIGHTS}"))?;
+    let listed = &class.spec.dns.zones;
+    let names = || tunnels.iter().flat_map(|tunnel| &tunnel.desired.dns).flat_map(|goal| goal.names.keys());
+    let unseen = listed.iter().filter(|name| !zones.iter().any(|zone| zone.name == **name)).cloned();
+    let homeless = names().filter(|name| Zone::of(&zones, name).is_none()).map(ToString::to_string);
+    let missing = translate::list(unseen.chain(homeless), ", ");
+    if zones.is_empty() || !missing.is_empty() {
+        let which = if missing.is_empty() { missing } else { format!(" for {missing}") };
+        return Err(format!(
+            "the token sees no zone{which}; add the zone to the account and to the token. {DNS_RIGHTS}"
+        ));
+    }
+    let used: BTreeSet<&String> =
+        names().filter_map(|name| Zone::of(&zones, name)).map(|zone| &zone.name).chain(listed).collect();
+    for zone in zones.iter().filter(|zone| used.contains(&zone.name)) {
+        session.records(zone).await.map_err(|error| format!("{}: {error}. {DNS_RIGHTS}", zone.name))?;
+    }
+    Ok(format!("the token sees {}", translate::list(zones.iter().map(|zone| &zone.name), ", ")))
+}

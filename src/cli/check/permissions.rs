@@ -1,0 +1,127 @@
+//! Asks the API server whether the daemon may do what its settings call for.
+
+use std::collections::BTreeSet;
+
+use futures::{StreamExt, stream};
+use k8s_openapi::api::authorization::v1::{SelfSubjectAccessReview, SubjectAccessReview};
+use kube::{Client, api::PostParams, core::ApiResource};
+use serde_json::{Value, json};
+
+use crate::{
+    api::{Kind, Name},
+    cli::output::{Finding, Verdict},
+    cluster::request,
+    translate::{self, Options, Translation, connector},
+};
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Right {
+    /// Empty for the whole cluster.
+    namespace: String,
+    group: &'static str,
+    resource: &'static str,
+    subresource: &'static str,
+    verb: &'static str,
+}
+
+pub async fn check(
+    client: &Client,
+    account: Option<&str>,
+    options: &Options,
+    lease: Option<Name>,
+    translation: &Translation,
+) -> Finding {
+    let user = account.map(|name| format!("system:serviceaccount:{}:{name}", options.namespace));
+    let rights = needed(options, lease, translation);
+    let asks =
+        rights.iter().map(async |right| (right, is_allowed(client, user.as_deref(), &options.namespace, right).await));
+    let mut denied = Vec::new();
+    for (right, answer) in stream::iter(asks).buffered(8).collect::<Vec<_>>().await {
+        let Right { namespace, resource, subresource, verb, .. } = right;
+        let what = format!("{resource}/{subresource}");
+        let place = if namespace.is_empty() { String::new() } else { format!(" in {namespace}") };
+        match answer {
+            Ok(true) => {}
+            Ok(false) => denied.push(format!("{verb} {}{place}", what.trim_end_matches('/'))),
+            Err(error) => return Finding::new("RBAC", Verdict::Warning, format!("cannot ask: {error}")),
+        }
+    }
+    let who = user.unwrap_or_else(|| "the kubeconfig's user (see --service-account)".to_owned());
+    match translate::list(denied, ", ") {
+        denied if denied.is_empty() => {
+            Finding::new("RBAC", Verdict::Ok, format!("{who} has the rights that the daemon needs"))
+        }
+        denied => Finding::new(
+            "RBAC",
+            Verdict::Failed,
+            format!("{who} may not {denied}; grant these, as the chart's roles do"),
+        ),
+    }
+}
+
+fn needed(options: &Options, lease: Option<Name>, translation: &Translation) -> BTreeSet<Right> {
+    let mut rights = BTreeSet::new();
+    let mut need = |namespace: &str, (group, resource), subresource, verbs: &[&'static str]| {
+        rights.extend(verbs.iter().map(|verb| Right {
+            namespace: namespace.to_owned(),
+            group,
+            resource,
+            subresource,
+            verb,
+        }));
+    };
+    let of = |kind: Kind| (kind.group(), kind.plural());
+    for kind in Kind::ALL {
+        need("", of(kind), "", &["list", "watch"]);
+    }
+    for kind in [
+        Kind::GatewayClass,
+        Kind::GatewayClassConfig,
+        Kind::Gateway,
+        Kind::HttpRoute,
+        Kind::GrpcRoute,
+        Kind::BackendTlsPolicy,
+    ] {
+        need("", of(kind), "status", &["patch"]);
+    }
+    need("", of(Kind::GatewayClass), "", &["patch"]);
+    need("", of(Kind::Gateway), "", &["patch"]);
+    need("", of(Kind::Secret), "", &["get"]);
+    need("", ("", "events"), "", &["get", "create"]);
+    let connectors =
+        translation.classes.iter().flat_map(|class| &class.settings).map(|settings| &settings.spec.cloudflared);
+    for spec in connectors.filter(|spec| spec.enabled != Some(false)) {
+        for kind in connector::KINDS {
+            need(spec.namespace.as_ref().unwrap_or(&options.namespace), of(kind), "", &["create", "patch", "delete"]);
+        }
+    }
+    if let Some(lease) = lease {
+        need(lease.namespace(), ("coordination.k8s.io", "leases"), "", &["get", "create", "update"]);
+    }
+    if options.default_gateway.is_some() {
+        need("", of(Kind::Service), "", &["patch"]);
+        need("", of(Kind::HttpRoute), "", &["create", "patch", "delete"]);
+        need("", of(Kind::ReferenceGrant), "", &["create", "patch", "delete"]);
+    }
+    rights
+}
+
+/// A review is answered and not stored.
+async fn is_allowed(client: &Client, user: Option<&str>, home: &str, right: &Right) -> Result<bool, request::Error> {
+    let Right { namespace, group, resource, subresource, verb } = right;
+    let asked =
+        json!({"namespace": namespace, "group": group, "resource": resource, "subresource": subresource, "verb": verb});
+    let (review, spec) = match user {
+        None => (ApiResource::erase::<SelfSubjectAccessReview>(&()), json!({"resourceAttributes": asked})),
+        Some(user) => {
+            let groups = ["system:authenticated", "system:serviceaccounts", &format!("system:serviceaccounts:{home}")];
+            (
+                ApiResource::erase::<SubjectAccessReview>(&()),
+                json!({"resourceAttributes": asked, "user": user, "groups": groups}),
+            )
+        }
+    };
+    let call =
+        request::collection(&review, "").create(&PostParams::default(), json!({"spec": spec}).to_string().into_bytes());
+    Ok(request::send::<Value>(client, call).await?["status"]["allowed"] == true)
+}

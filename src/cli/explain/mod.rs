@@ -1,0 +1,187 @@
+//! `explain`: the route, rule and origin that serve a URL, and why each near miss lost.
+
+mod near_misses;
+mod probes;
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use percent_encoding::percent_decode_str;
+use serde::Serialize;
+
+use self::near_misses::NearMiss;
+use super::{
+    args::{ExplainArgs, Format},
+    live,
+    output::{BAD, CAUTION, Finding, GOOD, HEADING, PLAIN, Report},
+    preview::Preview,
+};
+use crate::{
+    api::Name,
+    ingress::{Hostname, Rule},
+    settings::Settings,
+    snapshot::Snapshot,
+    translate::{ParentState, Translation, Tunnel, kinds::ACCEPTED},
+};
+
+/// A request as cloudflared sees it.
+struct Request {
+    host: Hostname,
+    /// Percent-decoded, and not cleaned of `..`.
+    path: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Explanation {
+    host: String,
+    path: String,
+    /// Whether a backend gets the request.
+    served: bool,
+    /// One for each tunnel that has a rule for the hostname, or for every tunnel if none has.
+    answers: Vec<Answer>,
+    near_misses: Vec<NearMiss>,
+}
+
+#[derive(Serialize)]
+struct Answer {
+    tunnel: String,
+    gateways: Vec<String>,
+    route: Option<RouteRule>,
+    rule: Arc<Rule>,
+    /// What is wrong with the route or the tunnel.
+    notes: Vec<String>,
+    checks: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+struct RouteRule {
+    kind: &'static str,
+    name: String,
+    rule: usize,
+}
+
+pub async fn run(args: &ExplainArgs, settings: &Settings) -> anyhow::Result<Report> {
+    let request = Request::parse(&args.url)?;
+    let explanation = if args.files.is_empty() {
+        let client = live::connect(&args.cluster).await?;
+        let (mut snapshot, options) =
+            (live::snapshot(&client).await?, settings.for_preview(client.default_namespace()));
+        let mut translation = live::translate_with_secrets(&client, &mut snapshot, &options).await;
+        let cloudflare = live::cloudflare(settings)?;
+        let located = live::locate(&cloudflare, &snapshot, &options, &mut translation).await;
+        let mut explanation = explain(&request, &snapshot, &translation);
+        for (answer, tunnel) in explanation.answers.iter_mut().zip(tunnels(&request, &translation)) {
+            let session = live::session(&cloudflare, tunnel);
+            let session = if tunnel.key.id().is_some() { session } else { located.clone().and(session) };
+            answer.checks = probes::run(&client, session, tunnel, &request, &answer.rule).await;
+        }
+        explanation
+    } else {
+        let preview = Preview::read(&args.files, settings.for_preview("default"))?;
+        explain(&request, &preview.manifests.snapshot, &preview.translation)
+    };
+    match args.cluster.output {
+        Format::Json => Report::json(&explanation),
+        Format::Text => Ok(text(&explanation)),
+    }
+}
+
+impl Request {
+    fn parse(url: &str) -> anyhow::Result<Self> {
+        let rest = url.split_once("://").filter(|(scheme, _)| !scheme.contains('/')).map_or(url, |(_, rest)| rest);
+        let rest = rest.split(['?', '#']).next().unwrap_or_default();
+        let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+        let parsed = reqwest::Url::parse(&format!("https://{authority}")).ok();
+        let host = parsed.as_ref().and_then(|parsed| parsed.host_str()).filter(|host| !host.contains('*'));
+        let host =
+            host.with_context(|| format!("{url:?} has no hostname; give a URL such as https://shop.example.com/cart"))?;
+        Ok(Self { host: Hostname::lenient(host), path: format!("/{}", percent_decode_str(path).decode_utf8_lossy()) })
+    }
+
+    fn first_match<'a>(&self, rules: &'a [Arc<Rule>]) -> Option<&'a Arc<Rule>> {
+        rules.iter().find(|rule| rule.matches(&self.host, &self.path))
+    }
+}
+
+fn tunnels<'a>(request: &Request, translation: &'a Translation) -> Vec<&'a Tunnel> {
+    let covers = |rule: &Arc<Rule>| !rule.is_catch_all() && rule.hostname.covers(&request.host);
+    let (knowing, others): (Vec<_>, Vec<_>) =
+        translation.tunnels.iter().partition(|it| it.desired.rules.iter().any(covers));
+    if knowing.is_empty() { others } else { knowing }
+}
+
+fn explain(request: &Request, snapshot: &Snapshot, translation: &Translation) -> Explanation {
+    let answers = tunnels(request, translation).into_iter().map(|tunnel| {
+        let rule = request.first_match(&tunnel.desired.rules).cloned().unwrap_or_default();
+        let unmanaged = tunnel.desired.unmanaged.iter().filter(|name| name.covers(&request.host));
+        let mut notes: Vec<String> =
+            unmanaged.map(|name| format!("{name} is unmanaged, so its own rules may answer")).collect();
+        notes.extend(route_problems(&rule, translation).chain(tunnel.hold().map(|problem| problem.message)));
+        notes.dedup();
+        Answer {
+            tunnel: tunnel.key.to_string(),
+            gateways: tunnel.gateways.iter().map(Name::to_string).collect(),
+            route: rule.author.as_ref().map(|it| RouteRule { kind: it.kind, name: it.name.to_string(), rule: it.rule }),
+            checks: Vec::new(),
+            rule,
+            notes,
+        }
+    });
+    let answers: Vec<Answer> = answers.collect();
+    Explanation {
+        host: request.host.to_string(),
+        path: request.path.clone(),
+        served: answers.iter().any(|answer| answer.rule.forwards()),
+        near_misses: near_misses::find(request, snapshot, translation),
+        answers,
+    }
+}
+
+/// What the status of a rule's route has to say.
+fn route_problems<'a>(rule: &'a Rule, translation: &'a Translation) -> impl Iterator<Item = String> + 'a {
+    let routes = translation.routes.iter().filter(|route| rule.author.as_ref().is_some_and(|it| route.is_author(it)));
+    let conditions = routes.flat_map(|route| &route.parents).flat_map(|parent| match &parent.state {
+        ParentState::Judged { conditions, .. } => &conditions[..],
+        _ => &[],
+    });
+    conditions.filter(|it| it.is_problem() && it.kind != ACCEPTED).map(|it| format!("{}: {}", it.reason, it.message))
+}
+
+fn text(explanation: &Explanation) -> Report {
+    let mut report = Report::default();
+    let url = format!("{}{}", explanation.host, explanation.path);
+    if explanation.answers.is_empty() {
+        report.line(
+            BAD,
+            format_args!("{url} is not served: no accepted Gateway of ours has a tunnel; try `tunnelgate check`"),
+        );
+    }
+    for Answer { tunnel, gateways, rule, notes, checks, .. } in &explanation.answers {
+        match (rule.service.strip_prefix("http_status:"), &rule.author) {
+            (None, _) => report.line(GOOD.bold(), format_args!("{url} goes to {}", rule.service)),
+            (Some(code), Some(_)) => {
+                report.line(BAD.bold(), format_args!("{url} answers {code}: its rule has no usable backend"))
+            }
+            (Some(code), None) => report.line(BAD.bold(), format_args!("{url} answers {code}: no route matches")),
+        }
+        let facts = [
+            ("route", rule.author.as_ref().map(ToString::to_string)),
+            ("rule", Some(format!("{} {}", rule.hostname, rule.path))),
+            ("settings", rule.origin_request.fields().map(|fields| serde_json::json!(fields).to_string())),
+            ("tunnel", Some(format!("{tunnel} ({})", gateways.join(", ")))),
+        ];
+        let facts = facts.into_iter().filter_map(|(label, text)| Some((PLAIN, [label.to_owned(), text?])));
+        report.table(2, facts.chain(notes.iter().map(|note| (CAUTION, ["note".to_owned(), note.clone()]))));
+        if !checks.is_empty() {
+            report.line(PLAIN, "");
+            report.table(2, checks.iter().map(Finding::row));
+        }
+    }
+    if !explanation.near_misses.is_empty() {
+        report.line(PLAIN, "");
+        report.line(HEADING, "Near misses");
+        report.table(2, explanation.near_misses.iter().map(|miss| (PLAIN, [miss.title(), miss.reason.clone()])));
+    }
+    report
+}

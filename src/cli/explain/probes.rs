@@ -1,0 +1,95 @@
+//! Looks at each hop between a visitor and the backend: the DNS record, the remote rule, a connector and an endpoint.
+
+use k8s_openapi::api::discovery::v1::EndpointSlice;
+use kube::{Api, Client, api::ListParams};
+
+use super::Request;
+use crate::{
+    cli::output::{Finding, Verdict},
+    cloudflare::{Error, Session, Zone},
+    cluster::request,
+    identity::TunnelId,
+    ingress::{Hostname, Rule},
+    translate::Tunnel,
+};
+
+/// What was found: good or bad.
+type Sighting = Result<String, String>;
+
+pub async fn run(
+    client: &Client,
+    session: Result<Session, String>,
+    tunnel: &Tunnel,
+    request: &Request,
+    rule: &Rule,
+) -> Vec<Finding> {
+    let mut findings = match (session, tunnel.key.id()) {
+        (Ok(session), Some(id)) => vec![
+            finding("DNS record", record(&session, id, &request.host).await),
+            finding("remote rule", remote_rule(&session, id, request, rule).await),
+            finding("connector", connector(&session, id).await),
+        ],
+        (Ok(_), None) => {
+            vec![Finding::new("tunnel", Verdict::Failed, "it does not exist yet; see the Gateway's status")]
+        }
+        (Err(why), _) => vec![Finding::new("Cloudflare", Verdict::Warning, why)],
+    };
+    if let Some((name, namespace)) = service_of(rule) {
+        findings.push(finding("endpoint", endpoint(client, namespace, name).await));
+    }
+    findings
+}
+
+fn finding(check: &str, looked: Result<Sighting, impl ToString>) -> Finding {
+    looked.map_or_else(|why| Finding::new(check, Verdict::Warning, why.to_string()), |seen| Finding::of(check, seen))
+}
+
+async fn record(session: &Session, tunnel: &TunnelId, host: &Hostname) -> Result<Sighting, Error> {
+    let zones = session.zones().await?;
+    let Some(zone) = Zone::of(&zones, host) else {
+        return Ok(Err(format!("{host} is in no zone of the account that the token can see")));
+    };
+    let records = session.records(zone).await?;
+    let named = |key| records.iter().find(|it| it.excludes_cname(zone) && Hostname::lenient(&it.name).key() == key);
+    let address = tunnel.address();
+    Ok(match host.covering_keys().find_map(named) {
+        Some(record) if record.leads_to(&address) => Ok(format!("{} points at the tunnel", record.name)),
+        Some(record) => {
+            let (kind, content) = (&record.r#type, record.content.as_deref().unwrap_or_default());
+            Err(format!("{} is {kind} {content}; it must be a proxied CNAME to {address}", record.name))
+        }
+        None => Err(format!("{host} has none; turn on dns.enabled, or add a proxied CNAME to {address}")),
+    })
+}
+
+async fn remote_rule(session: &Session, tunnel: &TunnelId, request: &Request, rule: &Rule) -> Result<Sighting, Error> {
+    Ok(match request.first_match(&session.config(tunnel).await?.rules) {
+        Some(remote) if **remote == *rule => Ok("Cloudflare has this rule".to_owned()),
+        Some(remote) => Err(format!("Cloudflare's is {remote}; see `tunnelgate diff` and the Gateway's status")),
+        None => Err("the tunnel has no rules; see the Gateway's status".to_owned()),
+    })
+}
+
+async fn connector(session: &Session, tunnel: &TunnelId) -> Result<Sighting, Error> {
+    Ok(match session.count_connectors(tunnel).await? {
+        0 => Err("no cloudflared is connected to the tunnel; see its pods".to_owned()),
+        count => Ok(format!("{count} connected")),
+    })
+}
+
+/// The name and namespace in an origin that is a Service of the cluster.
+fn service_of(rule: &Rule) -> Option<(&str, &str)> {
+    let (name, rest) = rule.service.split_once("://")?.1.split_once('.')?;
+    rest.split_once('.').filter(|(_, domain)| domain.starts_with("svc.")).map(|(namespace, _)| (name, namespace))
+}
+
+async fn endpoint(client: &Client, namespace: &str, name: &str) -> Result<Sighting, request::Error> {
+    let api = Api::<EndpointSlice>::namespaced(client.clone(), namespace);
+    let of_service = ListParams::default().labels(&format!("kubernetes.io/service-name={name}"));
+    let slices = request::within(request::TIMEOUT, api.list(&of_service)).await?;
+    let endpoints = slices.iter().flat_map(|slice| &slice.endpoints);
+    Ok(match endpoints.filter(|it| it.conditions.as_ref().and_then(|it| it.ready).unwrap_or(true)).count() {
+        0 => Err(format!("Service {namespace}/{name} has none that is ready; see its selector and pods")),
+        count => Ok(format!("Service {namespace}/{name} has {count} ready")),
+    })
+}

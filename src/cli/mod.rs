@@ -1,0 +1,82 @@
+//! The command line: the daemon, and the commands beside it.
+
+mod args;
+mod check;
+mod diff;
+mod explain;
+mod live;
+mod output;
+mod preview;
+mod problems;
+mod release;
+mod render;
+
+use std::{ffi::OsString, process::ExitCode};
+
+use clap::FromArgMatches;
+pub use preview::benchmark_translator;
+
+use self::{
+    args::{Cli, Command, DataFormat},
+    output::Report,
+};
+use crate::{api, daemon, settings::Settings, telemetry::logs};
+
+/// The exit code of a command that could not do its job. 1 is for an answer of "no".
+const ERROR: u8 = 2;
+
+/// Runs the command line in `args`, whose first item is the program's name, as the `tunnelgate` binary does.
+pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
+    // kube and reqwest must agree on one provider, or rustls panics at the first connection.
+    rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
+    let parsed = args::command().try_get_matches_from(args).and_then(|all| Ok((Cli::from_arg_matches(&all)?, all)));
+    let (cli, matches) = match parsed {
+        Ok(parsed) => parsed,
+        Err(usage) => {
+            usage.print().ok();
+            return ExitCode::from(if usage.use_stderr() { ERROR } else { 0 });
+        }
+    };
+    match execute(cli.command, &matches).and_then(Report::print) {
+        Ok(code) => code,
+        Err(error) => {
+            output::error(&error);
+            ExitCode::from(ERROR)
+        }
+    }
+}
+
+fn execute(command: Option<Command>, matches: &clap::ArgMatches) -> anyhow::Result<Report> {
+    let settings = || Settings::load(args::settings(matches));
+    match command {
+        None => {
+            let settings = settings()?;
+            logs::init(settings.log_level, settings.log_format);
+            block_on(daemon::run(settings)).map(|()| Report::default())
+        }
+        Some(Command::Crds { output: DataFormat::Yaml }) => {
+            Ok(Report::data(serde_saphyr::to_string_multiple(&api::crds())?))
+        }
+        Some(Command::Crds { output: DataFormat::Json }) => {
+            Report::json(&serde_json::json!({"apiVersion": "v1", "kind": "List", "items": api::crds()}))
+        }
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut args::command(), "tunnelgate", &mut script);
+            Ok(Report::data(String::from_utf8(script)?))
+        }
+        Some(Command::Render(args)) => render::run(&args, &settings()?),
+        Some(Command::Explain(args)) => block_on(explain::run(&args, &settings()?)),
+        Some(Command::Diff(args)) => block_on(diff::run(&args, &settings()?)),
+        Some(Command::Check(args)) => block_on(check::run(&args, &settings()?)),
+        Some(Command::Release(args)) => block_on(release::run(&args, &settings()?)),
+    }
+}
+
+/// One thread is enough: a resync takes milliseconds, and everything else waits on the network.
+fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(work);
+    runtime.shutdown_background();
+    result
+}

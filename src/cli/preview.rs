@@ -1,0 +1,58 @@
+//! Translates files, as the daemon would once they were applied.
+
+use std::{path::PathBuf, sync::Arc};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{
+    api::RawObject,
+    files::Manifests,
+    settings::Settings,
+    translate::{Memory, Options, Translation, owned::Action, translate},
+};
+
+pub struct Preview {
+    pub manifests: Manifests,
+    pub options: Options,
+    pub translation: Translation,
+    /// The routes and grants that annotated Services would get. They are in the snapshot too.
+    pub generated: Vec<Arc<Value>>,
+}
+
+impl Preview {
+    pub fn read(files: &[PathBuf], options: Options) -> anyhow::Result<Self> {
+        Self::new(Manifests::read(files)?, options)
+    }
+
+    fn new(mut manifests: Manifests, options: Options) -> anyhow::Result<Self> {
+        let options = Options { offline: true, ..options };
+        let snapshot = &mut manifests.snapshot;
+        let (mut translation, mut generated) = (translate(snapshot, &options, &Memory::default()), Vec::new());
+        for (_, key, action) in &translation.exposure.actions {
+            match action {
+                Action::Apply(manifest) => {
+                    snapshot.insert(key.kind, RawObject::deserialize(&**manifest)?);
+                    generated.push(manifest.clone());
+                }
+                Action::Delete => drop(snapshot.remove(key)),
+            }
+        }
+        if !translation.exposure.actions.is_empty() {
+            translation = translate(snapshot, &options, &Memory::default());
+        }
+        Ok(Self { manifests, options, translation, generated })
+    }
+}
+
+/// For this crate's benchmarks, and no part of its interface. Reads manifests once, and returns a function that
+/// translates them and counts the rules.
+pub fn benchmark_translator(manifests: &str) -> anyhow::Result<impl Fn() -> usize + use<>> {
+    let mut files = Manifests::default();
+    files.add("benchmark", manifests.as_bytes())?;
+    let Preview { manifests, options, .. } = Preview::new(files, Settings::defaults()?.for_preview("default"))?;
+    Ok(move || {
+        let translation = translate(&manifests.snapshot, &options, &Memory::default());
+        translation.tunnels.iter().map(|tunnel| tunnel.desired.rules.len()).sum()
+    })
+}

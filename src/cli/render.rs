@@ -1,0 +1,87 @@
+//! `render`: the rules and statuses that a set of files would give.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::{
+    args::{DataFormat, RenderArgs},
+    output::Report,
+    preview::Preview,
+    problems,
+};
+use crate::{
+    api::Name,
+    identity::TunnelId,
+    ingress::Rules,
+    settings::Settings,
+    status::{self, Stamp},
+};
+
+#[derive(Serialize)]
+struct Rendering<'a> {
+    tunnels: Vec<RenderedTunnel<'a>>,
+    statuses: Vec<RenderedStatus>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    generated: &'a [Arc<Value>],
+}
+
+#[derive(Serialize)]
+struct RenderedTunnel<'a> {
+    gateways: Vec<&'a str>,
+    /// Null for a provisioned tunnel, which has a `name` instead.
+    #[serde(rename = "tunnelID")]
+    id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<&'a str>,
+    config: Config<'a>,
+}
+
+#[derive(Serialize)]
+struct Config<'a> {
+    ingress: &'a Rules,
+}
+
+#[derive(Serialize)]
+struct RenderedStatus {
+    kind: &'static str,
+    namespace: Option<String>,
+    name: String,
+    status: Map<String, Value>,
+}
+
+pub fn run(args: &RenderArgs, settings: &Settings) -> anyhow::Result<Report> {
+    let preview = Preview::read(&args.files, settings.for_preview("default"))?;
+    let has_problem = problems::report(&preview);
+    let tunnels = preview.translation.tunnels.iter().map(|tunnel| RenderedTunnel {
+        gateways: tunnel.gateways.iter().map(Name::as_str).collect(),
+        id: tunnel.key.id().map(TunnelId::as_str),
+        name: tunnel.desired.provisioned.as_ref().map(|provisioned| provisioned.name.as_str()),
+        config: Config { ingress: &tunnel.desired.rules },
+    });
+    let rendering =
+        Rendering { tunnels: tunnels.collect(), statuses: statuses(&preview), generated: &preview.generated };
+    let mut report = match args.output {
+        DataFormat::Yaml => {
+            let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
+            Report::data(serde_saphyr::to_string_with_options(&rendering, options)?)
+        }
+        DataFormat::Json => Report::json(&rendering)?,
+    };
+    report.is_negative = args.strict && has_problem;
+    Ok(report)
+}
+
+/// Sorted by kind and name.
+fn statuses(preview: &Preview) -> Vec<RenderedStatus> {
+    let mut composed: Vec<_> = status::compose(&preview.translation, &[]).collect();
+    composed.sort_by(|(one, _), (other, _)| one.cmp(other));
+    let rendered = composed.into_iter().map(|(key, status)| RenderedStatus {
+        status: status::merge(&key, &status, &Map::new(), &preview.options.controller, Stamp::NONE).fields,
+        kind: key.kind.name(),
+        namespace: key.kind.is_namespaced().then(|| key.name.namespace().to_owned()),
+        name: key.name.local().to_owned(),
+    });
+    rendered.filter(|rendered| !rendered.status.is_empty()).collect()
+}
