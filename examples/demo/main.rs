@@ -1,0 +1,91 @@
+//! From an API token to a published site, with nothing leaving this machine: the real daemon runs
+//! between a real Kubernetes API server and a simulated Cloudflare.
+
+mod show;
+
+use std::{
+    env,
+    io::{self, IsTerminal},
+    process::ExitCode,
+};
+
+use serde_json::json;
+use testbed::{
+    World, assets,
+    cloudflare::{Token, Tunnel},
+    kubernetes::{Loan, User, crds},
+    manifests, until,
+};
+
+/// The demo starts itself with this argument to be the daemon, so that Cargo builds one program.
+const AS_DAEMON: &str = "--as-daemon";
+const GATEWAY: &str = "tunnelgate-system/edge";
+const PUBLISHED: [&str; 4] = ["Accepted=True", "ResolvedRefs=True", "Programmed=True", "tunnelgate.dev/DNSReady=True"];
+
+fn main() -> ExitCode {
+    if env::args_os().any(|argument| argument == AS_DAEMON) {
+        return tunnelgate::run(["tunnelgate".into()]);
+    }
+    let programs = match assets::control_plane() {
+        Ok(programs) => programs,
+        Err(advice) => {
+            eprintln!("{advice}");
+            return ExitCode::FAILURE;
+        }
+    };
+
+    show::step("Starting etcd, kube-apiserver, a simulated Cloudflare and tunnelgate");
+    let world = World::on(Loan::fresh(crds::all()), env::current_exe().expect("cannot find this program"));
+    world.spawn(world.command().arg(AS_DAEMON)).wait_ready();
+
+    let tunnel = publish_the_samples(&world);
+    rename_a_host(&world, &tunnel);
+    delete_a_backend(&world, &tunnel);
+
+    if io::stdin().is_terminal() && io::stdout().is_terminal() {
+        let (kubectl, kubeconfig) = (programs.kubectl.display(), world.cluster.kubeconfig(User::Admin));
+        show::step("Your turn. Changes that you make in another terminal show up here; Ctrl-C ends it all");
+        println!("  {kubectl} --kubeconfig {} edit httproute web -n shop", kubeconfig.display());
+        show::follow(&world.cloudflare);
+    }
+    ExitCode::SUCCESS
+}
+
+fn publish_the_samples(world: &World) -> Tunnel {
+    show::step("kubectl apply -f config/samples/");
+    let samples = manifests::read(manifests::repository().join("config/samples"));
+    let token = samples.iter().find_map(|object| object["stringData"]["api-token"].as_str());
+    world.cloudflare.add_token(token.expect("the samples hold an API token"), Token::default());
+    world.cluster.apply(samples);
+
+    let tunnel = until("the tunnel is created", || world.cloudflare.tunnels().pop());
+    world.tunnel_serves(&tunnel.id, &[("shop.example.com/", "web"), ("shop.example.com/api", "api")]);
+    wait_for_records(world, &["shop.example.com"]);
+    show::account(&world.cloudflare);
+    show::connector(&until("the connector is created", || world.cluster.list("Deployment").pop()));
+    show::status(world, "Gateway", GATEWAY, &["Accepted=True", "Programmed=True"]);
+    show::status(world, "HTTPRoute", "shop/web", &PUBLISHED);
+    show::status(world, "HTTPRoute", "shop/api", &PUBLISHED);
+    tunnel
+}
+
+fn rename_a_host(world: &World, tunnel: &Tunnel) {
+    show::step("Moving the route shop/api to api.example.com");
+    world.cluster.patch("HTTPRoute", "shop/api", json!({"spec": {"hostnames": ["api.example.com"]}}));
+    world.tunnel_serves(&tunnel.id, &[("api.example.com/api", "api"), ("shop.example.com/api", "web")]);
+    wait_for_records(world, &["api.example.com", "shop.example.com"]);
+    show::account(&world.cloudflare);
+    show::status(world, "HTTPRoute", "shop/api", &PUBLISHED);
+}
+
+fn delete_a_backend(world: &World, tunnel: &Tunnel) {
+    show::step("kubectl delete service api -n shop");
+    world.cluster.delete("Service", "shop/api");
+    world.tunnel_serves(&tunnel.id, &[("api.example.com/api", "500"), ("shop.example.com/", "web")]);
+    show::account(&world.cloudflare);
+    show::status(world, "HTTPRoute", "shop/api", &["Accepted=True", "ResolvedRefs=False/BackendNotFound"]);
+}
+
+fn wait_for_records(world: &World, names: &[&str]) {
+    until(&format!("DNS has {names:?}"), || world.cloudflare.records().iter().map(|record| &record.name).eq(names));
+}
