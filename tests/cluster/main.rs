@@ -1,0 +1,13 @@
+//! The daemon as users run it: a process between a real API server and a simulated Cloudflare.
+//!
+//! The scenarios share one binary so that they can share a pool of control planes.
+
+mod sync;
+
+use testbed::World;
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_tunnelgate");
+
+fn world() -> World {
+    World::new(PROGRAM)
+}
