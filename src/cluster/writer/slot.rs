@@ -1,0 +1,82 @@
+//! One object's intent, with what the writer has learned from trying it.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::{
+    cluster::{
+        intent::{Intent, Verb},
+        request::Error,
+    },
+    retry::Retry,
+    status::Status,
+};
+
+/// How long a route's status waits for Cloudflare, so that it is written once.
+const PATIENCE: Duration = Duration::from_secs(3);
+/// An intent that keeps needing writes, each within [`FIGHT_WINDOW`] of the last, is being undone by someone. After
+/// this many it backs off.
+const FAIR_WRITES: u8 = 5;
+const FIGHT_WINDOW: Duration = Duration::from_secs(120);
+
+#[derive(Default)]
+pub struct Slot {
+    pub intent: Intent,
+    /// The rounds of planning that last named this object, and that last changed its intent.
+    pub named_in: u64,
+    pub changed_in: u64,
+    /// The version that our last write left. If that still differs from the intent, the API server or a webhook wants
+    /// it so, and writing again would change nothing.
+    pub settled: Option<Version>,
+    pub retry: Retry,
+    pub failure: Option<Error>,
+    patient_until: Option<Instant>,
+    recent_writes: u8,
+    last_write: Option<Instant>,
+}
+
+/// An object's version, as far as one kind of write is concerned.
+#[derive(PartialEq)]
+pub struct Version(Verb, String);
+
+impl Version {
+    /// Others keep writing a Deployment's status, so an applied object goes by its generation where it has one.
+    pub fn new(verb: Verb, resource_version: &str, generation: i64) -> Self {
+        Self(
+            verb,
+            if verb == Verb::Apply && generation > 0 { generation.to_string() } else { resource_version.to_owned() },
+        )
+    }
+}
+
+impl Slot {
+    /// Returns whether the intent is news.
+    pub fn intend(&mut self, intent: Intent, round: u64) -> bool {
+        self.named_in = round;
+        if self.intent == intent {
+            return false;
+        }
+        let is_provisional = intent.status.as_ref().is_some_and(Status::is_provisional);
+        let patient_until = is_provisional.then(|| self.patient_until.unwrap_or_else(|| Instant::now() + PATIENCE));
+        let failure = self.failure.take();
+        *self = Self { intent, named_in: round, changed_in: round, patient_until, failure, ..Self::default() };
+        true
+    }
+
+    pub fn patient_until(&self) -> Option<Instant> {
+        self.patient_until.filter(|until| self.intent.action.is_none() && *until > Instant::now())
+    }
+
+    pub fn count_write(&mut self) {
+        let now = Instant::now();
+        if self.last_write.replace(now).is_none_or(|last| now - last > FIGHT_WINDOW) {
+            self.recent_writes = 0;
+            self.retry.reset();
+        }
+        self.recent_writes = self.recent_writes.saturating_add(1);
+        if self.recent_writes > FAIR_WRITES {
+            self.retry.fail();
+        }
+    }
+}
