@@ -1,63 +1,96 @@
 //! Splits YAML or JSON text into objects, within limits on nesting and on what aliases may expand to.
 
-use std::fmt;
+use std::{cell::Cell, fmt, rc::Rc};
 
 use serde::{
     Deserialize, Deserializer,
     de::{IgnoredAny, MapAccess, SeqAccess, Visitor},
 };
 use serde_json::{Map, Value};
-use serde_saphyr::{Spanned, budget, options};
+use serde_saphyr::{
+    Error, Options, Spanned, budget,
+    budget::BudgetBreach,
+    options,
+    options::{DuplicateKeyPolicy, NonFiniteFloatPolicy},
+};
 
 use super::Fault;
 use crate::api::strip_nulls;
 
 /// Enough for the schema of any CRD.
 const MOST_DEPTH: usize = 64;
-/// What aliases may add to a file, beyond what its size accounts for.
+/// What aliases may add to the input, beyond what its size accounts for.
 const ALIAS_NODES: usize = 250_000;
 const ALIAS_BYTES: usize = 16 << 20;
 
+/// What the parser has made of all input so far. The allowance for aliases is shared, so that it does not grow with
+/// the number of files.
+#[derive(Clone, Copy, Default)]
+pub struct Expansion {
+    text_bytes: usize,
+    nodes: usize,
+    scalar_bytes: usize,
+}
+
 /// Each object's line, and the object as JSON.
-pub fn parse(text: &str) -> Result<Vec<(u64, String)>, Fault> {
+pub fn parse(text: &str, expansion: &mut Expansion) -> Result<Vec<(u64, String)>, Fault> {
     let mut objects = Vec::new();
     let mut lines_before = 0;
     for piece in json_values(text).unwrap_or_else(|| vec![text]) {
-        let options = options! {
-            budget: budget! {
-                max_depth: MOST_DEPTH,
-                max_nodes: piece.len() + ALIAS_NODES,
-                max_total_scalar_bytes: piece.len() + ALIAS_BYTES,
-                max_events: usize::MAX,
-                max_documents: usize::MAX,
-                max_aliases: usize::MAX,
-                max_anchors: usize::MAX,
-                max_merge_keys: usize::MAX,
-                max_total_comment_bytes: usize::MAX,
-                enforce_alias_anchor_ratio: false,
-            },
-            // A label may be `yes` or `no`.
-            strict_booleans: true,
-            emit_comments: false,
-            // A snippet could show a Secret.
-            with_snippet: false,
-        };
+        expansion.text_bytes += piece.len();
+        let spent = Rc::new(Cell::new((0, 0)));
+        let meter = spent.clone();
+        let options = options(expansion).with_budget_report(move |it| meter.set((it.nodes, it.total_scalar_bytes)));
         let documents: Vec<Spanned<Node>> = serde_saphyr::from_multiple_with_options(piece, options)
             .map_err(|error| (lines_before + error.location().map_or(1, |at| at.line()), describe(&error)))?;
         documents.into_iter().try_for_each(|document| flatten(document, lines_before, &mut objects))?;
+        let (nodes, scalar_bytes) = spent.get();
+        expansion.nodes += nodes;
+        expansion.scalar_bytes += scalar_bytes;
         lines_before += piece.matches('\n').count() as u64;
     }
     Ok(objects)
 }
 
-fn describe(error: &serde_saphyr::Error) -> String {
+fn options(so_far: &Expansion) -> Options {
+    options! {
+        budget: budget! {
+            max_depth: MOST_DEPTH,
+            max_nodes: (so_far.text_bytes + ALIAS_NODES).saturating_sub(so_far.nodes),
+            max_total_scalar_bytes: (so_far.text_bytes + ALIAS_BYTES).saturating_sub(so_far.scalar_bytes),
+            max_events: usize::MAX,
+            max_documents: usize::MAX,
+            max_aliases: usize::MAX,
+            max_anchors: usize::MAX,
+            max_merge_keys: usize::MAX,
+            max_total_comment_bytes: usize::MAX,
+            enforce_alias_anchor_ratio: false,
+        },
+        // Charts often repeat a label, and kubectl takes the last.
+        duplicate_keys: DuplicateKeyPolicy::PassThrough,
+        // A commit hash such as 123e456 overflows a float.
+        non_finite_float_policy: NonFiniteFloatPolicy::AsString,
+        // A label may be `yes` or `no`.
+        strict_booleans: true,
+        emit_comments: false,
+        // A snippet could show a Secret.
+        with_snippet: false,
+    }
+}
+
+fn describe(error: &Error) -> String {
     let text = error.to_string();
-    let text = text.rsplit_once(" at line ").map_or(text.as_str(), |(what, _)| what);
+    let what = text.rsplit_once(" at line ").map_or(text.as_str(), |(what, _)| what);
+    let too_deep = || format!("over the limit of {MOST_DEPTH} levels of nesting");
     match error {
-        serde_saphyr::Error::Budget { .. } => {
-            format!("over the limit of {MOST_DEPTH} levels of nesting, or on what aliases may expand to ({text})")
+        Error::AliasError { error, .. } => describe(error),
+        Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => too_deep(),
+        Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => {
+            format!("over the limit on what aliases may expand to: {ALIAS_NODES} values or {} MiB", ALIAS_BYTES >> 20)
         }
-        _ => text.to_owned(),
+        // The scanner looks ahead, meets a limit of its own first, and reports it only as text.
+        _ if what == "recursion limit exceeded" => too_deep(),
+        _ => what.to_owned(),
     }
 }
 
@@ -78,7 +111,7 @@ fn flatten(node: Spanned<Node>, lines_before: u64, objects: &mut Vec<(u64, Strin
     match node.value {
         Node::Object(json) => objects.push((line, json)),
         Node::List(items) => items.into_iter().try_for_each(|item| flatten(item, lines_before, objects))?,
-        Node::Scalar => return Err((line, "this is not a Kubernetes object".to_owned())),
+        Node::Bad(why) => return Err((line, why)),
     }
     Ok(())
 }
@@ -87,7 +120,8 @@ fn flatten(node: Spanned<Node>, lines_before: u64, objects: &mut Vec<(u64, Strin
 enum Node {
     Object(String),
     List(Vec<Spanned<Node>>),
-    Scalar,
+    /// Says what is wrong, which `flatten` gives a line.
+    Bad(String),
 }
 
 impl<'de> Deserialize<'de> for Node {
@@ -106,7 +140,7 @@ impl<'de> Visitor<'de> for NodeVisitor {
     }
 
     fn visit_str<E>(self, _: &str) -> Result<Node, E> {
-        Ok(Node::Scalar)
+        Ok(Node::Bad("this is not a Kubernetes object".to_owned()))
     }
 
     fn visit_unit<E>(self) -> Result<Node, E> {
@@ -118,13 +152,19 @@ impl<'de> Visitor<'de> for NodeVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Node, A::Error> {
-        let (mut fields, mut items) = (Map::new(), None);
+        let (mut fields, mut items, mut repeated) = (Map::new(), None, None);
         while let Some(key) = map.next_key::<String>()? {
+            if fields.contains_key(&key) || key == "items" && items.is_some() {
+                repeated.get_or_insert_with(|| key.clone());
+            }
             if key == "items" {
                 items = Some(map.next_value::<Node>()?);
             } else {
                 fields.insert(key, map.next_value()?);
             }
+        }
+        if let Some(key) = repeated {
+            return Ok(Node::Bad(format!("this object has {key} twice; is a --- missing before the next one?")));
         }
         let mut object = Value::Object(fields);
         strip_nulls(&mut object);
@@ -152,7 +192,7 @@ impl Node {
                 fields.entry("kind").or_insert_with(|| kind.into());
                 Self::Object(Value::Object(fields).to_string())
             }
-            Self::Scalar => Self::Scalar,
+            bad @ Self::Bad(_) => bad,
         }
     }
 }

@@ -43,6 +43,7 @@ pub struct Manifests {
     /// What was passed over or replaced.
     pub notes: Vec<String>,
     bytes_read: u64,
+    expansion: documents::Expansion,
 }
 
 impl Manifests {
@@ -77,7 +78,8 @@ impl Manifests {
         let file: Arc<str> = file.into();
         let at = |line| Place { file: file.clone(), line };
         let located = |(line, why): Fault| anyhow::anyhow!("{}: {why}", at(line));
-        for (line, json) in documents::parse(&text::decode(bytes).map_err(located)?).map_err(located)? {
+        let text = text::decode(bytes).map_err(located)?;
+        for (line, json) in documents::parse(&text, &mut self.expansion).map_err(located)? {
             self.add_object(&json, at(line)).map_err(|why| located((line, why)))?;
         }
         Ok(())

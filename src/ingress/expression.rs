@@ -58,6 +58,36 @@ pub fn group(pattern: &str) -> Result<String, String> {
     check(&grouped).map(|()| grouped)
 }
 
+/// As [`group`], for one element of a path: `.` and negated classes stop at a `/`.
+pub fn element_group(pattern: &str) -> Result<String, String> {
+    let mut grouped = group(pattern)?;
+    for (span, confined) in confinements(&grouped, &parse(&grouped)?).into_iter().rev() {
+        grouped.replace_range(span.start.offset..span.end.offset, &confined);
+    }
+    Ok(grouped)
+}
+
+/// From left to right, each class that takes a `/` without naming it, and the same class less the `/`.
+fn confinements(pattern: &str, node: &Ast) -> Vec<(Span, String)> {
+    let within = |parts: &[Ast]| parts.iter().flat_map(|part| confinements(pattern, part)).collect();
+    let written = text(pattern, node.span());
+    let excluded = match node {
+        Ast::Dot(_) => String::new(),
+        Ast::ClassPerl(class) if class.negated => written.to_lowercase(),
+        Ast::ClassBracketed(class) if class.negated => {
+            let items = text(pattern, class.kind.span());
+            // After the `/`, a leading `-` would make a range.
+            if items.starts_with('-') { format!("\\{items}") } else { items.to_owned() }
+        }
+        Ast::Repetition(repetition) => return confinements(pattern, &repetition.ast),
+        Ast::Group(group) => return confinements(pattern, &group.ast),
+        Ast::Alternation(either) => return within(&either.asts),
+        Ast::Concat(all) => return within(&all.asts),
+        _ => return Vec::new(),
+    };
+    vec![(*node.span(), format!("[^/{excluded}]"))]
+}
+
 /// Whether Go accepts the pattern and reads it as we do.
 pub fn check(pattern: &str) -> Result<(), String> {
     Checker { pattern }.node(&parse(pattern)?, MOST_REPEATS)
@@ -215,6 +245,17 @@ mod tests {
             (r"[a-zA-Z0-9-_]+\pL[[:alpha:]]\$", r"(?:[a-zA-Z0-9-_]+\pL[[:alpha:]]\$)"),
         ] {
             assert_eq!(group(pattern).as_deref(), Ok(grouped));
+        }
+    }
+
+    #[test]
+    fn an_element_does_not_reach_across_a_slash() {
+        for (pattern, grouped) in [
+            (r"shop\..+", r"(?:shop\.[^/]+)"),
+            (r"(\S|[^.]é)*[.]\d", r"(?:([^/\s]|[^/.]é)*[.]\d)"),
+            ("[^-a][^a-]", r"(?:[^/\-a][^/a-])"),
+        ] {
+            assert_eq!(element_group(pattern).as_deref(), Ok(grouped));
         }
     }
 

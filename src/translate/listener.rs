@@ -180,7 +180,9 @@ fn route_kinds(spec: &ListenerSpec) -> (Vec<Kind>, Option<Problem>) {
     let wanted = |kind: &Kind| listed.is_empty() || listed.iter().any(|it| found(&it.group, &it.kind) == Some(*kind));
     let kinds = [Kind::HttpRoute, Kind::GrpcRoute].into_iter().filter(|kind| is_http(spec) && wanted(kind)).collect();
     let problem = listed.iter().find(|it| found(&it.group, &it.kind).is_none()).map(|it| {
-        let message = format!("allowedRoutes.kinds lists {:?}; HTTP and HTTPS serve HTTPRoute and GRPCRoute", it.kind);
+        let group = it.group.as_deref().filter(|group| *group != GATEWAY_GROUP);
+        let kind = format!("{:?}{}", it.kind, group.map(|group| format!(" of group {group:?}")).unwrap_or_default());
+        let message = format!("allowedRoutes.kinds lists {kind}; HTTP and HTTPS serve HTTPRoute and GRPCRoute");
         Problem::new("InvalidRouteKinds", message)
     });
     (kinds, problem)

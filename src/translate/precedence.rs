@@ -22,38 +22,98 @@ pub struct PathMatch {
     pub pattern: Arc<str>,
     /// The decoded text that every matching path starts with, up to a `/` or its end. Empty where none is known.
     stem: Box<str>,
+    /// For a gRPC match with no expression in it: the patterns of its service and its method.
+    call: Option<Box<[String; 2]>>,
 }
 
-/// A gRPC service or method: the pattern for it, and how many characters the user wrote.
-pub struct GrpcPart {
-    pub pattern: String,
-    pub length: usize,
+/// The pattern for any one element of a path.
+const ANY_ELEMENT: &str = "[^/]+";
+
+/// What a gRPC match asks of the service, or of the method.
+pub enum GrpcPart<'a> {
+    Any,
+    Exact(&'a str),
+    /// `group` comes from [`expression::element_group`].
+    Expression {
+        written: &'a str,
+        group: String,
+    },
+}
+
+impl GrpcPart<'_> {
+    fn pattern(&self) -> String {
+        match self {
+            Self::Any => ANY_ELEMENT.to_owned(),
+            Self::Exact(name) => expression::literal(name),
+            Self::Expression { group, .. } => group.clone(),
+        }
+    }
+
+    fn length(&self) -> Reverse<usize> {
+        match self {
+            Self::Any => Reverse(0),
+            Self::Exact(written) | Self::Expression { written, .. } => Reverse(written.chars().count()),
+        }
+    }
+}
+
+fn call_pattern(service: &str, method: &str) -> String {
+    format!("^/{service}/{method}$")
 }
 
 impl PathMatch {
+    fn new(rank: PathRank, pattern: String, stem: &str) -> Self {
+        Self { rank, pattern: pattern.into(), stem: stem.into(), call: None }
+    }
+
     pub fn exact(path: &str) -> Self {
-        Self { rank: PathRank::Exact, pattern: format!("^{}$", expression::literal(path)).into(), stem: path.into() }
+        Self::new(PathRank::Exact, format!("^{}$", expression::literal(path)), path)
     }
 
     /// Matches whole path elements, and ignores a trailing slash.
     pub fn prefix(path: &str) -> Self {
         let stem = path.trim_end_matches('/');
         let pattern = if stem.is_empty() { String::new() } else { format!("^{}(/|$)", expression::literal(stem)) };
-        Self { rank: PathRank::Prefix(Reverse(stem.chars().count())), pattern: pattern.into(), stem: stem.into() }
+        Self::new(PathRank::Prefix(Reverse(stem.chars().count())), pattern, stem)
     }
 
     /// `group` comes from [`expression::group`], and must match the whole path.
     pub fn expression(group: &str) -> Self {
-        Self { rank: PathRank::Expression, pattern: format!("^{group}$").into(), stem: "".into() }
+        Self::new(PathRank::Expression, format!("^{group}$"), "")
     }
 
-    pub fn grpc(service: &GrpcPart, method: &GrpcPart) -> Self {
-        let pattern = format!("^/{}/{}$", service.pattern, method.pattern).into();
-        let rank = match (Reverse(service.length), Reverse(method.length)) {
-            (Reverse(0), method) => PathRank::GrpcAnyService { method },
-            (service, method) => PathRank::GrpcService { service, method },
+    pub fn grpc(service: &GrpcPart<'_>, method: &GrpcPart<'_>) -> Self {
+        let rank = match service {
+            GrpcPart::Any => PathRank::GrpcAnyService { method: method.length() },
+            _ => PathRank::GrpcService { service: service.length(), method: method.length() },
         };
-        Self { rank, pattern, stem: "".into() }
+        let stem = match (service, method) {
+            (GrpcPart::Exact(service), GrpcPart::Exact(method)) => format!("/{service}/{method}"),
+            (GrpcPart::Exact(service), _) => format!("/{service}"),
+            _ => String::new(),
+        };
+        let is_plain = ![service, method].iter().any(|part| matches!(part, GrpcPart::Expression { .. }));
+        let (service, method) = (service.pattern(), method.pattern());
+        let path = Self::new(rank, call_pattern(&service, &method), &stem);
+        Self { call: is_plain.then(|| Box::new([service, method])), ..path }
+    }
+
+    pub(super) fn is_call(&self) -> bool {
+        self.call.is_some()
+    }
+
+    /// The patterns of the gRPC matches that take every path that this does, by leaving out a service or a method.
+    pub(super) fn covering_calls(&self) -> impl Iterator<Item = String> {
+        let exact = || match self.stem.split('/').collect::<Vec<_>>()[..] {
+            ["", service, method] if self.rank == PathRank::Exact && !method.is_empty() => {
+                Some([service, method].map(expression::literal))
+            }
+            _ => None,
+        };
+        self.call.as_deref().cloned().or_else(exact).into_iter().flat_map(|[service, method]| {
+            [(&*service, ANY_ELEMENT), (ANY_ELEMENT, &*method), (ANY_ELEMENT, ANY_ELEMENT)]
+                .map(|(service, method)| call_pattern(service, method))
+        })
     }
 
     /// The prefix, if this is a prefix match.

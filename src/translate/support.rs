@@ -33,7 +33,9 @@ fn http(path: &ValueMatch) -> Result<PathMatch, String> {
     match path.r#type.as_deref().unwrap_or("PathPrefix") {
         "Exact" => Ok(PathMatch::exact(&decode(value)?)),
         "PathPrefix" => Ok(PathMatch::prefix(&decode(value)?)),
-        "RegularExpression" => Ok(PathMatch::expression(&group(value)?)),
+        "RegularExpression" => {
+            Ok(PathMatch::expression(&expression::group(value).map_err(|why| unusable(value, &why))?))
+        }
         other => Err(format!("path match type {other:?} is unknown")),
     }
 }
@@ -47,8 +49,8 @@ fn decode(path: &str) -> Result<String, String> {
     decoded.map(String::from).map_err(|_| format!("path {path:?} does not decode to UTF-8"))
 }
 
-fn group(pattern: &str) -> Result<String, String> {
-    expression::group(pattern).map_err(|why| format!("expression {pattern:?} cannot be used: {why}"))
+fn unusable(pattern: &str, why: &str) -> String {
+    format!("expression {pattern:?} cannot be used: {why}")
 }
 
 fn grpc(method: &GrpcMethod) -> Result<PathMatch, String> {
@@ -57,18 +59,21 @@ fn grpc(method: &GrpcMethod) -> Result<PathMatch, String> {
         "RegularExpression" => false,
         other => return Err(format!("method match type {other:?} is unknown")),
     };
-    let part = |text: &str| {
-        let pattern = match text {
-            "" => "[^/]+".to_owned(),
-            // A leading dot marks a fully qualified name, and is no part of the request's path.
-            _ if exact => expression::literal(text.strip_prefix('.').unwrap_or(text)),
-            _ => group(text)?,
-        };
-        Ok::<_, String>(GrpcPart { pattern, length: text.chars().count() })
-    };
-    let path = PathMatch::grpc(&part(&method.service)?, &part(&method.method)?);
+    let path = PathMatch::grpc(&grpc_part(&method.service, exact)?, &grpc_part(&method.method, exact)?);
     expression::check(&path.pattern).map_err(|why| format!("service and method cannot be used together: {why}"))?;
     Ok(path)
+}
+
+fn grpc_part(written: &str, exact: bool) -> Result<GrpcPart<'_>, String> {
+    match written {
+        "" => Ok(GrpcPart::Any),
+        // A leading dot marks a fully qualified name, and is no part of the request's path.
+        _ if exact => Ok(GrpcPart::Exact(written.strip_prefix('.').unwrap_or(written))),
+        _ => {
+            let group = expression::element_group(written).map_err(|why| unusable(written, &why))?;
+            Ok(GrpcPart::Expression { written, group })
+        }
+    }
 }
 
 /// What becomes of a rule that has a filter.

@@ -187,16 +187,21 @@ impl Entry<'_> {
     }
 }
 
-/// The paths that a block's rules have taken so far. A rule for one of them would never be reached.
+/// The paths that a block's rules have taken so far. A rule for one of them would never be reached. A user's
+/// expression is compared by its text alone.
 #[derive(Default)]
 struct Taken<'a> {
     patterns: HashMap<&'a str, Arc<Rule>>,
     prefixes: HashMap<&'a str, Arc<Rule>>,
+    /// Spares the search for a covering gRPC match in the blocks that have none, which is most.
+    has_calls: bool,
 }
 
 impl<'a> Taken<'a> {
     fn covering(&self, path: &PathMatch) -> Option<&Arc<Rule>> {
-        self.patterns.get(&*path.pattern).or_else(|| path.covering_prefixes().find_map(|it| self.prefixes.get(it)))
+        let prefix = || path.covering_prefixes().find_map(|it| self.prefixes.get(it));
+        let call = || self.has_calls.then(|| path.covering_calls().find_map(|it| self.patterns.get(&*it)))?;
+        self.patterns.get(&*path.pattern).or_else(prefix).or_else(call)
     }
 
     fn is_everything(&self) -> bool {
@@ -219,6 +224,7 @@ impl<'a> Taken<'a> {
             Some(prefix) => self.prefixes.insert(prefix, rule.clone()),
             None => self.patterns.insert(&served.path.pattern, rule.clone()),
         };
+        self.has_calls |= served.path.is_call();
         rules.push(rule.clone());
         rule
     }

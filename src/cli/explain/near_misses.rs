@@ -5,10 +5,11 @@ use serde::Serialize;
 use super::Request;
 use crate::{
     api::{Key, Kind, Name, Object, route::RouteSpec},
-    ingress::{Hostname, Rule, expression},
+    ingress::{Author, Hostname, Rule, expression},
     snapshot::Snapshot,
     translate::{
-        self, ParentState, PathMatch, Publication, RouteReport, Translation, matches_of, path_match, rules_of,
+        self, ParentState, PathMatch, Publication, RouteReport, Translation, kinds::DEGRADED, matches_of, path_match,
+        rules_of,
     },
 };
 
@@ -45,9 +46,10 @@ pub fn find(request: &Request, snapshot: &Snapshot, translation: &Translation) -
         }
         for (report, parent) in report.iter().flat_map(|report| report.parents.iter().map(move |it| (report, it))) {
             match &parent.state {
-                ParentState::Judged { publication: Ok(own), .. } => {
+                ParentState::Judged { publication: Ok(own), conditions } => {
+                    let degraded = conditions.iter().find(|it| it.kind == DEGRADED).map(|it| &*it.message);
                     let winner = winners.get(own.tunnel).copied().flatten().map(AsRef::as_ref);
-                    reasons.extend(Contest { request, snapshot, report, own, winner }.losses(&route.spec));
+                    reasons.extend(Contest { request, snapshot, report, own, degraded, winner }.losses(&route.spec));
                 }
                 ParentState::Judged { conditions, publication: Err(why) } => {
                     let refusal = conditions.first().filter(|accepted| accepted.is_problem());
@@ -77,6 +79,8 @@ struct Contest<'a> {
     snapshot: &'a Snapshot,
     report: &'a RouteReport,
     own: &'a Publication,
+    /// The message that says which rules the route does without, and who has them.
+    degraded: Option<&'a str>,
     winner: Option<&'a Rule>,
 }
 
@@ -113,19 +117,25 @@ impl Contest<'_> {
             .filter(|rule| rule.author.as_ref().is_some_and(|it| it.rule == index))
             .min_by_key(|it| it.hostname.breadth());
         let winner = self.winner.and_then(|rule| Some((rule, rule.author.as_ref()?, self.winning_path(rule)?)));
+        // A rule that could never be reached is left out of the list.
+        let lost_to =
+            |author: &Author| own.is_some() || self.degraded.is_some_and(|it| it.contains(&author.to_string()));
         match (own, winner) {
             (Some(own), Some((rule, author, _))) if rule.hostname.breadth() < own.hostname.breadth() => {
                 format!("{author} comes first under the narrower hostname {}", rule.hostname)
             }
-            (Some(_), Some((_, author, best))) if best.rank < path.rank => {
+            (_, Some((_, author, best)))
+                if best.rank < path.rank && lost_to(author) && author.kind != self.report.key.kind.name() =>
+            {
+                format!("{author} comes first: gRPC matches that name a service rank above HTTP, and the others below")
+            }
+            (_, Some((_, author, best))) if best.rank < path.rank && lost_to(author) => {
                 format!("{author} has the more specific path match")
             }
             (_, Some((_, author, best))) if best.rank == path.rank && self.report.is_author(author) => {
                 format!("{author} ranks the same and comes earlier")
             }
-            (_, Some((_, author, best)))
-                if best.rank == path.rank && (own.is_some() || best.pattern == path.pattern) =>
-            {
+            (_, Some((_, author, best))) if best.rank == path.rank && lost_to(author) => {
                 format!("{author} ranks the same and is older, or first by name")
             }
             (Some(_), _) => "a narrower listener, or another namespace, has the hostname to itself".to_owned(),
