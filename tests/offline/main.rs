@@ -1,0 +1,10 @@
+//! The commands that need no cluster, run as users run them. Through `render`, this is where routing is tested.
+
+mod command_line;
+mod explain;
+mod golden;
+mod input;
+mod limits;
+mod program;
+mod random;
+mod shop;

@@ -1,0 +1,31 @@
+# No backend, or no weight, answers 500 with all references resolved.
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: GatewayClass
+metadata: {name: cf}
+spec: {controllerName: tunnelgate.dev/controller}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {name: edge}
+spec:
+  gatewayClassName: cf
+  listeners: [{name: http, protocol: HTTP, port: 80}]
+--- {apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: web}
+spec:
+  parentRefs: [{name: edge}]
+  hostnames: [example.com]
+  rules:
+    - {matches: [{path: {value: /none}}]}
+    - {matches: [{path: {value: /zero}}], backendRefs: [{name: web, port: 80, weight: 0}]}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: no-rules}
+spec:
+  parentRefs: [{name: edge}]
+  hostnames: [example.org]

@@ -1,0 +1,41 @@
+# Another namespace's wildcard is shut out of an owned hostname.
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: GatewayClass
+metadata: {name: cf}
+spec:
+  controllerName: tunnelgate.dev/controller
+  parametersRef: {group: tunnelgate.dev, kind: GatewayClassConfig, name: cf}
+---
+apiVersion: tunnelgate.dev/v1alpha1
+kind: GatewayClassConfig
+metadata: {name: cf}
+spec:
+  cloudflareCredentialsSecretRef: {name: cloudflare}
+  tunnelID: 11111111-1111-4111-8111-111111111111
+  exclusiveHostnames: true
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {name: edge}
+spec:
+  gatewayClassName: cf
+  listeners: [{name: http, protocol: HTTP, port: 80, allowedRoutes: {namespaces: {from: All}}}]
+--- {apiVersion: v1, kind: Service, metadata: {name: web, namespace: shop}, spec: {ports: [{port: 80}]}}
+--- {apiVersion: v1, kind: Service, metadata: {name: web, namespace: rival}, spec: {ports: [{port: 80}]}}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: web, namespace: shop}
+spec:
+  parentRefs: [{name: edge, namespace: default}]
+  hostnames: [shop.example.com]
+  rules: [{matches: [{path: {value: /cart}}], backendRefs: [{name: web, port: 80}]}]
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: web, namespace: rival}
+spec:
+  parentRefs: [{name: edge, namespace: default}]
+  hostnames: ["*.example.com"]
+  rules: [{backendRefs: [{name: web, port: 80}]}]
