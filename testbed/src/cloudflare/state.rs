@@ -22,7 +22,7 @@ pub struct State {
     pub records: Vec<Record>,
     /// DNS names that fail validation, and so fail any batch that they are in.
     pub refused_names: BTreeSet<String>,
-    pub(super) history: Vec<Revision>,
+    pub history: Vec<Revision>,
     ids: u64,
 }
 

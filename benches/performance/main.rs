@@ -1,0 +1,23 @@
+//! `cargo bench` runs both benchmarks. `cargo bench -- translator` or `cargo bench -- daemon` runs one.
+
+mod daemon;
+mod shapes;
+mod translator;
+
+use std::{env, time::Duration};
+
+fn main() {
+    let named: Vec<String> = env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let benchmarks: [(&str, fn()); 2] = [("translator", translator::run), ("daemon", daemon::run)];
+    for name in &named {
+        assert!(benchmarks.iter().any(|(known, _)| known == name), "there is no benchmark named {name}");
+    }
+    for (_, run) in benchmarks.iter().filter(|(name, _)| named.is_empty() || named.iter().any(|it| it == name)) {
+        run();
+    }
+}
+
+fn median(mut samples: Vec<Duration>) -> Duration {
+    samples.sort();
+    samples[samples.len() / 2]
+}
