@@ -79,7 +79,8 @@ impl Manifests {
         let at = |line| Place { file: file.clone(), line };
         let located = |(line, why): Fault| anyhow::anyhow!("{}: {why}", at(line));
         let text = text::decode(bytes).map_err(located)?;
-        for (line, json) in documents::parse(&text, &mut self.expansion).map_err(located)? {
+        let objects = documents::parse(&text, &mut self.expansion).map_err(|fault| text::add_hint(&text, fault));
+        for (line, json) in objects.map_err(located)? {
             self.add_object(&json, at(line)).map_err(|why| located((line, why)))?;
         }
         Ok(())

@@ -18,6 +18,15 @@ pub fn decode(bytes: Vec<u8>) -> Result<String, Fault> {
     Ok(if text.contains('\u{FEFF}') { text.trim_start_matches('\u{FEFF}').replace("\n\u{FEFF}", "\n") } else { text })
 }
 
+/// Text that was copied from a web page can hold spaces that YAML does not take for spaces, and that nobody can see.
+pub fn add_hint(text: &str, (line, why): Fault) -> Fault {
+    let mut earlier = (1..=line).zip(text.lines());
+    match earlier.find(|(_, text)| text.contains(":\u{A0}") || text.trim_start_matches(' ').starts_with('\u{A0}')) {
+        Some((suspect, _)) => (line, format!("{why}; line {suspect} has a no-break space where a plain one belongs")),
+        None => (line, why),
+    }
+}
+
 fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Fault> {
     let (pairs, rest) = bytes.as_chunks();
     let mut text = String::new();

@@ -168,13 +168,14 @@ impl<'a> Binding<'a> {
         self.attachments().iter().flat_map(|attachment| attachment.listeners.iter().copied())
     }
 
-    /// Takes the hostnames that are free, and gives up those that an older route of another namespace has.
+    /// Takes the hostnames that are free, and gives up those that an older route of another namespace has. A
+    /// route claims no hostname that it cannot serve.
     pub fn claim_hostnames(&mut self, scope: &Target, owners: &mut Owners<'a>) {
         let Ok(attachments) = &mut self.attachments else { return };
         let mut lost = Vec::new();
         attachments.retain(|attachment| {
             let name = &attachment.hostname;
-            let serves = !self.evaluation.served.is_empty() && attachment.serving().next().is_some();
+            let serves = !self.evaluation.served.is_empty() && attachment.serving().any(|it| it.serves(name));
             let owner = serves.then(|| *owners.entry((scope.clone(), name.clone())).or_insert(self.tenant));
             let rival = owner.filter(|owner| *owner != self.tenant);
             lost.extend(rival.map(|owner| {

@@ -110,7 +110,18 @@ impl<'a> Layout<'a> {
         for block in all.blocks.values_mut() {
             block.entries.sort_by_key(|entry| entry.served.path.rank);
         }
+        all.inherit_owners();
         all
+    }
+
+    /// A block that only a listener calls for must not open its part of an owned wildcard to other namespaces.
+    fn inherit_owners(&mut self) {
+        let unowned = self.blocks.iter().filter(|(_, block)| block.owner.is_none());
+        let heirs: Vec<_> =
+            unowned.filter_map(|(key, block)| Some((*key, self.wider(block).find_map(|it| it.owner)?))).collect();
+        for (key, owner) in heirs {
+            self.blocks.entry(key).and_modify(|block| block.owner = Some(owner));
+        }
     }
 
     fn emit(&self, block: &Block<'a>, table: &mut Table) {

@@ -149,6 +149,7 @@ fn an_error_names_the_file_and_the_line() {
     for (tail, expected) in [
         (&b"kind: Service\n  name: web: x\n"[..], "bad.yaml:23: "),
         (b"kind: Service\nmetadata:\n\tname: web\n", "bad.yaml:24: "),
+        (b"kind:\xc2\xa0Service\nmetadata: {}\n", "line 22 has a no-break space"),
         (b"kind: Service\nspec: *undefined\n", "bad.yaml:23: "),
         (
             b"kind: Service\nmetadata: {name: a}\nkind: Service\n",

@@ -64,11 +64,13 @@ impl<'a> Tunnel<'a> {
     }
 
     fn may_serve(&self, it: &Attachment, host: &str) -> bool {
+        let claims =
+            || self.attachments.iter().filter(|claim| is_chosen(claim.gateway, claim.listener, claim.hostname));
         let owns = |hostname: &str| {
-            let claims = self.attachments.iter().filter(|claim| claim.hostname == hostname);
-            claims.min_by_key(|claim| seniority(claim.route)).unwrap().route.namespace == it.route.namespace
+            let oldest = claims().filter(|claim| claim.hostname == hostname).min_by_key(|claim| seniority(claim.route));
+            oldest.unwrap().route.namespace == it.route.namespace
         };
-        let claimed = || self.attachments.iter().map(|claim| claim.hostname).filter(|name| covers(name, host));
+        let claimed = || claims().map(|claim| claim.hostname).filter(|name| covers(name, host));
         !self.cluster.exclusive_hostnames
             || owns(it.hostname) && owns(claimed().max_by_key(|name| narrowness(name)).unwrap())
     }
