@@ -188,9 +188,8 @@ impl Session {
 
     async fn read<T: DeserializeOwned>(&self, action: &'static str, response: Response) -> Result<(T, Paging), Error> {
         let status = response.status();
-        if status == StatusCode::TOO_MANY_REQUESTS {
-            let seconds =
-                response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.trim().parse().ok());
+        let seconds = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.trim().parse().ok());
+        if status == StatusCode::TOO_MANY_REQUESTS || (status.is_server_error() && seconds.is_some()) {
             self.shared.pacer.rate_limited(seconds.map(Duration::from_secs));
         } else {
             self.shared.pacer.let_through();

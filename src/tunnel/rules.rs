@@ -26,6 +26,8 @@ pub struct RuleSync {
     pub settled: Option<Arc<Desired>>,
     /// Cloudflare says that there is no such tunnel.
     pub is_missing: bool,
+    /// No tunnel has the provisioned name either.
+    pub is_unlisted: bool,
     pub trouble: Trouble,
 }
 
@@ -65,13 +67,17 @@ impl RuleSync {
             (self.adoption, self.settled) = (Some(Ok(())), None);
         }
         let never_ours = desired.abandoned && !self.is_adopted() && desired.provisioned.is_none();
-        if never_ours || (desired.abandoned && self.is_missing) {
+        // A provisioned tunnel that is still listed is still to be deleted, whatever one read said.
+        let is_gone = if desired.provisioned.is_some() { self.is_unlisted } else { self.is_missing };
+        if never_ours || (desired.abandoned && is_gone) {
             return self.settle(desired);
         }
         let Some(remote) = self.remote.as_ref().filter(|_| self.knowledge != Knowledge::Doubtful) else {
             return Some(Step::Read);
         };
         let just_read = self.knowledge == Knowledge::JustRead;
+        let rules = rule_plan::merge(remote, desired);
+        let is_same = rule_plan::is_same(remote, &rules);
         if !self.is_adopted() {
             let in_use = remote.is_local || remote.rules.iter().any(|rule| rule.forwards());
             match rule_plan::adoption_obstacle(remote, desired) {
@@ -83,14 +89,12 @@ impl RuleSync {
                     return self.settle(desired);
                 }
                 None if !just_read => return Some(Step::Read),
-                None => {
-                    tracing::info!("adopted the tunnel");
-                    (self.adoption, self.settled) = (Some(Ok(())), None);
-                }
+                // The tunnel is theirs until our write has landed, so each try is judged afresh.
+                None if in_use && !is_same && !desired.adopt => (self.adoption, self.settled) = (None, None),
+                None => self.adopt(),
             }
         }
-        let rules = rule_plan::merge(remote, desired);
-        if rule_plan::is_same(remote, &rules) {
+        if is_same {
             return self.settle(desired);
         }
         // Waiting will not mend a config that was refused, but another config may.
@@ -99,6 +103,13 @@ impl RuleSync {
             self.trouble.retry.reset();
         }
         Some(if desired.unmanaged.is_empty() || just_read { Step::Write(rules) } else { Step::Read })
+    }
+
+    fn adopt(&mut self) {
+        if !self.is_adopted() {
+            tracing::info!("adopted the tunnel");
+            (self.adoption, self.settled) = (Some(Ok(())), None);
+        }
     }
 
     /// Nothing more is to be done for this state: its rules are there, or the tunnel is not ours to write.
@@ -132,7 +143,7 @@ impl RuleSync {
         }
         let mut config = read?;
         if let Some(known) = self.remote.as_ref().filter(|_| self.is_adopted() && !scope.dry_run) {
-            if config.version == 0 && known.version > 0 {
+            if config.version == 0 && config.rules.is_empty() && known.version > 0 {
                 // Believing it would drop the unmanaged rules and every other key.
                 return Err(Error::new(
                     Failure::BadResponse,
@@ -148,6 +159,9 @@ impl RuleSync {
                 tracing::warn!(version = config.version, "someone else has changed the tunnel's rules");
                 scope.metrics.count_drift();
             }
+        }
+        if self.attempted.as_ref() == Some(&config.rules) {
+            self.adopt();
         }
         // Our own copy of a rule says which route it came from, and that we wrote it.
         let known = self.remote.iter().flat_map(|known| &known.rules).chain(self.attempted.iter().flatten());
@@ -187,6 +201,7 @@ impl RuleSync {
         }
         new.version = version.unwrap_or(new.version);
         self.attempted = None;
+        self.adopt();
         self.remember(new, Knowledge::Aging);
         self.log_changes(scope, &old.rules, &published);
         self.settle(desired);

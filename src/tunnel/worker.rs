@@ -160,6 +160,7 @@ impl Worker {
         }
         let desired = &job.desired;
         let id = self.scope.key.id().cloned();
+        self.rules.is_unlisted = self.existence.is_absent;
         self.rules.is_missing |= self.existence.is_absent;
         let rules = id.clone().and_then(|id| Some(Step::Rules(id, self.rules.next(desired)?)));
         self.track_delay(job, rules.is_some());
