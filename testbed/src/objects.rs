@@ -90,6 +90,11 @@ pub fn route(id: &str, hostname: &str, rules: impl IntoIterator<Item = Value>) -
     object("HTTPRoute", id, json!({"spec": spec})).with(parent(GATEWAY))
 }
 
+/// An HTTPRoute that sends all of `<name>.example.com` to the Service `a`.
+pub fn site(name: &str) -> Value {
+    route(name, &format!("{name}.example.com"), [rule("a", "/")])
+}
+
 /// A GRPCRoute on [`GATEWAY`].
 pub fn grpc_route(id: &str, hostname: &str, rules: impl IntoIterator<Item = Value>) -> Value {
     route(id, hostname, rules).with(json!({"kind": "GRPCRoute"}))

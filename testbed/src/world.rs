@@ -14,7 +14,7 @@ use crate::{
     Daemon,
     cloudflare::{ACCOUNT, Cloudflare, TOKEN, TUNNEL, Tunnel},
     cloudflared, conditions,
-    kubernetes::{Loan, User, Write},
+    kubernetes::{Loan, User, Write, rbac},
     objects::*,
     until,
 };
@@ -34,6 +34,13 @@ impl World {
     /// An empty cluster from the pool. `program` is the daemon's executable.
     pub fn new(program: impl Into<PathBuf>) -> Self {
         let world = Self::on(Loan::pooled(), program);
+        world.cloudflare.add_tunnel(Tunnel::new(TUNNEL, "existing"));
+        world
+    }
+
+    /// [`Self::new`], on a cluster of its own that has just these CRDs.
+    pub fn with_crds(crds: Vec<Value>, program: impl Into<PathBuf>) -> Self {
+        let world = Self::on(Loan::fresh(crds), program);
         world.cloudflare.add_tunnel(Tunnel::new(TUNNEL, "existing"));
         world
     }
@@ -73,6 +80,13 @@ impl World {
     /// Starts a daemon with further environment variables. It runs until the world is dropped.
     pub fn start(&self, settings: &[(&str, &str)]) -> Daemon {
         self.spawn(self.command().envs(settings.iter().copied()))
+    }
+
+    /// Starts a daemon that may do everything but use the `denied` resources. Apply [`rbac::all_but`] to change that.
+    pub fn start_without(&self, denied: &[&str], settings: &[(&str, &str)]) -> Daemon {
+        self.cluster.apply(rbac::all_but(denied));
+        let kubeconfig = self.cluster.kubeconfig(User::Limited);
+        self.spawn(self.command().env("KUBECONFIG", kubeconfig).envs(settings.iter().copied()))
     }
 
     pub fn spawn(&self, command: &mut Command) -> Daemon {
@@ -172,7 +186,7 @@ impl World {
     /// The daemons' writes to the cluster, without lease renewals and the answers to [`Self::barrier`].
     pub fn writes(&self) -> Vec<Write> {
         let mut writes = self.cluster.writes();
-        writes.retain(|write| write.resource != "leases" && !write.id.starts_with(SENTINEL));
+        writes.retain(|write| write.resource != "leases" && !write.id.contains(SENTINEL));
         writes
     }
 }

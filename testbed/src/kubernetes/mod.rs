@@ -9,6 +9,7 @@ mod kinds;
 mod plane;
 mod pool;
 mod ports;
+pub mod rbac;
 mod sweep;
 
 pub use audit::Write;
