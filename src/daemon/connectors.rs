@@ -4,24 +4,27 @@ use serde::Deserialize;
 
 use super::plan::Plan;
 use crate::{
-    api::{Key, Kind, Name},
+    api::{Key, Name},
     cluster::Writer,
     snapshot::Snapshot,
     status::{Facts, NO_READY_PODS},
     translate::{
-        GatewayState, Problem, Tunnel,
+        GatewayState, Problem, Translation, Tunnel,
         connector::{KINDS, Marks},
         owned::{self, Action},
     },
     tunnel::Outcome,
 };
 
+/// The reasons of `DNSReady=False` which mean that the name has no record of ours to move.
+const NO_RECORD: [&str; 2] = ["RecordConflict", "ZoneNotFound"];
+
 pub fn plan(plan: &mut Plan<'_>, installation: &str, dry_run: bool) {
     for facts in plan.facts.iter().filter(|facts| facts.tunnel.desired.may_create || dry_run) {
         apply(plan, facts);
     }
     for (key, marks) in existing(plan.snapshot, installation) {
-        if is_obsolete(plan, &key.name, &marks) {
+        if is_obsolete(&key.name, &marks, plan.snapshot, plan.translation, plan.facts) {
             plan.act(key, Action::Delete);
         }
     }
@@ -49,30 +52,52 @@ fn apply(plan: &mut Plan<'_>, Facts { tunnel, outcome, .. }: &Facts<'_>) {
     }
 }
 
-fn is_obsolete(plan: &Plan<'_>, name: &Name, marks: &Marks) -> bool {
-    let translation = plan.translation;
+/// Whether the connector of this name should go. It stays for as long as it may be all that carries some traffic.
+fn is_obsolete(
+    name: &Name,
+    marks: &Marks,
+    snapshot: &Snapshot,
+    translation: &Translation,
+    facts: &[Facts<'_>],
+) -> bool {
     if translation.held.contains(&marks.tunnel) {
         return false;
     }
     if let Some(tunnel) = translation.tunnels.iter().find(|tunnel| tunnel.key.id() == Some(&marks.tunnel)) {
-        // One that has moved to another namespace goes once its successor is there.
-        return tunnel
-            .connector
-            .as_ref()
-            .is_none_or(|new| new.name != *name && plan.snapshot.deployments.contains_key(&new.name));
-    }
-    // No Gateway names its tunnel. It still carries the traffic of one that is not served anywhere else yet.
-    let is_needed =
-        translation.gateways.iter().filter(|gateway| marks.gateways.contains(&gateway.name)).any(|gateway| {
-            match (&gateway.state, gateway.tunnel.and_then(|index| plan.facts.get(index))) {
-                (GatewayState::Frozen(_), _) => true,
-                (GatewayState::Judged { .. }, Some(new)) => !new.outcome.has_synced,
-                _ => false,
-            }
+        return tunnel.connector.as_ref().is_none_or(|new| {
+            new.name != *name && can_take_over(ready_pods(snapshot, &new.name), ready_pods(snapshot, name))
         });
+    }
+    let mut gateways = translation.gateways.iter().filter(|gateway| marks.gateways.contains(&gateway.name));
+    let is_needed = gateways.any(|gateway| match (&gateway.state, gateway.tunnel.and_then(|index| facts.get(index))) {
+        (GatewayState::Frozen(_), _) => true,
+        (GatewayState::Judged { .. }, Some(new)) => !has_arrived(new),
+        _ => false,
+    });
     let class =
         translation.classes.iter().find(|class| class.name == marks.class).and_then(|class| class.settings.as_ref());
     !is_needed && !class.is_some_and(|class| class.spec.paused)
+}
+
+/// Goes by the ready pods of the Deployments in the new and the old namespace, where they exist.
+fn can_take_over(new: Option<u32>, old: Option<u32>) -> bool {
+    new.is_some_and(|ready| ready > 0 || old.unwrap_or(0) == 0)
+}
+
+/// Whether a Gateway's new tunnel has its rules, and every record that can follow them.
+fn has_arrived(Facts { tunnel, outcome, .. }: &Facts<'_>) -> bool {
+    let mut names = tunnel.desired.dns.iter().flat_map(|goal| goal.names.keys());
+    let is_final = |result: &Result<(), Problem>| result.as_ref().err().is_none_or(|it| NO_RECORD.contains(&it.reason));
+    outcome.has_synced && names.all(|name| outcome.dns.get(name).is_some_and(is_final))
+}
+
+fn ready_pods(snapshot: &Snapshot, deployment: &Name) -> Option<u32> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Status {
+        ready_replicas: u32,
+    }
+    Some(snapshot.deployments.get(deployment)?.status::<Status>().ready_replicas)
 }
 
 /// `None` where the tunnel has no managed connector, or it is too early to say.
@@ -82,11 +107,6 @@ pub fn readiness(
     snapshot: &Snapshot,
     writer: &Writer,
 ) -> Option<Result<(), Problem>> {
-    #[derive(Default, Deserialize)]
-    #[serde(default, rename_all = "camelCase")]
-    struct DeploymentStatus {
-        ready_replicas: i32,
-    }
     let connector = tunnel.connector.as_ref()?;
     let name = &connector.name;
     let refused = KINDS
@@ -96,12 +116,104 @@ pub fn readiness(
     if let Some(problem) = refused {
         return Some(Err(problem));
     }
-    match snapshot.get(&Key::new(Kind::Deployment, name)).map(|it| it.status::<DeploymentStatus>().ready_replicas) {
+    match ready_pods(snapshot, name) {
         Some(1..) => Some(Ok(())),
         Some(_) => Some(Err(Problem::new(NO_READY_PODS, format!("Deployment {name} has no ready pod; see its pods")))),
         None => {
             let no_token = || outcome.token.clone().filter(|_| connector.token.is_none())?.err();
             tunnel.hold().or_else(|| outcome.obstacle().cloned()).or_else(no_token).map(Err)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::{
+        files::Manifests,
+        identity::TunnelId,
+        ingress::Hostname,
+        settings::Settings,
+        translate::{Memory, Options, translate},
+    };
+
+    const OLD: &str = "11111111-1111-1111-1111-111111111111";
+    const NEW: &str = "22222222-2222-2222-2222-222222222222";
+
+    /// Judges the connector of [`OLD`], now that its Gateway's class has these settings and its tunnel this outcome.
+    fn goes(settings: &str, has_synced: bool, record: Option<Result<(), &'static str>>) -> bool {
+        let yaml = format!(
+            "
+apiVersion: tunnelgate.dev/v1alpha1
+kind: GatewayClassConfig
+metadata: {{name: edge}}
+spec: {{cloudflareCredentialsSecretRef: {{name: token}}, {settings}}}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: GatewayClass
+metadata: {{name: edge}}
+spec:
+  controllerName: tunnelgate.dev/controller
+  parametersRef: {{group: tunnelgate.dev, kind: GatewayClassConfig, name: edge}}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {{name: edge}}
+spec: {{gatewayClassName: edge, listeners: [{{name: http, protocol: HTTP, port: 80}}]}}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {{name: web}}
+spec: {{parentRefs: [{{name: edge}}], hostnames: [a.com], rules: [{{}}]}}"
+        );
+        let mut files = Manifests::default();
+        files.add("scenario", yaml.as_bytes()).unwrap();
+        let options = Options { offline: true, ..Settings::defaults().unwrap().for_preview("default") };
+        let translation = translate(&files.snapshot, &options, &Memory::default());
+        let record = record.map(|result| (Hostname::lenient("a.com"), result.map_err(|it| Problem::new(it, ""))));
+        let outcome = Outcome { has_synced, dns: Arc::new(record.into_iter().collect()), ..Outcome::default() };
+        let facts =
+            translation.tunnels.iter().map(|tunnel| Facts { tunnel, outcome: outcome.clone(), connector: None });
+        let (tunnel, gateways) = (TunnelId::parse(OLD).unwrap(), vec![Name::of("default/edge")]);
+        let name = Name::new("default", &format!("cloudflared-{OLD}"));
+        let marks = Marks { tunnel, class: Name::of("edge"), gateways };
+        is_obsolete(&name, &marks, &files.snapshot, &translation, &facts.collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn a_connector_goes_only_when_nothing_depends_on_it() {
+        let off = "cloudflared: {enabled: false}";
+        let with_dns = format!("tunnelID: {NEW}, dns: {{enabled: true}}");
+        for (settings, has_synced, record, expected) in [
+            (format!("tunnelID: {OLD}"), true, None, false),
+            (format!("tunnelID: {OLD}, {off}"), true, None, true),
+            (format!("tunnelID: {OLD}, {off}, paused: true"), true, None, false),
+            (format!("tunnelID: {OLD}, cloudflared: {{namespace: not-there-yet}}"), true, None, false),
+            ("tunnelID: mistyped".to_owned(), true, None, false),
+            (format!("tunnelID: {NEW}"), false, None, false),
+            (format!("tunnelID: {NEW}"), true, None, true),
+            (format!("tunnelID: {NEW}, paused: true"), true, None, false),
+            (with_dns.clone(), true, None, false),
+            (with_dns.clone(), true, Some(Err("ServerError")), false),
+            (with_dns.clone(), true, Some(Err("RecordConflict")), true),
+            (with_dns, true, Some(Ok(())), true),
+        ] {
+            assert_eq!(goes(&settings, has_synced, record), expected, "{settings} {has_synced} {record:?}");
+        }
+    }
+
+    #[test]
+    fn a_successor_takes_over_when_no_ready_pod_is_lost_for_nothing() {
+        for (new, old, expected) in [
+            (None, Some(0), false),
+            (Some(0), Some(2), false),
+            (Some(1), Some(2), true),
+            (Some(0), Some(0), true),
+            (Some(0), None, true),
+        ] {
+            assert_eq!(can_take_over(new, old), expected, "{new:?} after {old:?}");
         }
     }
 }

@@ -1,11 +1,11 @@
 //! Objects that we create, and whether the cluster's copy is in step with ours.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde_json::{Value, json};
 
 use crate::{
-    api::{AnyObject, INSTALLATION_LABEL, Key, Kind},
+    api::{AnyObject, INSTALLATION_LABEL, Key, Kind, OUR_GROUP},
     identity::fingerprint,
     snapshot::Snapshot,
 };
@@ -41,8 +41,15 @@ impl Owned {
     pub fn is_in_step(&self, snapshot: &Snapshot) -> bool {
         // A webhook may add containers or variables to a pod. An entry added to a route or grant would widen it.
         let may_grow = self.key.kind == Kind::Deployment;
+        // Without its marks an object would never be cleaned up. The cache has only those with our prefix.
+        let has_marks = |field: &str, live: &BTreeMap<String, String>| {
+            let ours = self.manifest["metadata"][field].as_object().into_iter().flatten();
+            ours.filter(|(key, _)| key.starts_with(OUR_GROUP))
+                .all(|(key, value)| live.get(key).map(String::as_str) == value.as_str())
+        };
         snapshot.get(&self.key).is_some_and(|live| {
-            live.meta.annotation(DIGEST) == self.manifest["metadata"]["annotations"][DIGEST].as_str()
+            has_marks("labels", &live.meta.labels)
+                && has_marks("annotations", &live.meta.annotations)
                 && contains(&live.whole_spec(), &self.manifest["spec"], may_grow)
         })
     }
