@@ -7,7 +7,7 @@ use similar::{Algorithm, ChangeTag, capture_diff_slices};
 
 use super::{
     args::{DiffArgs, Format},
-    live,
+    live::{self, View},
     output::{BAD, CAUTION, GOOD, HEADING, Report},
     preview::Preview,
     problems,
@@ -16,8 +16,7 @@ use crate::{
     cloudflare::{Config, Session},
     ingress::{Rule, Rules},
     settings::Settings,
-    snapshot::Snapshot,
-    translate::{Options, Translation, Tunnel},
+    translate::{Options, Tunnel},
     tunnel::rule_plan,
 };
 
@@ -47,21 +46,25 @@ struct Change {
 }
 
 pub async fn run(args: &DiffArgs, settings: &Settings) -> anyhow::Result<Report> {
-    let (snapshot, options, mut translation) = desired(args, settings).await?;
-    let broken =
-        translation.classes.iter().filter(|class| class.in_use).find_map(|it| Some((&it.name, it.problem.as_ref()?)));
-    if let Some((class, problem)) = broken {
-        bail!("GatewayClass {class} is not usable: {}", problem.message);
+    let mut view = desired(args, settings).await?;
+    let mut in_use = view.translation.classes.iter().filter(|class| class.in_use);
+    if let Some((class, problem)) = in_use.find_map(|class| Some((&class.name, view.problem_of(class)?))) {
+        bail!("GatewayClass {class} is not usable: {problem}");
     }
-    if translation.tunnels.is_empty() {
-        bail!("no Gateway uses a GatewayClass of {}, so there is nothing to compare", options.controller);
+    if view.translation.tunnels.is_empty() {
+        let cure =
+            if args.files.is_empty() { "try `tunnelgate check`" } else { "add the Gateway and its class with -f" };
+        bail!("nothing to compare, as no accepted Gateway has a class of {}; {cure}", view.options.controller);
     }
     let client = live::cloudflare(settings)?;
-    live::locate(&client, &snapshot, &options, &mut translation).await.map_err(anyhow::Error::msg)?;
+    if let Some((name, why)) = view.locate(&client).await.pop_first() {
+        bail!("tunnel {name}: {why}");
+    }
     let mut tunnels = Vec::new();
-    for tunnel in &translation.tunnels {
-        let session = live::session(&client, tunnel).map_err(anyhow::Error::msg)?;
-        tunnels.push(compare(&session, tunnel).await.with_context(|| format!("tunnel {}", tunnel.key))?);
+    for tunnel in &view.translation.tunnels {
+        let session = view.session(&client, tunnel).map_err(anyhow::Error::msg)?;
+        let comparison = compare(&session, tunnel, view.options.offline).await;
+        tunnels.push(comparison.with_context(|| format!("tunnel {}", tunnel.key))?);
     }
     let equal = tunnels.iter().all(|tunnel| tunnel.equal);
     let mut report = match args.cluster.output {
@@ -72,8 +75,8 @@ pub async fn run(args: &DiffArgs, settings: &Settings) -> anyhow::Result<Report>
     Ok(report)
 }
 
-async fn desired(args: &DiffArgs, settings: &Settings) -> anyhow::Result<(Snapshot, Options, Translation)> {
-    let (client, mut snapshot, offline) = if args.files.is_empty() {
+async fn desired(args: &DiffArgs, settings: &Settings) -> anyhow::Result<View> {
+    let (client, snapshot, offline) = if args.files.is_empty() {
         let client = live::connect(&args.cluster).await?;
         let snapshot = live::snapshot(&client).await?;
         (client, snapshot, false)
@@ -81,31 +84,34 @@ async fn desired(args: &DiffArgs, settings: &Settings) -> anyhow::Result<(Snapsh
         let preview = Preview::read(&args.files, settings.for_cluster("default"))?;
         problems::report(&preview);
         if preview.translation.tunnels.iter().all(|tunnel| tunnel.credentials.is_some()) {
-            return Ok((preview.manifests.snapshot, preview.options, preview.translation));
+            let Preview { manifests, options, translation, .. } = preview;
+            return Ok(View { snapshot: manifests.snapshot, options, translation });
         }
         let client =
             live::connect(&args.cluster).await.context("the files hold no API token, and CF_API_TOKEN is not set")?;
         (client, preview.manifests.snapshot, true)
     };
     let options = Options { offline, ..settings.for_cluster(client.default_namespace()) };
-    let translation = live::translate_with_secrets(&client, &mut snapshot, &options).await;
-    Ok((snapshot, options, translation))
+    Ok(View::with_secrets(&client, snapshot, options).await)
 }
 
-async fn compare(session: &Session, tunnel: &Tunnel) -> anyhow::Result<Comparison> {
+async fn compare(session: &Session, tunnel: &Tunnel, from_files: bool) -> anyhow::Result<Comparison> {
     let remote = match tunnel.key.id() {
         Some(id) => session.config(id).await?,
         None => Config::default(),
     };
     let rules = rule_plan::merge(&remote, &tunnel.desired);
     let equal = rule_plan::is_same(&remote, &rules);
-    let unadopted = || rule_plan::adoption_obstacle(&remote, &tunnel.desired).filter(|_| !tunnel.desired.adopted);
+    let obstacle = rule_plan::adoption_obstacle(&remote, &tunnel.desired).filter(|_| !tunnel.desired.adopted);
+    // Only a Gateway's status knows of an adoption, and files have none.
+    let doubt = if from_files { ". If tunnelgate has adopted the tunnel already, it does not wait" } else { "" };
+    let unadopted = obstacle.map(|obstacle| obstacle.message + doubt);
     let gateways: Vec<String> = tunnel.gateways.iter().map(ToString::to_string).collect();
     let is_new = if tunnel.key.id().is_none() { ", yet to be created" } else { "" };
     Ok(Comparison {
         title: format!("Tunnel {} ({}){is_new}", tunnel.key, gateways.join(", ")),
         id: tunnel.key.id().map(ToString::to_string),
-        waiting: tunnel.hold().or_else(unadopted).filter(|_| !equal).map(|problem| problem.message),
+        waiting: tunnel.hold().map(|problem| problem.message).or(unadopted).filter(|_| !equal),
         changes: if equal { Vec::new() } else { changes(&remote.rules, &rules) },
         gateways,
         equal,

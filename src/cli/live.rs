@@ -1,6 +1,9 @@
 //! A command's view of the cluster and of Cloudflare. Nothing here writes to either.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use anyhow::anyhow;
 use futures::future::join_all;
@@ -13,7 +16,7 @@ use crate::{
     cluster::{self, request, secrets, watch},
     settings::Settings,
     snapshot::Snapshot,
-    translate::{Memory, Options, Translation, Tunnel, TunnelKey, translate},
+    translate::{ClassReport, Memory, Options, Translation, Tunnel, TunnelKey, translate},
 };
 
 /// The kinds that rules depend on. Secrets are read one by one, which takes fewer rights than listing them.
@@ -31,7 +34,9 @@ pub const ROUTING_KINDS: [Kind; 10] = [
 ];
 
 pub async fn connect(args: &ClusterArgs) -> anyhow::Result<Client> {
-    let client = cluster::connect(args.kubeconfig.as_deref(), args.context.as_deref()).await?;
+    let client = cluster::connect(args.kubeconfig.as_deref(), args.context.as_deref()).await.map_err(|error| {
+        anyhow!("cannot use the kubeconfig: {}; check --kubeconfig or KUBECONFIG, and --context", error.root_cause())
+    })?;
     let version = request::within(request::TIMEOUT, client.apiserver_version()).await;
     version.map_err(|error| anyhow!("cannot use the cluster: {error}; check the kubeconfig and its context"))?;
     Ok(client)
@@ -57,51 +62,89 @@ pub async fn list(client: &Client, kinds: &[Kind]) -> (Snapshot, Vec<(Kind, requ
 /// Fails unless every kind that rules depend on can be listed.
 pub async fn snapshot(client: &Client) -> anyhow::Result<Snapshot> {
     let (snapshot, failures) = list(client, &ROUTING_KINDS).await;
-    failures.first().map_or(Ok(snapshot), |(kind, error)| Err(anyhow!(watch::explain(*kind, error))))
+    failures.first().map_or(Ok(snapshot), |(kind, error)| Err(unlisted(*kind, error)))
 }
 
-/// Translates, reading the Secrets that turn out to be needed and that the snapshot lacks.
-pub async fn translate_with_secrets(client: &Client, snapshot: &mut Snapshot, options: &Options) -> Translation {
-    let mut asked: BTreeSet<Name> = snapshot.secret_contents.keys().cloned().collect();
-    loop {
-        let translation = translate(snapshot, options, &Memory::default());
-        let wanted: Vec<Name> = translation.reads.secrets.difference(&asked).cloned().collect();
-        if wanted.is_empty() {
-            return translation;
-        }
-        for name in wanted {
-            snapshot
-                .secret_contents
-                .extend(secrets::read(client, &name).await.transpose().map(|it| (name.clone(), it)));
-            asked.insert(name);
-        }
+/// The daemon's advice, except that a command needs no right to watch.
+pub fn unlisted(kind: Kind, error: &request::Error) -> anyhow::Error {
+    match error.code {
+        403 => anyhow!("{error}; run this as a user who may list {}", kind.plural()),
+        _ => anyhow!(watch::explain(kind, error)),
     }
 }
 
-pub fn session(client: &Arc<cloudflare::Client>, tunnel: &Tunnel) -> Result<Session, String> {
-    let credentials = tunnel.credentials.clone().ok_or_else(|| {
-        let cause = tunnel.frozen.as_ref().map_or("its Secret is not in the files or the cluster", |it| &it.message);
-        format!("there is no API token for tunnel {}: {cause} (is --namespace the daemon's?)", tunnel.key)
-    })?;
-    Ok(client.session(credentials, None))
+/// Objects, with what the daemon would make of them.
+pub struct View {
+    pub snapshot: Snapshot,
+    pub options: Options,
+    pub translation: Translation,
 }
 
-/// Looks up the provisioned tunnels, and translates again with their ids. One that does not exist keeps its name.
-pub async fn locate(
-    client: &Arc<cloudflare::Client>,
-    snapshot: &Snapshot,
-    options: &Options,
-    translation: &mut Translation,
-) -> Result<(), String> {
-    let mut memory = Memory::default();
-    for tunnel in &translation.tunnels {
-        if let TunnelKey::Name(name) = &tunnel.key {
-            let found = session(client, tunnel)?.find_tunnel(name).await.map_err(|error| error.to_string())?;
-            memory.provisioned.extend(found.map(|id| (name.clone(), id)));
+impl View {
+    /// Translates, reading the Secrets that turn out to be needed and that the snapshot lacks.
+    pub async fn with_secrets(client: &Client, mut snapshot: Snapshot, options: Options) -> Self {
+        let mut asked: BTreeSet<Name> = snapshot.secret_contents.keys().cloned().collect();
+        loop {
+            let translation = translate(&snapshot, &options, &Memory::default());
+            let wanted: Vec<Name> = translation.reads.secrets.difference(&asked).cloned().collect();
+            if wanted.is_empty() {
+                return Self { snapshot, options, translation };
+            }
+            for name in wanted {
+                let content = secrets::read(client, &name).await.transpose();
+                snapshot.secret_contents.extend(content.map(|content| (name.clone(), content)));
+                asked.insert(name);
+            }
         }
     }
-    if !memory.provisioned.is_empty() {
-        *translation = translate(snapshot, options, &memory);
+
+    /// Whether a Gateway of this class uses this tunnel.
+    pub fn uses(&self, class: &ClassReport, tunnel: &Tunnel) -> bool {
+        let mut gateways = tunnel.gateways.iter().filter_map(|name| self.snapshot.gateways.get(name));
+        gateways.any(|gateway| gateway.spec.gateway_class_name == class.name.as_str())
     }
-    Ok(())
+
+    /// What is wrong with a class. A Secret that has no namespace may just have been looked for in the wrong one.
+    pub fn problem_of(&self, class: &ClassReport) -> Option<String> {
+        let (message, home) = (&class.problem.as_ref()?.message, &self.options.namespace);
+        let secrets = class.settings.iter().flat_map(|settings| {
+            [&settings.spec.cloudflare_credentials_secret_ref].into_iter().chain(&settings.spec.tunnel_token_secret_ref)
+        });
+        let mut hints = secrets.filter_map(|secret| match self.snapshot.secret_contents.get(&secret.target(home)) {
+            None | Some(Err(_)) if secret.namespace.is_none() => {
+                Some(format!(" (pass --namespace if the daemon does not run in {home})"))
+            }
+            Some(Err(_)) => Some("; run this as a user who may get it".to_owned()),
+            _ => None,
+        });
+        Some(format!("{message}{}", hints.next().unwrap_or_default()))
+    }
+
+    pub fn session(&self, client: &Arc<cloudflare::Client>, tunnel: &Tunnel) -> Result<Session, String> {
+        let credentials = tunnel.credentials.clone().ok_or_else(|| {
+            let mut classes = self.translation.classes.iter().filter(|class| self.uses(class, tunnel));
+            let absent = || "its Secret is not in the files or the cluster; add it, or set CF_API_TOKEN".to_owned();
+            let cause = classes.find_map(|class| self.problem_of(class)).unwrap_or_else(absent);
+            format!("no API token for tunnel {}: {cause}", tunnel.key)
+        })?;
+        Ok(client.session(credentials, None))
+    }
+
+    /// Looks up the provisioned tunnels, and translates again with their ids. One that does not exist keeps its name,
+    /// as does one that could not be looked up. Returns the latter, each with the cause.
+    pub async fn locate(&mut self, client: &Arc<cloudflare::Client>) -> BTreeMap<TunnelKey, String> {
+        let (mut memory, mut failures) = (Memory::default(), BTreeMap::new());
+        for tunnel in &self.translation.tunnels {
+            let TunnelKey::Name(name) = &tunnel.key else { continue };
+            let search = async { self.session(client, tunnel)?.find_tunnel(name).await.map_err(|it| it.to_string()) };
+            match search.await {
+                Ok(found) => memory.provisioned.extend(found.map(|id| (name.clone(), id))),
+                Err(why) => drop(failures.insert(tunnel.key.clone(), why)),
+            }
+        }
+        if !memory.provisioned.is_empty() {
+            self.translation = translate(&self.snapshot, &self.options, &memory);
+        }
+        failures
+    }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use anyhow::bail;
 use kube::Client;
 use serde::{Serialize, de::IgnoredAny};
 use serde_json::json;
@@ -10,11 +9,11 @@ use serde_json::json;
 use super::{
     args::{Format, ReleaseArgs},
     live,
-    output::{BAD, GOOD, PLAIN, Report},
+    output::{self, BAD, CAUTION, GOOD, PLAIN, Report},
 };
 use crate::{
     api::{CLASS_FINALIZER, GATEWAY_FINALIZER, Key, Kind, Name, RawObject, SERVICE_FINALIZER},
-    cluster::{request, watch},
+    cluster::request,
     settings::Settings,
     snapshot::Snapshot,
     translate::{Options, expose},
@@ -36,11 +35,24 @@ pub async fn run(args: &ReleaseArgs, settings: &Settings) -> anyhow::Result<Repo
     let (snapshot, failures) =
         live::list(&client, &[Kind::GatewayClass, Kind::Gateway, Kind::Service, Kind::HttpRoute]).await;
     if let Some((kind, error)) = failures.iter().find(|(_, error)| error.code != 404) {
-        bail!(watch::explain(*kind, error));
+        return Err(live::unlisted(*kind, error));
     }
-    let mut removals = Vec::new();
-    for (key, finalizer) in ours(&snapshot, &settings.for_preview(client.default_namespace())) {
-        let error = remove(&client, &key, finalizer).await.err().map(|error| error.to_string());
+    let (ours, mut removals) = (ours(&snapshot, &settings.for_preview(client.default_namespace())), Vec::new());
+    for (name, gateway) in snapshot.gateways.iter().filter(|(_, it)| it.meta.has_finalizer(GATEWAY_FINALIZER)) {
+        if !ours.contains(&(Key::new(Kind::Gateway, name), GATEWAY_FINALIZER)) {
+            let class = &gateway.spec.gateway_class_name;
+            let note = format!(
+                "Gateway {name} keeps {GATEWAY_FINALIZER}, as its class {class} is not this installation's; \
+                 see --controller-name and --gateway-class-name"
+            );
+            output::aside(CAUTION, "note", note);
+        }
+    }
+    for (key, finalizer) in ours {
+        let error = remove(&client, &key, finalizer).await.err().map(|error| match error.code {
+            403 => format!("{error}; run this as a user who may patch {}", key.kind.plural()),
+            _ => format!("{error}; run this again"),
+        });
         removals.push(Removal { kind: key.kind.name(), name: key.name.to_string(), finalizer, error });
     }
     let mut report = Report::default();

@@ -1,50 +1,66 @@
 //! Tries a class's token on the calls that the daemon makes. Only the real call shows a permission.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     cli::output::{Finding, Verdict},
-    cloudflare::{Failure, Session, Zone},
+    cloudflare::{Error, Failure, Session, Zone},
     identity::TunnelId,
-    translate::{self, ClassSettings, Target, Tunnel},
+    translate::{self, ClassSettings, Target, Tunnel, TunnelKey},
     tunnel::rule_plan,
 };
 
 const TUNNEL_RIGHT: &str = "The token needs Account / Cloudflare Tunnel / Edit";
 const DNS_RIGHTS: &str = "The token needs Zone / Zone / Read and Zone / DNS / Edit";
 
-/// `tunnels` are those of the class's Gateways.
-pub async fn check(session: &Session, class: &ClassSettings, tunnels: &[&Tunnel]) -> Vec<Finding> {
+/// `tunnels` are those of the class's Gateways. `unlocated` says why a provisioned one could not be looked up.
+pub async fn check(
+    session: &Session,
+    class: &ClassSettings,
+    tunnels: &[&Tunnel],
+    unlocated: &BTreeMap<TunnelKey, String>,
+) -> Vec<Finding> {
     let account = match session.account().await {
         Ok(account) => account,
-        Err(error) => return vec![Finding::new("  account", Verdict::Failed, error)],
+        Err(error) => return vec![Finding::new("account", Verdict::Failed, error)],
     };
     if let Err(error) = session.find_tunnel("tunnelgate-check").await {
-        let hint = if matches!(error.failure, Failure::Unauthorized | Failure::Forbidden) { TUNNEL_RIGHT } else { "" };
-        return vec![Finding::new("  token", Verdict::Failed, format!("{error} (account {account}). {hint}"))];
+        let message = with_right(&error, &format!("{TUNNEL_RIGHT} in account {account}"));
+        return vec![Finding::new("token", Verdict::Failed, message)];
     }
-    let mut findings =
-        vec![Finding::new("  token", Verdict::Ok, format!("it can see the tunnels of account {account}"))];
+    let mut findings = vec![Finding::new("token", Verdict::Ok, format!("it can see the tunnels of account {account}"))];
     if let (Target::Existing(id), []) = (&class.target, tunnels) {
-        findings.push(Finding::of("  tunnel", tunnel(session, id, None).await));
+        findings.push(Finding::of("tunnel", tunnel(session, id, None).await));
     }
     for wanted in tunnels {
-        findings.push(match wanted.key.id() {
-            Some(id) => Finding::of("  tunnel", tunnel(session, id, Some(wanted)).await),
-            None => Finding::new("  tunnel", Verdict::Ok, format!("{} is yet to be created", wanted.key)),
+        findings.push(match (&wanted.key, unlocated.get(&wanted.key)) {
+            (TunnelKey::Id(id), _) => Finding::of("tunnel", tunnel(session, id, Some(wanted)).await),
+            (TunnelKey::Name(name), Some(why)) => Finding::new("tunnel", Verdict::Failed, format!("{name}: {why}")),
+            (TunnelKey::Name(name), None) => {
+                let message = format!("{name} is yet to be created, which is not tried here. {TUNNEL_RIGHT}");
+                Finding::new("tunnel", Verdict::Warning, message)
+            }
         });
     }
     if class.spec.dns.enabled {
-        findings.push(Finding::of("  zones", zones(session, class, tunnels).await));
+        findings.push(Finding::of("zones", zones(session, class, tunnels).await));
     }
     findings
+}
+
+/// Names the permission only where the lack of it could be the cause.
+fn with_right(error: &Error, right: &str) -> String {
+    match error.failure {
+        Failure::Unauthorized | Failure::Forbidden => format!("{error}. {right}"),
+        _ => error.to_string(),
+    }
 }
 
 async fn tunnel(session: &Session, id: &TunnelId, wanted: Option<&Tunnel>) -> Result<String, String> {
     let about = |why: &dyn ToString| format!("{id}: {}", why.to_string());
     let info = session.tunnel(id).await.map_err(|error| about(&error))?;
     // Reading a tunnel's token takes the right to edit, which no other read shows.
-    session.tunnel_token(id).await.map_err(|error| about(&format!("{error}. {TUNNEL_RIGHT}")))?;
+    session.tunnel_token(id).await.map_err(|error| about(&with_right(&error, TUNNEL_RIGHT)))?;
     if let Some(wanted) = wanted.filter(|wanted| !wanted.desired.adopted) {
         let mut remote = session.config(id).await.map_err(|error| about(&error))?;
         remote.is_local |= info.is_local();
@@ -55,7 +71,7 @@ async fn tunnel(session: &Session, id: &TunnelId, wanted: Option<&Tunnel>) -> Re
 }
 
 async fn zones(session: &Session, class: &ClassSettings, tunnels: &[&Tunnel]) -> Result<String, String> {
-    let zones = session.zones().await.map_err(|error| format!("{error}. {DNS_RIGHTS}"))?;
+    let zones = session.zones().await.map_err(|error| with_right(&error, DNS_RIGHTS))?;
     let listed = &class.spec.dns.zones;
     let names = || tunnels.iter().flat_map(|tunnel| &tunnel.desired.dns).flat_map(|goal| goal.names.keys());
     let unseen = listed.iter().filter(|name| !zones.iter().any(|zone| zone.name == **name)).cloned();
@@ -70,7 +86,8 @@ async fn zones(session: &Session, class: &ClassSettings, tunnels: &[&Tunnel]) ->
     let used: BTreeSet<&String> =
         names().filter_map(|name| Zone::of(&zones, name)).map(|zone| &zone.name).chain(listed).collect();
     for zone in zones.iter().filter(|zone| used.contains(&zone.name)) {
-        session.records(zone).await.map_err(|error| format!("{}: {error}. {DNS_RIGHTS}", zone.name))?;
+        session.records(zone).await.map_err(|error| format!("{}: {}", zone.name, with_right(&error, DNS_RIGHTS)))?;
     }
-    Ok(format!("the token sees {}", translate::list(zones.iter().map(|zone| &zone.name), ", ")))
+    let seen = translate::list(zones.iter().map(|zone| &zone.name), ", ");
+    Ok(format!("the token sees {seen} (editing records is not tried)"))
 }

@@ -3,28 +3,37 @@
 mod account;
 mod permissions;
 
+use serde::Serialize;
 use serde_json::json;
 
 use super::{
     args::{CheckArgs, Format},
-    live,
+    live::{self, View},
     output::{Finding, Report, Verdict},
 };
 use crate::{
-    api::Kind,
-    cluster::watch,
+    api::{Kind, OUR_GROUP},
+    cluster::{request, watch},
     settings::Settings,
-    snapshot::Snapshot,
-    translate::{BundleVersion, ClassReport, Options, Translation, Tunnel},
+    translate::{self, BundleVersion, ClassReport},
 };
+
+#[derive(Serialize)]
+struct Row {
+    /// The GatewayClass whose settings were tried.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    class: Option<String>,
+    #[serde(flatten)]
+    finding: Finding,
+}
+
+const CLASS: &str = "GatewayClass";
 
 pub async fn run(args: &CheckArgs, settings: &Settings) -> anyhow::Result<Report> {
     let client = live::connect(&args.cluster).await?;
     let options = settings.for_cluster(client.default_namespace());
-    let (mut snapshot, failures) = live::list(&client, &[&live::ROUTING_KINDS[..], &[Kind::Crd]].concat()).await;
-    let unlisted =
-        failures.iter().map(|(kind, error)| Finding::new(kind.name(), Verdict::Failed, watch::explain(*kind, error)));
-    let mut findings: Vec<Finding> = unlisted.collect();
+    let (snapshot, failures) = live::list(&client, &[&live::ROUTING_KINDS[..], &[Kind::Crd]].concat()).await;
+    let mut findings = unlisted(&failures);
     if findings.is_empty() {
         findings.push(match BundleVersion::of(&snapshot).unsupported {
             Some(problem) => Finding::new("CRDs", Verdict::Warning, problem.message),
@@ -32,57 +41,95 @@ pub async fn run(args: &CheckArgs, settings: &Settings) -> anyhow::Result<Report
         });
     }
 
-    let mut translation = live::translate_with_secrets(&client, &mut snapshot, &options).await;
-    let lease = settings.lease(&options.namespace);
-    findings.push(permissions::check(&client, args.service_account.as_deref(), &options, lease, &translation).await);
-    if translation.classes.is_empty() {
-        let message = format!("none has controllerName {}; create one, or pass --controller-name", options.controller);
-        findings.push(Finding::new("GatewayClass", Verdict::Failed, message));
-    }
-    let cloudflare = live::cloudflare(settings)?;
-    // A failure here comes up again, under its class.
-    live::locate(&cloudflare, &snapshot, &options, &mut translation).await.ok();
-    for class in &translation.classes {
-        findings.push(class_finding(class, &options));
-        if let Some((settings, credentials)) =
-            class.settings.as_ref().and_then(|it| Some((it, it.credentials.clone()?)))
-        {
-            let session = cloudflare.session(credentials, None);
-            findings.extend(account::check(&session, settings, &tunnels_of(class, &snapshot, &translation)).await);
-        }
+    let mut view = View::with_secrets(&client, snapshot, options).await;
+    let (account, lease) = (args.service_account.as_deref(), settings.lease(&view.options.namespace));
+    findings.push(permissions::check(&client, account, &view.options, lease, &view.translation).await);
+    let mut rows: Vec<Row> = findings.into_iter().map(|finding| Row { class: None, finding }).collect();
+    // An object that could not be listed would be reported as missing.
+    if failures.iter().all(|(kind, _)| *kind == Kind::Crd) {
+        rows.extend(classes(&mut view, settings).await?);
     }
 
-    let ok = findings.iter().all(|finding| finding.result != Verdict::Failed);
-    let mut report = Report::default();
-    match args.cluster.output {
-        Format::Json => report = Report::json(&json!({"ok": ok, "checks": findings}))?,
-        Format::Text => report.table(0, findings.iter().map(Finding::row)),
-    }
+    let ok = rows.iter().all(|row| row.finding.result != Verdict::Failed);
+    let mut report = match args.cluster.output {
+        Format::Json => Report::json(&json!({"ok": ok, "checks": rows}))?,
+        Format::Text => text(&rows),
+    };
     report.is_negative = !ok;
     Ok(report)
 }
 
-fn class_finding(class: &ClassReport, options: &Options) -> Finding {
-    let title = format!("GatewayClass {}", class.name);
-    match (&class.problem, &class.settings) {
-        (Some(problem), None) => Finding::new(title, Verdict::Failed, &problem.message),
-        (Some(problem), Some(_)) => {
-            let message = format!(
-                "{} (the daemon's namespace is taken to be {}; see --namespace)",
-                problem.message, options.namespace
-            );
-            Finding::new(title, Verdict::Failed, message)
+/// One finding for each cure, however many kinds need it.
+fn unlisted(failures: &[(Kind, request::Error)]) -> Vec<Finding> {
+    let (mut theirs, mut ours, mut forbidden, mut others) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for (kind, error) in failures {
+        match error.code {
+            404 if kind.group() == OUR_GROUP => ours.push(kind.name()),
+            404 => theirs.push(kind.name()),
+            403 => forbidden.push(kind.plural()),
+            _ => others.push(Finding::new(kind.name(), Verdict::Failed, watch::explain(*kind, error))),
         }
+    }
+    let groups = [
+        ("CRDs", "the cluster lacks", theirs, "install the Gateway API's standard channel"),
+        ("CRDs", "the cluster lacks", ours, "run `tunnelgate crds | kubectl apply --server-side -f -`"),
+        ("access", "you may not list", forbidden, "run this as a user who may, in all namespaces"),
+    ];
+    let grouped = groups.into_iter().filter(|(_, _, kinds, _)| !kinds.is_empty()).map(|(check, cause, kinds, cure)| {
+        Finding::new(check, Verdict::Failed, format!("{cause} {}; {cure}", translate::list(kinds, ", ")))
+    });
+    grouped.chain(others).collect()
+}
+
+async fn classes(view: &mut View, settings: &Settings) -> anyhow::Result<Vec<Row>> {
+    if view.translation.classes.is_empty() {
+        let controller = &view.options.controller;
+        let message = match &view.options.only_class {
+            Some(only) => format!("none is named {only} and has controllerName {controller}; see --gateway-class-name"),
+            None => format!("none has controllerName {controller}; create one, or pass --controller-name"),
+        };
+        return Ok(vec![Row { class: None, finding: Finding::new(CLASS, Verdict::Failed, message) }]);
+    }
+    let cloudflare = live::cloudflare(settings)?;
+    let (unlocated, mut rows) = (view.locate(&cloudflare).await, Vec::new());
+    for class in &view.translation.classes {
+        let mut findings = vec![class_finding(class, view)];
+        if let Some(settings) = &class.settings
+            && let Some(credentials) = settings.credentials.clone()
+        {
+            let tunnels: Vec<_> = view.translation.tunnels.iter().filter(|tunnel| view.uses(class, tunnel)).collect();
+            findings
+                .extend(account::check(&cloudflare.session(credentials, None), settings, &tunnels, &unlocated).await);
+        }
+        rows.extend(findings.into_iter().map(|finding| Row { class: Some(class.name.to_string()), finding }));
+    }
+    Ok(rows)
+}
+
+fn class_finding(class: &ClassReport, view: &View) -> Finding {
+    match (view.problem_of(class), &class.settings) {
+        (Some(problem), _) => Finding::new(CLASS, Verdict::Failed, problem),
         (None, Some(settings)) if settings.spec.paused => {
-            Finding::new(title, Verdict::Warning, "it is paused, so nothing is written")
+            Finding::new(CLASS, Verdict::Warning, "it is paused, so nothing is written")
         }
-        (None, _) if !class.in_use => Finding::new(title, Verdict::Warning, "no Gateway uses it yet"),
-        (None, _) => Finding::new(title, Verdict::Ok, "its settings and Secrets are in place"),
+        (None, _) if !class.in_use => Finding::new(CLASS, Verdict::Warning, "no Gateway uses it yet"),
+        (None, _) => Finding::new(CLASS, Verdict::Ok, "its settings and Secrets are in place"),
     }
 }
 
-fn tunnels_of<'a>(class: &ClassReport, snapshot: &Snapshot, translation: &'a Translation) -> Vec<&'a Tunnel> {
-    let is_of_class =
-        |name| snapshot.gateways.get(name).is_some_and(|it| it.spec.gateway_class_name == class.name.as_str());
-    translation.tunnels.iter().filter(|tunnel| tunnel.gateways.iter().any(is_of_class)).collect()
+fn text(rows: &[Row]) -> Report {
+    let mut report = Report::default();
+    report.table(
+        0,
+        rows.iter().map(|Row { class, finding }| {
+            let (style, [verdict, check, message]) = finding.row();
+            let title = match class {
+                Some(class) if check == CLASS => format!("{check} {class}"),
+                Some(_) => format!("  {check}"),
+                None => check,
+            };
+            (style, [verdict, title, message])
+        }),
+    );
+    report
 }

@@ -1,6 +1,6 @@
 //! Asks the API server whether the daemon may do what its settings call for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, stream};
 use k8s_openapi::api::authorization::v1::{SelfSubjectAccessReview, SubjectAccessReview};
@@ -11,7 +11,7 @@ use crate::{
     api::{Kind, Name},
     cli::output::{Finding, Verdict},
     cluster::request,
-    translate::{self, Options, Translation, connector},
+    translate::{Options, Translation, connector},
 };
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -35,28 +35,38 @@ pub async fn check(
     let rights = needed(options, lease, translation);
     let asks =
         rights.iter().map(async |right| (right, is_allowed(client, user.as_deref(), &options.namespace, right).await));
-    let mut denied = Vec::new();
+    let mut denied: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     for (right, answer) in stream::iter(asks).buffered(8).collect::<Vec<_>>().await {
         let Right { namespace, resource, subresource, verb, .. } = right;
         let what = format!("{resource}/{subresource}");
         let place = if namespace.is_empty() { String::new() } else { format!(" in {namespace}") };
         match answer {
             Ok(true) => {}
-            Ok(false) => denied.push(format!("{verb} {}{place}", what.trim_end_matches('/'))),
+            Ok(false) => denied.entry(format!("{}{place}", what.trim_end_matches('/'))).or_default().push(verb),
             Err(error) => return Finding::new("RBAC", Verdict::Warning, format!("cannot ask: {error}")),
         }
     }
     let who = user.unwrap_or_else(|| "the kubeconfig's user (see --service-account)".to_owned());
-    match translate::list(denied, ", ") {
+    match describe(denied) {
         denied if denied.is_empty() => {
             Finding::new("RBAC", Verdict::Ok, format!("{who} has the rights that the daemon needs"))
         }
         denied => Finding::new(
             "RBAC",
             Verdict::Failed,
-            format!("{who} may not {denied}; grant these, as the chart's roles do"),
+            format!("{who} may not {denied}. Grant these, as the chart's roles do"),
         ),
     }
+}
+
+/// Every missing right, with the resources that lack the same verbs listed together.
+fn describe(denied: BTreeMap<String, Vec<&str>>) -> String {
+    let mut by_verbs: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for (resource, verbs) in denied {
+        by_verbs.entry(verbs.join("/")).or_default().push(resource);
+    }
+    let groups = by_verbs.iter().map(|(verbs, resources)| format!("{verbs} {}", resources.join(", ")));
+    groups.collect::<Vec<_>>().join("; ")
 }
 
 fn needed(options: &Options, lease: Option<Name>, translation: &Translation) -> BTreeSet<Right> {

@@ -12,7 +12,7 @@ use serde::Serialize;
 use self::near_misses::NearMiss;
 use super::{
     args::{ExplainArgs, Format},
-    live,
+    live::{self, View},
     output::{BAD, CAUTION, Finding, GOOD, HEADING, PLAIN, Report},
     preview::Preview,
 };
@@ -20,7 +20,6 @@ use crate::{
     api::Name,
     ingress::{Hostname, Rule},
     settings::Settings,
-    snapshot::Snapshot,
     translate::{ParentState, Translation, Tunnel, kinds::ACCEPTED},
 };
 
@@ -65,21 +64,20 @@ pub async fn run(args: &ExplainArgs, settings: &Settings) -> anyhow::Result<Repo
     let request = Request::parse(&args.url)?;
     let explanation = if args.files.is_empty() {
         let client = live::connect(&args.cluster).await?;
-        let (mut snapshot, options) =
-            (live::snapshot(&client).await?, settings.for_preview(client.default_namespace()));
-        let mut translation = live::translate_with_secrets(&client, &mut snapshot, &options).await;
+        let (snapshot, options) = (live::snapshot(&client).await?, settings.for_preview(client.default_namespace()));
+        let mut view = View::with_secrets(&client, snapshot, options).await;
         let cloudflare = live::cloudflare(settings)?;
-        let located = live::locate(&cloudflare, &snapshot, &options, &mut translation).await;
-        let mut explanation = explain(&request, &snapshot, &translation);
-        for (answer, tunnel) in explanation.answers.iter_mut().zip(tunnels(&request, &translation)) {
-            let session = live::session(&cloudflare, tunnel);
-            let session = if tunnel.key.id().is_some() { session } else { located.clone().and(session) };
+        let mut unlocated = view.locate(&cloudflare).await;
+        let mut explanation = explain(&request, &view);
+        for (answer, tunnel) in explanation.answers.iter_mut().zip(tunnels(&request, &view.translation)) {
+            let session = unlocated.remove(&tunnel.key).map_or_else(|| view.session(&cloudflare, tunnel), Err);
             answer.checks = probes::run(&client, session, tunnel, &request, &answer.rule).await;
         }
         explanation
     } else {
-        let preview = Preview::read(&args.files, settings.for_preview("default"))?;
-        explain(&request, &preview.manifests.snapshot, &preview.translation)
+        let Preview { manifests, options, translation, .. } =
+            Preview::read(&args.files, settings.for_preview("default"))?;
+        explain(&request, &View { snapshot: manifests.snapshot, options, translation })
     };
     match args.cluster.output {
         Format::Json => Report::json(&explanation),
@@ -111,13 +109,15 @@ fn tunnels<'a>(request: &Request, translation: &'a Translation) -> Vec<&'a Tunne
     if knowing.is_empty() { others } else { knowing }
 }
 
-fn explain(request: &Request, snapshot: &Snapshot, translation: &Translation) -> Explanation {
+fn explain(request: &Request, View { snapshot, options, translation }: &View) -> Explanation {
     let answers = tunnels(request, translation).into_iter().map(|tunnel| {
         let rule = request.first_match(&tunnel.desired.rules).cloned().unwrap_or_default();
         let unmanaged = tunnel.desired.unmanaged.iter().filter(|name| name.covers(&request.host));
         let mut notes: Vec<String> =
             unmanaged.map(|name| format!("{name} is unmanaged, so its own rules may answer")).collect();
-        notes.extend(route_problems(&rule, translation).chain(tunnel.hold().map(|problem| problem.message)));
+        // A Secret that this user cannot read does not freeze the daemon.
+        let hold = tunnel.hold().filter(|_| tunnel.paused || tunnel.credentials.is_some() || options.offline);
+        notes.extend(route_problems(&rule, translation).chain(hold.map(|problem| problem.message)));
         notes.dedup();
         Answer {
             tunnel: tunnel.key.to_string(),

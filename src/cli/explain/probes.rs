@@ -6,11 +6,11 @@ use kube::{Api, Client, api::ListParams};
 use super::Request;
 use crate::{
     cli::output::{Finding, Verdict},
-    cloudflare::{Error, Session, Zone},
+    cloudflare::{Error, Record, Session, Zone},
     cluster::request,
     identity::TunnelId,
     ingress::{Hostname, Rule},
-    translate::Tunnel,
+    translate::{DnsGoal, Tunnel},
 };
 
 /// What was found: good or bad.
@@ -24,11 +24,15 @@ pub async fn run(
     rule: &Rule,
 ) -> Vec<Finding> {
     let mut findings = match (session, tunnel.key.id()) {
-        (Ok(session), Some(id)) => vec![
-            finding("DNS record", record(&session, id, &request.host).await),
-            finding("remote rule", remote_rule(&session, id, request, rule).await),
-            finding("connector", connector(&session, id).await),
-        ],
+        (Ok(session), Some(id)) => match session.tunnel(id).await {
+            Ok(_) => vec![
+                finding("DNS record", record(&session, id, &request.host, tunnel.desired.dns.as_ref()).await),
+                finding("remote rule", remote_rule(&session, id, request, rule).await),
+                finding("connector", connector(&session, id).await),
+            ],
+            Err(error) if error.means_no_tunnel() => vec![Finding::new("tunnel", Verdict::Failed, error)],
+            Err(error) => vec![Finding::new("Cloudflare", Verdict::Warning, error)],
+        },
         (Ok(_), None) => {
             vec![Finding::new("tunnel", Verdict::Failed, "it does not exist yet; see the Gateway's status")]
         }
@@ -44,22 +48,46 @@ fn finding(check: &str, looked: Result<Sighting, impl ToString>) -> Finding {
     looked.map_or_else(|why| Finding::new(check, Verdict::Warning, why.to_string()), |seen| Finding::of(check, seen))
 }
 
-async fn record(session: &Session, tunnel: &TunnelId, host: &Hostname) -> Result<Sighting, Error> {
-    let zones = session.zones().await?;
+async fn record(
+    session: &Session,
+    tunnel: &TunnelId,
+    host: &Hostname,
+    goal: Option<&DnsGoal>,
+) -> Result<Sighting, String> {
+    let zones = session.zones().await.map_err(|error| error.to_string())?;
     let Some(zone) = Zone::of(&zones, host) else {
-        return Ok(Err(format!("{host} is in no zone of the account that the token can see")));
+        // A token needs no rights over names that are left to someone else.
+        return match goal.filter(|goal| goal.concerns(host)) {
+            Some(_) => Ok(Err(format!("the token sees no zone for {host}; add the zone to the account and the token"))),
+            None => Err(format!("not looked for, as the token sees no zone for {host}")),
+        };
     };
-    let records = session.records(zone).await?;
-    let named = |key| records.iter().find(|it| it.excludes_cname(zone) && Hostname::lenient(&it.name).key() == key);
+    let records = session.records(zone).await.map_err(|error| error.to_string())?;
     let address = tunnel.address();
-    Ok(match host.covering_keys().find_map(named) {
+    Ok(match answering(&records, zone, host) {
         Some(record) if record.leads_to(&address) => Ok(format!("{} points at the tunnel", record.name)),
-        Some(record) => {
+        Some(record) if record.excludes_cname(zone) => {
             let (kind, content) = (&record.r#type, record.content.as_deref().unwrap_or_default());
             Err(format!("{} is {kind} {content}; it must be a proxied CNAME to {address}", record.name))
         }
-        None => Err(format!("{host} has none; turn on dns.enabled, or add a proxied CNAME to {address}")),
+        Some(Record { r#type, name, .. }) => {
+            Err(format!("the {type} record of {name} hides the wildcard; add a proxied CNAME from {host} to {address}"))
+        }
+        None if goal.is_some_and(|goal| goal.names.keys().any(|name| name.covers(host))) => {
+            Err(format!("{host} has none yet; see the route's DNSReady condition, and whether the daemon runs"))
+        }
+        None if goal.is_some_and(|goal| goal.concerns(host)) => Err(format!("{host} has none, as no route names it")),
+        None => Err(format!("{host} has none; turn on dns for its zone, or add a proxied CNAME to {address}")),
     })
+}
+
+/// The record that decides where a name leads. One of any type, even a TXT, hides a wildcard from its name and below.
+fn answering<'a>(records: &'a [Record], zone: &Zone, host: &Hostname) -> Option<&'a Record> {
+    let named =
+        |key: &str| records.iter().find(|it| it.excludes_cname(zone) && Hostname::lenient(&it.name).key() == key);
+    let (depth, nearest) = host.covering_keys().enumerate().find_map(|(depth, key)| Some((depth, named(key)?)))?;
+    let passed: Vec<&str> = host.covering_keys().take(depth).map(|key| key.trim_start_matches('.')).collect();
+    records.iter().find(|record| passed.contains(&record.name.as_str())).or(Some(nearest))
 }
 
 async fn remote_rule(session: &Session, tunnel: &TunnelId, request: &Request, rule: &Rule) -> Result<Sighting, Error> {
