@@ -2,6 +2,19 @@
 //!
 //! The scenarios share one binary so that they can share a pool of control planes.
 
+mod adoption;
+mod chaos;
+mod chart;
+mod cloudflare_faults;
+mod commands;
+mod connector;
+mod deletion;
+mod dns;
+mod expose;
+mod kubernetes_faults;
+mod leadership;
+mod provision;
+mod status;
 mod sync;
 
 use testbed::World;
