@@ -8,7 +8,7 @@ mod debounce;
 mod gauges;
 mod plan;
 
-use std::{sync::Arc, time::Duration};
+use std::{panic, process, sync::Arc, time::Duration};
 
 use tokio::{
     signal::unix::{SignalKind, signal},
@@ -30,6 +30,12 @@ use crate::{
 const EVENT_GRACE: Duration = Duration::from_secs(1);
 
 pub async fn run(settings: Settings) -> anyhow::Result<()> {
+    // A task that died alone would leave its tunnel unsynced behind a healthy probe.
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        report(info);
+        process::abort();
+    }));
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let (health, metrics) = (Arc::new(Health::default()), Arc::new(Metrics::default()));
     let client = cluster::connect(None, None).await?;
