@@ -137,7 +137,8 @@ impl<'a> Layout<'a> {
         if taken.is_everything() || self.may_fall_through(block, &taken) {
             return;
         }
-        for entry in self.wider(block).flat_map(|wider| &wider.entries) {
+        let is_rivals = |wider: &Block<'_>| block.owner.zip(wider.owner).is_some_and(|(ours, its)| ours != its);
+        for entry in self.wider(block).filter(|wider| !is_rivals(wider)).flat_map(|wider| &wider.entries) {
             if entry.applies_in(block) && taken.covering(&entry.served.path).is_none() {
                 taken.add(entry, block.hostname, &mut table.rules);
             }
