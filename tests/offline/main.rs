@@ -1,6 +1,7 @@
 //! The commands that need no cluster, run as users run them. Through `render`, this is where routing is tested.
 
 mod command_line;
+mod docs;
 mod explain;
 mod golden;
 mod input;
