@@ -91,7 +91,7 @@ fn has_arrived(Facts { tunnel, outcome, .. }: &Facts<'_>) -> bool {
     outcome.has_synced && names.all(|name| outcome.dns.get(name).is_some_and(is_final))
 }
 
-fn ready_pods(snapshot: &Snapshot, deployment: &Name) -> Option<u32> {
+pub fn ready_pods(snapshot: &Snapshot, deployment: &Name) -> Option<u32> {
     #[derive(Default, Deserialize)]
     #[serde(default, rename_all = "camelCase")]
     struct Status {

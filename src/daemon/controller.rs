@@ -9,9 +9,11 @@ use kube::Client;
 use tokio::{sync::mpsc, time::Instant};
 use tokio_util::sync::CancellationToken;
 
-use super::{caches::Caches, cleanup::Cleanup, connectors, debounce::Debounce, gauges, plan::Plan};
+use super::{
+    caches::Caches, cleanup::Cleanup, connectors, debounce::Debounce, gauges, plan::Plan, relevance::Relevance,
+};
 use crate::{
-    api::{EXPOSE_PREFIX, GATEWAY_GROUP, Key, Kind},
+    api::Kind,
     cluster::{
         Writer,
         events::{Notice, Recorder},
@@ -24,7 +26,7 @@ use crate::{
     snapshot::Change,
     status::Facts,
     telemetry::{Health, Metrics},
-    translate::{Options, Translation, owned, translate},
+    translate::{Options, Translation, translate},
     tunnel::{Fleet, Shared},
 };
 
@@ -53,6 +55,7 @@ pub struct Controller {
     /// Every cache has listed once.
     is_filled: bool,
     is_leader: bool,
+    needs_plan: bool,
 }
 
 impl Controller {
@@ -72,6 +75,7 @@ impl Controller {
             noticed: HashSet::new(),
             is_filled: false,
             is_leader: false,
+            needs_plan: false,
             client,
             options,
             dry_run,
@@ -105,6 +109,9 @@ impl Controller {
                 self.resync().await;
                 continue;
             }
+            while std::mem::take(&mut self.needs_plan) {
+                self.plan();
+            }
             if may_write {
                 self.writer.pump(&self.caches.snapshot);
             }
@@ -115,12 +122,10 @@ impl Controller {
                     events.drain(..).for_each(|(kind, event)| self.receive(kind, event));
                 }
                 () = sleep_until(resync_at) => self.resync().await,
-                () = self.fleet.news() => self.plan(),
+                () = self.fleet.news() => self.needs_plan = true,
                 () = sleep_until(self.cleanup.next_deadline()) => self.resync().await,
                 landing = self.writer.wait(may_write) => {
-                    if landing.is_some_and(|landing| self.writer.land(landing, &self.caches.snapshot)) {
-                        self.plan();
-                    }
+                    self.needs_plan |= landing.is_some_and(|landing| self.writer.land(landing, &self.caches.snapshot));
                 }
                 Ok(()) = self.leadership.changed() => {}
                 _ = heartbeat.tick() => {}
@@ -138,40 +143,14 @@ impl Controller {
                 tracing::warn!(object = %key, "cannot read the object: {why}");
             }
             self.writer.touch(&key);
-            if self.is_filled && self.matters(&key, change) {
+            let (snapshot, translation) = (&self.caches.snapshot, &self.translation);
+            let relevance =
+                Relevance { snapshot, translation, options: &self.options, installation: &self.installation };
+            self.needs_plan |= relevance.calls_for_plan(&key);
+            if self.is_filled && relevance.calls_for_resync(&key, change, self.writer.has_intent(&key)) {
                 tracing::debug!(object = %key, "changed");
                 self.debounce.note_change(Instant::now());
             }
-        }
-    }
-
-    /// Whether a change could alter the last translation. One that cannot must not put a resync off either.
-    fn matters(&self, key: &Key, change: Change) -> bool {
-        let (snapshot, reads, is_material) =
-            (&self.caches.snapshot, &self.translation.reads, change == Change::Material);
-        let is_owned = snapshot.get(key).is_some_and(|object| owned::is_ours(object, &self.installation));
-        let was_involved = self.writer.has_intent(key);
-        match key.kind {
-            Kind::Secret => is_owned || was_involved || reads.secrets.contains(&key.name),
-            Kind::Deployment => true,
-            Kind::Crd => is_material && key.name.as_str().ends_with(GATEWAY_GROUP),
-            Kind::Service => {
-                let annotations = snapshot.get(key).into_iter().flat_map(|service| service.meta.annotations.keys());
-                let asks_exposure = self.options.default_gateway.is_some()
-                    && annotations.into_iter().any(|it| it.starts_with(EXPOSE_PREFIX));
-                is_material && (was_involved || asks_exposure || reads.services.contains(&key.name))
-            }
-            Kind::HttpRoute | Kind::GrpcRoute if was_involved => is_material,
-            Kind::HttpRoute | Kind::GrpcRoute => {
-                let is_ours =
-                    |gateway| self.translation.gateways.binary_search_by(|ours| ours.name.cmp(&gateway)).is_ok();
-                let involves_us = snapshot.route(key).is_some_and(|route| {
-                    route.spec.parent_refs.iter().any(|parent| is_ours(parent.target(key.name.namespace())))
-                        || route.status_mentions(&self.options.quoted_controller())
-                });
-                involves_us || (is_material && (is_owned || reads.generated.contains(key)))
-            }
-            _ => is_material,
         }
     }
 
@@ -198,7 +177,7 @@ impl Controller {
         self.fleet.update(if is_leader { &self.translation.tunnels } else { &[] }, since);
         self.metrics.resync_duration.observe(began.elapsed().as_secs_f64());
         tracing::debug!(routes = self.translation.routes.len(), tunnels = self.translation.tunnels.len(), "resynced");
-        self.plan();
+        self.needs_plan = true;
     }
 
     /// Remembers what the tasks have found out. Returns whether a tunnel has a new id, which changes the translation.
@@ -235,8 +214,8 @@ impl Controller {
         self.cleanup.plan(&mut plan, &self.installation, self.is_leader);
         let notices = std::mem::take(&mut plan.notices);
         let mut routes = gauges::RouteCounts::default();
-        self.writer.set(plan.into_intents().inspect(|(key, intent)| routes.count(key, intent)));
-        gauges::publish(&self.metrics, &routes, &facts, self.is_leader);
+        self.needs_plan |= self.writer.set(plan.into_intents().inspect(|(key, intent)| routes.count(key, intent)));
+        gauges::publish(&self.metrics, &routes, &facts, snapshot, self.is_leader);
         self.give(notices);
     }
 

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::connectors;
 use crate::{
     api::{Key, Kind},
     cluster::Intent,
+    snapshot::Snapshot,
     status::Facts,
     telemetry::Metrics,
     translate::kinds::{ACCEPTED, PROGRAMMED},
@@ -32,7 +34,7 @@ impl RouteCounts {
 }
 
 /// A standby knows nothing of Cloudflare, and leaves these to the leader.
-pub fn publish(metrics: &Metrics, routes: &RouteCounts, tunnels: &[Facts<'_>], is_leader: bool) {
+pub fn publish(metrics: &Metrics, routes: &RouteCounts, tunnels: &[Facts<'_>], snapshot: &Snapshot, is_leader: bool) {
     metrics.routes.clear();
     metrics.ingress_rules.clear();
     metrics.tunnel_state.clear();
@@ -63,8 +65,11 @@ pub fn publish(metrics: &Metrics, routes: &RouteCounts, tunnels: &[Facts<'_>], i
             .get_or_create(&[label(), ("state", state.to_owned()), ("reason", reason.to_owned())])
             .set(1.0);
         metrics.ingress_rules.get_or_create(&[label()]).set(tunnel.desired.rules.len() as f64);
-        if let Some(readiness) = connector {
-            metrics.connector_ready.get_or_create(&[label()]).set(readiness.is_ok().into());
+        // While a tunnel is held or not adopted, someone else's connector may be serving it.
+        let is_overdue = connector.is_some() && outcome.is_adopted() && tunnel.hold().is_none();
+        let pods = tunnel.connector.as_ref().and_then(|it| connectors::ready_pods(snapshot, &it.name));
+        if let Some(pods) = pods.or(is_overdue.then_some(0)) {
+            metrics.connector_ready.get_or_create(&[label()]).set((pods > 0).into());
         }
     }
 }

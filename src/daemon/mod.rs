@@ -7,6 +7,7 @@ mod controller;
 mod debounce;
 mod gauges;
 mod plan;
+mod relevance;
 
 use std::{panic, process, sync::Arc, time::Duration};
 

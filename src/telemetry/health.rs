@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-/// The loop turns every few seconds even at rest.
+/// The loop turns every 30 s even at rest.
 const STUCK_AFTER: Duration = Duration::from_secs(120);
 
 pub struct Health {

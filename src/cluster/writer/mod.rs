@@ -77,17 +77,19 @@ impl Writer {
         self.served.insert(kind, resource);
     }
 
-    /// Replaces all intents.
-    pub fn set(&mut self, intents: impl Iterator<Item = (Key, Intent)>) {
+    /// Replaces all intents. Returns whether that has ended a [`Self::failure`].
+    pub fn set(&mut self, intents: impl Iterator<Item = (Key, Intent)>) -> bool {
         self.round += 1;
         for (key, intent) in intents {
             if self.slots.entry(key.clone()).or_default().intend(intent, self.round) {
                 self.schedule.intent_changed(&key);
             }
         }
-        if self.slots.extract_if(|_, slot| slot.named_in != self.round).count() > 0 {
+        let dropped: Vec<_> = self.slots.extract_if(|_, slot| slot.named_in != self.round).collect();
+        if !dropped.is_empty() {
             self.schedule.retain(|key| self.slots.contains_key(key));
         }
+        dropped.iter().any(|(_, slot)| slot.failure.is_some())
     }
 
     /// Tells of a change to an object in the cache.

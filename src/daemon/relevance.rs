@@ -1,0 +1,56 @@
+//! Tells the changes that could alter the last translation from those that cannot. The others must not put a resync
+//! off either, or churn in objects that are not ours would delay our changes.
+
+use crate::{
+    api::{EXPOSE_PREFIX, GATEWAY_GROUP, Key, Kind},
+    snapshot::{Change, Snapshot},
+    translate::{Options, Translation, owned},
+};
+
+pub struct Relevance<'a> {
+    pub snapshot: &'a Snapshot,
+    pub translation: &'a Translation,
+    pub options: &'a Options,
+    pub installation: &'a str,
+}
+
+impl Relevance<'_> {
+    /// `was_involved`: the last plan had something to say about the object.
+    pub fn calls_for_resync(&self, key: &Key, change: Change, was_involved: bool) -> bool {
+        let (reads, is_material) = (&self.translation.reads, change == Change::Material);
+        match key.kind {
+            // Only its version shows that a Secret's content has changed.
+            Kind::Secret => was_involved || self.is_owned(key) || reads.secrets.contains(&key.name),
+            Kind::Crd => is_material && key.name.as_str().ends_with(GATEWAY_GROUP),
+            Kind::Service => {
+                is_material && (was_involved || reads.services.contains(&key.name) || self.asks_exposure(key))
+            }
+            Kind::HttpRoute | Kind::GrpcRoute if !was_involved => {
+                self.involves_us(key) || (is_material && (self.is_owned(key) || reads.generated.contains(key)))
+            }
+            _ => is_material,
+        }
+    }
+
+    /// Whether a change of status alone alters a status of ours, as a connector's pods do.
+    pub fn calls_for_plan(&self, key: &Key) -> bool {
+        key.kind == Kind::Deployment && self.is_owned(key)
+    }
+
+    fn is_owned(&self, key: &Key) -> bool {
+        self.snapshot.get(key).is_some_and(|object| owned::is_ours(object, self.installation))
+    }
+
+    fn asks_exposure(&self, service: &Key) -> bool {
+        let mut annotations = self.snapshot.get(service).into_iter().flat_map(|it| it.meta.annotations.keys());
+        self.options.default_gateway.is_some() && annotations.any(|it| it.starts_with(EXPOSE_PREFIX))
+    }
+
+    fn involves_us(&self, key: &Key) -> bool {
+        let is_ours = |gateway| self.translation.gateways.binary_search_by(|ours| ours.name.cmp(&gateway)).is_ok();
+        self.snapshot.route(key).is_some_and(|route| {
+            route.spec.parent_refs.iter().any(|parent| is_ours(parent.target(key.name.namespace())))
+                || route.status_mentions(&self.options.quoted_controller())
+        })
+    }
+}
