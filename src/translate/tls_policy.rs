@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{Condition, PolicyReport, Problem, backend::Backend, context::Context, gateway, kinds::*};
 use crate::{
-    api::{Kind, Name, Object, Reference, backend::TlsPolicySpec},
+    api::{Kind, Name, Object, backend::TlsPolicySpec},
     ingress::{Breadth, Hostname},
     snapshot::Snapshot,
 };
@@ -16,7 +16,7 @@ const MOST_ANCESTORS: usize = 16;
 
 type Policy = Object<TlsPolicySpec>;
 
-struct Target<'a> {
+struct Targeting<'a> {
     policy: &'a Policy,
     /// A port's name, or `None` for the whole Service.
     section: Option<&'a str>,
@@ -24,7 +24,7 @@ struct Target<'a> {
 
 pub struct Policies<'a> {
     /// Oldest policy first.
-    by_service: HashMap<Name, Vec<Target<'a>>>,
+    by_service: HashMap<Name, Vec<Targeting<'a>>>,
     /// For each policy, the Gateways whose routes use a target, and which targets.
     uses: BTreeMap<&'a Name, BTreeMap<Name, BTreeSet<Name>>>,
 }
@@ -39,18 +39,17 @@ struct StoredStatus {
 #[serde(default, rename_all = "camelCase")]
 struct StoredAncestor {
     controller_name: String,
-    ancestor_ref: Reference,
 }
 
 impl<'a> Policies<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
         let mut policies: Vec<&Policy> = snapshot.tls_policies.values().map(AsRef::as_ref).collect();
         policies.sort_by_key(|policy| policy.meta.seniority());
-        let mut by_service: HashMap<Name, Vec<Target<'_>>> = HashMap::new();
+        let mut by_service: HashMap<Name, Vec<Targeting<'_>>> = HashMap::new();
         for policy in policies {
             for target in policy.spec.target_refs.iter().filter(|target| target.is(Kind::Service)) {
                 let service = Name::new(policy.meta.name.namespace(), &target.name);
-                by_service.entry(service).or_default().push(Target { policy, section: target.section_name.as_deref() });
+                by_service.entry(service).or_default().push(Targeting { policy, section: target.section_name.as_deref() });
             }
         }
         Self { by_service, uses: BTreeMap::new() }
@@ -58,7 +57,7 @@ impl<'a> Policies<'a> {
 
     /// Makes `gateway` an ancestor of each policy that targets `service`, where the policy's status has room.
     pub fn note_use(&mut self, cx: &Context<'_>, service: &Name, gateway: &Name) {
-        for Target { policy, .. } in self.by_service.get(service).into_iter().flatten() {
+        for Targeting { policy, .. } in self.by_service.get(service).into_iter().flatten() {
             let gateways = self.uses.entry(&policy.meta.name).or_default();
             let others = || stored(policy).filter(|entry| entry.controller_name != cx.options.controller).count();
             if gateways.contains_key(gateway) || gateways.len() + others() < MOST_ANCESTORS {
@@ -90,15 +89,14 @@ impl<'a> Policies<'a> {
     }
 
     pub fn report(&self, cx: &Context<'_>, gateways: &gateway::Gateways<'_>) -> Vec<PolicyReport> {
+        // A frozen Gateway, or a sibling instance's, keeps whatever entry it has.
+        let is_unjudged = |it: &&Name| gateways.get(it).map_or_else(|| cx.is_siblings(it), |ours| ours.settings.is_none());
+        let unjudged: Vec<&Name> = cx.snapshot.gateways.keys().filter(is_unjudged).collect();
         let reports = cx.snapshot.tls_policies.iter().map(|(name, policy)| {
-            let ours = stored(policy).filter(|entry| entry.controller_name == cx.options.controller);
-            let stored = ours.map(|entry| entry.ancestor_ref.target(name.namespace()));
-            let unjudged =
-                |it: &Name| gateways.get(it).map_or_else(|| cx.is_siblings(it), |ours| ours.settings.is_none());
             let judged = self.uses.get(name).into_iter().flatten();
             let judged =
                 judged.map(|(gateway, services)| (gateway.clone(), Some(self.conditions(cx, policy, services))));
-            let ancestors = judged.chain(stored.filter(unjudged).map(|gateway| (gateway, None))).collect();
+            let ancestors = judged.chain(unjudged.iter().map(|gateway| ((*gateway).clone(), None))).collect();
             PolicyReport { name: name.clone(), ancestors }
         });
         reports.collect()
