@@ -49,7 +49,7 @@ pub fn cloudflare(settings: &Settings) -> anyhow::Result<Arc<cloudflare::Client>
 /// What could be listed, and each kind that could not.
 pub async fn list(client: &Client, kinds: &[Kind]) -> (Snapshot, Vec<(Kind, request::Error)>) {
     let (mut snapshot, mut failures) = (Snapshot::default(), Vec::new());
-    for (kind, listed) in join_all(kinds.iter().map(async |kind| (*kind, watch::list(client, *kind).await))).await {
+    for (kind, listed) in join_all(kinds.iter().map(async |kind| (*kind, cluster::list(client, *kind).await))).await {
         match listed {
             Ok(objects) => objects.into_iter().for_each(|object| _ = snapshot.insert(kind, object)),
             Err(error) if kind.is_optional() && error.code == 404 => {}

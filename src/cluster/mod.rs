@@ -3,6 +3,7 @@
 pub mod events;
 mod intent;
 pub mod lease;
+mod list;
 pub mod request;
 pub mod secrets;
 pub mod watch;
@@ -16,6 +17,7 @@ use kube::{
     Client, Config,
     config::{KubeConfigOptions, Kubeconfig},
 };
+pub use list::list;
 pub use writer::Writer;
 
 /// Uses the given kubeconfig, else `KUBECONFIG` or `~/.kube/config`, else the pod's ServiceAccount.

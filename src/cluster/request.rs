@@ -26,6 +26,10 @@ pub struct Error {
 }
 
 impl Error {
+    pub fn timed_out() -> Self {
+        Self::unanswered("the API server did not answer in time")
+    }
+
     pub fn unanswered(message: &str) -> Self {
         Self { code: 0, message: message.to_owned() }
     }
@@ -52,7 +56,7 @@ pub fn collection(resource: &ApiResource, namespace: &str) -> Request {
 
 pub async fn within<T>(limit: Duration, call: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
     let answer = tokio::time::timeout(limit, call).await;
-    Ok(answer.map_err(|_| Error::unanswered("the API server did not answer in time"))??)
+    Ok(answer.map_err(|_| Error::timed_out())??)
 }
 
 pub async fn send<T: DeserializeOwned>(client: &Client, call: Call) -> Result<T, Error> {

@@ -5,14 +5,14 @@ use std::{borrow::Cow, pin::pin, time::Duration};
 use futures::StreamExt;
 use kube::{
     Api, Client, Resource,
-    api::{ListParams, ObjectMeta},
+    api::ObjectMeta,
     core::{ApiResource, DynamicResourceScope},
     runtime::watcher,
 };
 use serde::Deserialize;
 use tokio::{sync::mpsc, time::Instant};
 
-use super::request::{self, Error};
+use super::request::Error;
 use crate::{
     api::{INSTALLATION_LABEL, Kind, RawObject},
     retry::Retry,
@@ -79,7 +79,7 @@ async fn follow<const METADATA: bool>(
             true => tokio::time::timeout(LIST_TIMEOUT, stream.next()).await,
             false => Ok(stream.next().await),
         };
-        let Ok(next) = next else { return Some(Error::unanswered("the API server did not answer in time")) };
+        let Ok(next) = next else { return Some(Error::timed_out()) };
         let event = match next? {
             Ok(watcher::Event::Init) => Event::ListBegan,
             Ok(watcher::Event::InitDone) => {
@@ -104,33 +104,6 @@ fn cause(error: watcher::Error) -> Error {
     }
 }
 
-/// Lists a kind once, for a command.
-pub async fn list(client: &Client, kind: Kind) -> Result<Vec<RawObject>, Error> {
-    #[derive(Deserialize)]
-    struct Page {
-        metadata: kube::core::ListMeta,
-        items: Option<Vec<RawObject>>,
-    }
-    let mut params = ListParams { label_selector: selector(kind), limit: Some(500), ..ListParams::default() };
-    let (mut older, mut all) = (kind.resources().into_iter().skip(1), Vec::new());
-    let mut collection = request::collection(&kind.resource(), "");
-    loop {
-        let call = if is_metadata_only(kind) { collection.list_metadata(&params) } else { collection.list(&params) };
-        match request::send::<Page>(client, call).await {
-            Ok(page) => {
-                all.extend(page.items.into_iter().flatten());
-                params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-                if params.continue_token.is_none() {
-                    return Ok(all);
-                }
-            }
-            Err(error) => {
-                collection = request::collection(&older.next().filter(|_| error.code == 404).ok_or(error)?, "")
-            }
-        }
-    }
-}
-
 /// Says why a kind cannot be read, and what to do.
 pub fn explain(kind: Kind, error: &Error) -> String {
     match error.code {
@@ -143,7 +116,7 @@ pub fn explain(kind: Kind, error: &Error) -> String {
     }
 }
 
-fn is_metadata_only(kind: Kind) -> bool {
+pub(super) fn is_metadata_only(kind: Kind) -> bool {
     matches!(kind, Kind::Secret | Kind::Namespace | Kind::Crd)
 }
 
@@ -151,7 +124,7 @@ fn page_size(kind: Kind) -> u32 {
     if matches!(kind, Kind::Secret | Kind::Crd) { METADATA_PAGE_SIZE } else { PAGE_SIZE }
 }
 
-fn selector(kind: Kind) -> Option<String> {
+pub(super) fn selector(kind: Kind) -> Option<String> {
     matches!(kind, Kind::Deployment | Kind::DisruptionBudget).then(|| INSTALLATION_LABEL.to_owned())
 }
 
