@@ -53,6 +53,7 @@ pub fn run() {
     let began = Instant::now();
     let run = Run { daemon: world.start(&[("CF_API_RATE", "2")]), world };
     show("start to published", format!("{:.2?}", run.published("app0", began)));
+    show("Cloudflare calls to start", run.spent().calls);
     let backlog = run.daemon.metric("tunnelgate_status_queue_depth", &[]).unwrap_or_default();
     show("change to published, behind status writes", format!("{:.3?} ({backlog} queued)", run.change("early")));
     run.settle();
@@ -67,6 +68,7 @@ pub fn run() {
     show("last of a burst of 50 to published", format!("{:.3?}", run.published("burst49", Instant::now())));
     run.settle();
     show("the burst", run.spent().since(&before).per(1));
+    show("CPU so far", format!("{:.2?}", run.spent().cpu));
     show("peak memory", mebibytes(run.daemon.usage().expect("Linux").peak_rss_bytes));
 
     let before = run.spent();

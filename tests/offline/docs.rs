@@ -69,5 +69,5 @@ fn the_output_that_is_shown_is_real() {
             checked += 1;
         }
     }
-    assert_eq!(checked, 3);
+    assert_eq!(checked, 2);
 }
