@@ -81,7 +81,7 @@ impl RuleSync {
         if !self.is_adopted() {
             let in_use = remote.is_local || remote.rules.iter().any(|rule| rule.forwards());
             match rule_plan::adoption_obstacle(remote, desired) {
-                _ if desired.abandoned && in_use => return self.settle(desired),
+                _ if desired.abandoned && in_use && !desired.adopt => return self.settle(desired),
                 Some(obstacle) => {
                     if self.adoption.replace(Err(obstacle.clone())) != Some(Err(obstacle.clone())) {
                         tracing::warn!(reason = obstacle.reason, "{}", obstacle.message);

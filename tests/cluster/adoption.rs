@@ -148,6 +148,23 @@ fn deleting_the_gateway_of_a_tunnel_that_was_never_adopted_touches_nothing() {
 }
 
 #[test]
+fn a_provisioned_tunnel_whose_adoption_was_never_recorded_is_deleted_only_under_adopt() {
+    for adopt in [false, true] {
+        let world = world();
+        let provisioning = config(json!({"tunnelID": null, "provision": {"namePrefix": "own"}, "adopt": adopt}));
+        world.cluster.apply(World::base().into_iter().chain([provisioning, web()]));
+        let first = world.start_without(&["gateways/status"], &[]);
+        let tunnel = until("the rules are written", || world.cloudflare.history().pop()).tunnel;
+        first.kill();
+
+        world.cluster.delete("Gateway", GATEWAY);
+        world.start(&[]);
+        world.gone("Gateway", GATEWAY);
+        assert_eq!(world.cloudflare.tunnel(&tunnel, |tunnel| tunnel.deleted), adopt);
+    }
+}
+
+#[test]
 fn an_unmanaged_rule_stays_verbatim_and_follows_its_owners_edits() {
     let world = inhabited();
     let wildcard = route("wild", "*.example.com", [rule("a", "/")]);

@@ -40,9 +40,12 @@ pub struct Churn<'a> {
 impl<'a> Churn<'a> {
     pub fn new(world: &'a World, rng: Rng) -> Self {
         let usual = json!({"accountId": ACCOUNT, "dns": {"enabled": true}, "cloudflared": {"enabled": true}});
+        // Without `adopt`, a leader that dies between a new tunnel's first rules and the Gateway's `Adopted` condition
+        // leaves a tunnel that its successor takes for an earlier cluster's, and spares.
+        let provisioning = json!({"provision": {"namePrefix": PROVISIONING}, "adopt": true});
         let configs = [
             class_config(CLASS, usual.clone().with(json!({"tunnelID": TUNNEL}))),
-            class_config(PROVISIONING, usual.with(json!({"provision": {"namePrefix": PROVISIONING}}))),
+            class_config(PROVISIONING, usual.with(provisioning)),
         ];
         world.cluster.apply(World::base().into_iter().chain(configs).chain([class(PROVISIONING)]));
         world.cluster.apply(GATEWAYS.map(|(id, class)| gateway(id, class)));

@@ -33,7 +33,8 @@ impl<'a> Replicas<'a> {
     /// Waits until a running daemon holds the lease, and returns its name.
     pub fn leader(&self) -> String {
         for daemon in self.running.values() {
-            assert!(daemon.exit_status().is_none() && !daemon.log().contains("panicked"), "{}", daemon.log());
+            assert_eq!(daemon.exit_status(), None, "a replica has ended");
+            assert_eq!(daemon.log().split_once("panicked").map(|(_, rest)| rest), None, "a task has panicked");
         }
         until("a running replica holds the lease", || {
             let lease = self.world.cluster.get("Lease", LEASE)?;
