@@ -1,7 +1,5 @@
 //! `release`: takes our finalizers off, for when the daemon is not there to do it.
 
-use std::collections::HashSet;
-
 use kube::Client;
 use serde::{Serialize, de::IgnoredAny};
 use serde_json::json;
@@ -77,10 +75,7 @@ fn ours(snapshot: &Snapshot, options: &Options) -> Vec<(Key, &'static str)> {
         let class = snapshot.classes.get(&Name::of(name));
         options.covers_class(name) && class.is_none_or(|class| class.spec.controller_name == options.controller)
     };
-    let generated = expose::generated(snapshot, &options.installation());
-    let routes: HashSet<&str> = snapshot.http_routes.keys().map(Name::local).collect();
-    let is_our_service =
-        |name: &Name| generated.contains_key(name) || !routes.contains(&*expose::local_name(Kind::HttpRoute, name));
+    let is_our_service = expose::finalized_by_us(snapshot, &options.installation());
 
     let gateways = snapshot.gateways.iter().filter(|(_, gateway)| is_our_class(&gateway.spec.gateway_class_name));
     let gateways = gateways.map(|(name, _)| (Key::new(Kind::Gateway, name), GATEWAY_FINALIZER));

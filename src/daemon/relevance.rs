@@ -2,7 +2,7 @@
 //! off either, or churn in objects that are not ours would delay our changes.
 
 use crate::{
-    api::{EXPOSE_PREFIX, GATEWAY_GROUP, Key, Kind},
+    api::{EXPOSE_PREFIX, GATEWAY_GROUP, Key, Kind, SERVICE_FINALIZER},
     snapshot::{Change, Snapshot},
     translate::{Options, Translation, owned},
 };
@@ -42,8 +42,10 @@ impl Relevance<'_> {
     }
 
     fn asks_exposure(&self, service: &Key) -> bool {
-        let mut annotations = self.snapshot.get(service).into_iter().flat_map(|it| it.meta.annotations.keys());
-        self.options.default_gateway.is_some() && annotations.any(|it| it.starts_with(EXPOSE_PREFIX))
+        self.snapshot.get(service).is_some_and(|service| {
+            let is_annotated = service.meta.annotations.keys().any(|key| key.starts_with(EXPOSE_PREFIX));
+            (is_annotated && self.options.default_gateway.is_some()) || service.meta.has_finalizer(SERVICE_FINALIZER)
+        })
     }
 
     fn involves_us(&self, key: &Key) -> bool {

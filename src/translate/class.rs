@@ -65,7 +65,7 @@ pub enum Target {
 }
 
 #[derive(Default)]
-struct Secrets {
+struct SecretValues {
     token: Option<Token>,
     account: Option<AccountId>,
     tunnel_token: Option<Token>,
@@ -100,7 +100,7 @@ fn from_environment(cx: &Context<'_>, class: &Object<GatewayClassSpec>) -> Class
         cloudflared: Cloudflared { enabled: Some(false), ..Cloudflared::default() },
         ..GatewayClassConfigSpec::default()
     };
-    let secrets = Secrets { token: env.token.clone(), account: env.account.clone(), tunnel_token: None };
+    let secrets = SecretValues { token: env.token.clone(), account: env.account.clone(), tunnel_token: None };
     let settings = settle(class, spec, secrets).map_err(|why| Problem::new("InvalidParameters", why));
     Class { config: None, settings, secret_problem: None }
 }
@@ -119,7 +119,7 @@ fn from_config(cx: &Context<'_>, class: &Object<GatewayClassSpec>, reference: &R
     };
     let (secrets, secret_problem) = match read_secrets(cx, &config.spec) {
         Ok(secrets) => (secrets, None),
-        Err(why) => (Secrets::default(), Some(Problem::new("SecretNotResolved", why))),
+        Err(why) => (SecretValues::default(), Some(Problem::new("SecretNotResolved", why))),
     };
     let settings = config.unreadable.clone().map_or_else(|| settle(class, config.spec.clone(), secrets), Err);
     let settings =
@@ -127,7 +127,7 @@ fn from_config(cx: &Context<'_>, class: &Object<GatewayClassSpec>, reference: &R
     Class { config: Some(name), settings, secret_problem }
 }
 
-fn read_secrets(cx: &Context<'_>, spec: &GatewayClassConfigSpec) -> Result<Secrets, String> {
+fn read_secrets(cx: &Context<'_>, spec: &GatewayClassConfigSpec) -> Result<SecretValues, String> {
     let token = |reference: &SecretRef, default_key: &str| {
         let (name, key) = (reference.target(&cx.options.namespace), reference.key.as_deref().unwrap_or(default_key));
         let Some(content) = cx.secret(&name)? else { return Ok(None) };
@@ -137,7 +137,7 @@ fn read_secrets(cx: &Context<'_>, spec: &GatewayClassConfigSpec) -> Result<Secre
     let name = spec.cloudflare_credentials_secret_ref.target(&cx.options.namespace);
     let account = cx.secret(&name)?.and_then(|content| content.get("account-id"));
     let account = account.filter(|text| spec.account_id.is_none() && !text.trim().is_empty()).map(AccountId::parse);
-    Ok(Secrets {
+    Ok(SecretValues {
         // Only files can leave the Secret out. `diff` then uses the variable.
         token: token(&spec.cloudflare_credentials_secret_ref, "api-token")?
             .or_else(|| cx.options.env_class.token.clone()),
@@ -150,7 +150,7 @@ fn read_secrets(cx: &Context<'_>, spec: &GatewayClassConfigSpec) -> Result<Secre
 fn settle(
     class: &Object<GatewayClassSpec>,
     spec: GatewayClassConfigSpec,
-    secrets: Secrets,
+    secrets: SecretValues,
 ) -> Result<Arc<ClassSettings>, String> {
     let target = match (&spec.tunnel_id, &spec.provision) {
         (Some(id), None) => Target::Existing(TunnelId::parse(id).map_err(|why| format!("tunnelID: {why}"))?),

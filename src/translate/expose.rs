@@ -1,12 +1,13 @@
 //! Services that are exposed by annotation. Each gets an HTTPRoute beside its Gateway, and a ReferenceGrant.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::{Value, json};
 
 use super::{
-    DefaultGateway, Problem,
+    DefaultGateway, Problem, RouteReport,
     context::Context,
+    kinds::ACCEPTED,
     listener::{self, Admission},
     owned::{self, Action, Owned},
 };
@@ -40,6 +41,19 @@ impl Exposure {
     pub(super) fn tenant(&self, route: &Key) -> Option<&str> {
         self.wanted.get(route).map(Name::namespace)
     }
+
+    /// A Service's owner may not be able to see its route, so a refusal is repeated on the Service.
+    pub(super) fn relay_refusals(&mut self, routes: &[RouteReport]) {
+        for (route, service) in routes.iter().filter_map(|route| Some((route, self.wanted.get(&route.key)?))) {
+            let conditions = route.parents.iter().flat_map(|parent| parent.state.conditions());
+            self.warnings.extend(conditions.filter(|it| it.kind == ACCEPTED && it.is_problem()).map(|refusal| {
+                (
+                    service.clone(),
+                    Problem::new(refusal.reason, format!("{} is not accepted: {}", route.key, refusal.message)),
+                )
+            }));
+        }
+    }
 }
 
 enum Failure {
@@ -55,7 +69,7 @@ fn mistake(message: String) -> Failure {
 
 pub fn plan(cx: &Context<'_>) -> Exposure {
     let mut plan = Exposure::default();
-    let Some(default) = &cx.options.default_gateway else { return plan };
+    let Some(default) = &cx.options.default_gateway else { return let_go(cx) };
     let existing = generated(cx.snapshot, &cx.installation);
     let involved = |it: &&Service| annotation(it, "expose").is_some() || it.meta.has_finalizer(SERVICE_FINALIZER);
     let mut services: Vec<&Service> = cx.snapshot.services.values().map(AsRef::as_ref).filter(involved).collect();
@@ -85,8 +99,32 @@ pub fn plan(cx: &Context<'_>) -> Exposure {
     plan
 }
 
+/// With exposure turned off, what was generated keeps serving, but a Service that is deleted must not hang.
+fn let_go(cx: &Context<'_>) -> Exposure {
+    let mut plan = Exposure::default();
+    let services = cx.snapshot.services.values().map(|service| &service.meta);
+    let deleted: Vec<_> = services.filter(|it| it.deleting && it.has_finalizer(SERVICE_FINALIZER)).collect();
+    if !deleted.is_empty() {
+        let (mut existing, is_ours) =
+            (generated(cx.snapshot, &cx.installation), finalized_by_us(cx.snapshot, &cx.installation));
+        for name in deleted.into_iter().map(|service| &service.name).filter(|name| is_ours(name)) {
+            let has = existing.remove(name).unwrap_or_default();
+            plan.finalizers.push((name.clone(), !has.is_empty()));
+            plan.actions.extend(has.into_iter().map(|key| (name.clone(), key, Action::Delete)));
+        }
+    }
+    plan
+}
+
+/// Tells whether a Service's finalizer is ours to remove. Others use the same name, and then have made its route.
+pub fn finalized_by_us<'a>(snapshot: &'a Snapshot, installation: &str) -> impl Fn(&Name) -> bool + use<'a> {
+    let ours = generated(snapshot, installation);
+    let routes: HashSet<&str> = snapshot.http_routes.keys().map(Name::local).collect();
+    move |service| ours.contains_key(service) || !routes.contains(&*local_name(Kind::HttpRoute, service))
+}
+
 /// The objects that this installation generated, by Service.
-pub fn generated(snapshot: &Snapshot, installation: &str) -> BTreeMap<Name, Vec<Key>> {
+fn generated(snapshot: &Snapshot, installation: &str) -> BTreeMap<Name, Vec<Key>> {
     let mut by_service: BTreeMap<Name, Vec<Key>> = BTreeMap::new();
     for kind in [Kind::HttpRoute, Kind::ReferenceGrant] {
         for object in snapshot.all(kind).filter(|object| owned::is_ours(object, installation)) {
@@ -101,7 +139,7 @@ pub fn generated(snapshot: &Snapshot, installation: &str) -> BTreeMap<Name, Vec<
 }
 
 /// The name of a Service's route or grant.
-pub fn local_name(kind: Kind, service: &Name) -> String {
+fn local_name(kind: Kind, service: &Name) -> String {
     let (namespace, name) = (service.namespace(), service.local());
     if kind == Kind::HttpRoute { format!("{namespace}-{name}") } else { format!("{name}-backend") }
 }

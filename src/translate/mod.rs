@@ -75,7 +75,7 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
     let memory = memory.next(&classes, &gateways);
     dns::assign(&mut tunnels, &routes, &gateways, &held, &memory);
 
-    Translation {
+    let mut translation = Translation {
         gateways: gateway::report(&gateways, &tunnels, &routes),
         strays: gateway::strays(&cx, &gateways),
         routes: routes.into_iter().map(route::Route::report).collect(),
@@ -87,5 +87,7 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
         held,
         exposure,
         memory,
-    }
+    };
+    translation.exposure.relay_refusals(&translation.routes);
+    translation
 }

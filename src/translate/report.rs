@@ -85,6 +85,15 @@ pub enum ParentState {
     Sibling,
 }
 
+impl ParentState {
+    pub fn conditions(&self) -> &[Condition] {
+        match self {
+            Self::Judged { conditions, .. } => conditions,
+            Self::Frozen(_) | Self::Sibling => &[],
+        }
+    }
+}
+
 pub struct Publication {
     /// The index in [`super::Translation::tunnels`].
     pub tunnel: usize,

@@ -49,7 +49,10 @@ impl<'a> Policies<'a> {
         for policy in policies {
             for target in policy.spec.target_refs.iter().filter(|target| target.is(Kind::Service)) {
                 let service = Name::new(policy.meta.name.namespace(), &target.name);
-                by_service.entry(service).or_default().push(Targeting { policy, section: target.section_name.as_deref() });
+                by_service
+                    .entry(service)
+                    .or_default()
+                    .push(Targeting { policy, section: target.section_name.as_deref() });
             }
         }
         Self { by_service, uses: BTreeMap::new() }
@@ -90,7 +93,8 @@ impl<'a> Policies<'a> {
 
     pub fn report(&self, cx: &Context<'_>, gateways: &gateway::Gateways<'_>) -> Vec<PolicyReport> {
         // A frozen Gateway, or a sibling instance's, keeps whatever entry it has.
-        let is_unjudged = |it: &&Name| gateways.get(it).map_or_else(|| cx.is_siblings(it), |ours| ours.settings.is_none());
+        let is_unjudged =
+            |it: &&Name| gateways.get(it).map_or_else(|| cx.is_siblings(it), |ours| ours.settings.is_none());
         let unjudged: Vec<&Name> = cx.snapshot.gateways.keys().filter(is_unjudged).collect();
         let reports = cx.snapshot.tls_policies.iter().map(|(name, policy)| {
             let judged = self.uses.get(name).into_iter().flatten();

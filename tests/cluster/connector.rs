@@ -328,3 +328,19 @@ fn a_pause_or_a_freeze_leaves_it_as_it_is() {
     world.cluster.apply([config(json!({"replicas": 5}))]);
     until("the edit arrives", || deployment(&world)["spec"]["replicas"] == 5);
 }
+
+#[test]
+fn a_refused_change_is_reported_until_it_is_undone_and_the_gauge_goes_by_the_pods() {
+    let world = world();
+    let daemon = world.up([config(Value::Null)]);
+    is_there(&world, &connector(TUNNEL));
+    let gauge = || daemon.metric("tunnelgate_connector_ready", &[("tunnel", TUNNEL)]);
+    until("the gauge shows no pod", || gauge() == Some(0.0));
+    set_ready_pods(&world, &connector(TUNNEL), 2);
+
+    world.cluster.apply([config(json!({"resources": {"requests": {"cpu": "2"}, "limits": {"cpu": "1"}}}))]);
+    world.has("Gateway", GATEWAY, &["tunnelgate.dev/ConnectorReady=False/WriteFailed"]);
+    assert_eq!(gauge(), Some(1.0));
+    world.cluster.apply([config(Value::Null)]);
+    world.has("Gateway", GATEWAY, &["tunnelgate.dev/ConnectorReady=True"]);
+}

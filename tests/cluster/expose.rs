@@ -290,3 +290,26 @@ fn each_mistake_is_one_warning_also_across_a_restart() {
     let events = writes.iter().filter(|write| write.resource == "events" && write.id.starts_with("shop/"));
     assert_eq!(events.count(), mistakes.len());
 }
+
+#[test]
+fn a_service_can_still_be_deleted_once_exposure_is_turned_off() {
+    let world = world();
+    let daemon = up(&world, [exposed(SERVICE, json!({}))]);
+    world.has("HTTPRoute", ROUTE, &["Programmed=True"]);
+    assert!(daemon.terminate().success());
+
+    world.start(&[]);
+    world.barrier();
+    world.serves(&[("web.example.com/", &origin(80))]);
+    world.cluster.delete("Service", SERVICE);
+    world.gone("Service", SERVICE);
+    is_undone(&world);
+}
+
+#[test]
+fn a_route_that_is_refused_is_a_warning_on_its_service() {
+    let world = world();
+    let listener = json!({"name": "http", "protocol": "HTTP", "port": 80, "hostname": "*.example.org"});
+    up(&world, [gateway(GATEWAY, CLASS).with(json!({"spec": {"listeners": [listener]}})), exposed(SERVICE, json!({}))]);
+    assert_eq!(world.event("Service", "web", "NoMatchingListenerHostname")["type"], "Warning");
+}

@@ -228,3 +228,16 @@ fn a_new_routes_status_is_written_once_and_a_transition_is_an_event() {
     world.cluster.apply([service("a")]);
     assert_eq!(world.event("HTTPRoute", "web", "are resolved")["type"], "Normal");
 }
+
+#[test]
+fn a_daemon_for_another_class_leaves_our_entry_on_a_tls_policy() {
+    let world = world();
+    let other = world.up_with([site("web"), tls_policy("tls")], &[("CF_GATEWAY_CLASS_NAME", "other")]);
+    other.wait_ready();
+    world.start(&[("CF_GATEWAY_CLASS_NAME", CLASS)]);
+    world.has("BackendTLSPolicy", "tls", &["Accepted=True"]);
+
+    world.cluster.apply([class("other")]);
+    world.has("GatewayClass", "other", &["Accepted"]);
+    assert_eq!(other.metric("tunnelgate_kubernetes_writes_total", &[("kind", "BackendTLSPolicy")]), None);
+}

@@ -20,7 +20,7 @@ use crate::{
     api::Name,
     ingress::{Hostname, Rule},
     settings::Settings,
-    translate::{ParentState, Translation, Tunnel, kinds::ACCEPTED},
+    translate::{Translation, Tunnel, kinds::ACCEPTED},
 };
 
 /// A request as cloudflared sees it.
@@ -141,10 +141,7 @@ fn explain(request: &Request, View { snapshot, options, translation }: &View) ->
 /// What the status of a rule's route has to say.
 fn route_problems<'a>(rule: &'a Rule, translation: &'a Translation) -> impl Iterator<Item = String> + 'a {
     let routes = translation.routes.iter().filter(|route| rule.author.as_ref().is_some_and(|it| route.is_author(it)));
-    let conditions = routes.flat_map(|route| &route.parents).flat_map(|parent| match &parent.state {
-        ParentState::Judged { conditions, .. } => &conditions[..],
-        _ => &[],
-    });
+    let conditions = routes.flat_map(|route| &route.parents).flat_map(|parent| parent.state.conditions());
     conditions.filter(|it| it.is_problem() && it.kind != ACCEPTED).map(|it| format!("{}: {}", it.reason, it.message))
 }
 
