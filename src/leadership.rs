@@ -4,14 +4,14 @@
 use tokio::{sync::watch, time::Instant};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Claim {
+pub enum Tenure {
     Standby,
     Until(Instant),
     /// There is no election.
     Uncontested,
 }
 
-impl Claim {
+impl Tenure {
     pub fn holds(self) -> bool {
         match self {
             Self::Standby => false,
@@ -21,4 +21,4 @@ impl Claim {
     }
 }
 
-pub type Leadership = watch::Receiver<Claim>;
+pub type Leadership = watch::Receiver<Tenure>;

@@ -15,10 +15,10 @@ use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
 
 use super::request::{self, Error};
-use crate::{api::Name, leadership::Claim};
+use crate::{api::Name, leadership::Tenure};
 
 const LEASE_SECONDS: i32 = 15;
-/// A leader stops this long after its last renewal began, which leaves a write in flight time to end.
+/// A leader stops this long after its last renewal began, which leaves 5 s for a write in flight to end.
 const CLAIM: Duration = Duration::from_secs(10);
 const RENEW_EVERY: Duration = Duration::from_secs(2);
 const ASK_EVERY: Duration = Duration::from_secs(1);
@@ -28,14 +28,14 @@ pub struct Elector {
     api: Api<Lease>,
     name: Name,
     identity: String,
-    claim: watch::Sender<Claim>,
+    claim: watch::Sender<Tenure>,
     /// The lease as last seen, and since when it has been like that.
     seen: Option<(Lease, Instant)>,
     last_error: Option<Error>,
 }
 
 impl Elector {
-    pub fn new(client: Client, name: Name, claim: watch::Sender<Claim>) -> Self {
+    pub fn new(client: Client, name: Name, claim: watch::Sender<Tenure>) -> Self {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "tunnelgate".to_owned());
         let identity = format!("{host}_{:016x}", fastrand::u64(..));
         Self { api: Api::namespaced(client, name.namespace()), name, identity, claim, seen: None, last_error: None }
@@ -48,11 +48,11 @@ impl Elector {
             let result = self.contend().await;
             // An expired claim is given up before a new one is taken: someone else may have led in between.
             if !self.claim.borrow().holds() || result == Ok(false) {
-                self.claim.send_if_modified(|claim| std::mem::replace(claim, Claim::Standby) != Claim::Standby);
+                self.claim.send_if_modified(|claim| std::mem::replace(claim, Tenure::Standby) != Tenure::Standby);
                 tokio::task::yield_now().await;
             }
             match &result {
-                Ok(true) => drop(self.claim.send_replace(Claim::Until(began + CLAIM))),
+                Ok(true) => drop(self.claim.send_replace(Tenure::Until(began + CLAIM))),
                 Ok(false) => {}
                 Err(error) if error.code == 409 || self.last_error.as_ref() == Some(error) => {}
                 Err(error) => tracing::warn!(lease = %self.name, "cannot take or renew the lease: {error}"),
@@ -61,7 +61,7 @@ impl Elector {
             self.last_error = result.err();
             stop.run_until_cancelled(tokio::time::sleep(pause)).await;
         }
-        self.claim.send_replace(Claim::Standby);
+        self.claim.send_replace(Tenure::Standby);
         if let Err(error) = self.release().await {
             tracing::warn!(lease = %self.name, "cannot release the lease: {error}");
         }

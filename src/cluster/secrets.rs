@@ -47,7 +47,7 @@ impl Secrets {
         let reads = due.into_iter().map(|(name, version)| async move { (name, version, read(client, name).await) });
         let mut answers = stream::iter(reads).buffer_unordered(AT_ONCE);
         while let Some((name, version, answer)) = answers.next().await {
-            has_changed = true;
+            has_changed |= answer.is_ok() || !snapshot.secret_contents.contains_key(name);
             let state = match answer {
                 Ok(content) => {
                     snapshot.secret_contents.remove(name);
@@ -79,7 +79,6 @@ impl Secrets {
 
 pub async fn read(client: &Client, name: &Name) -> Result<Option<SecretContent>, String> {
     let answer = tokio::time::timeout(TIMEOUT, request::get::<Secret>(client, Kind::Secret, name)).await;
-    let secret =
-        answer.map_err(|_| "the API server did not answer in time".to_owned())?.map_err(|error| error.to_string())?;
+    let secret = answer.unwrap_or_else(|_| Err(request::Error::timed_out())).map_err(|error| error.to_string())?;
     Ok(secret.map(SecretContent::from))
 }

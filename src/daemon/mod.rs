@@ -21,7 +21,7 @@ use self::controller::Controller;
 use crate::{
     cloudflare,
     cluster::{self, events::Recorder, lease::Elector},
-    leadership::Claim,
+    leadership::Tenure,
     settings::Settings,
     telemetry::{Health, Metrics, server},
     tunnel::Shared,
@@ -49,7 +49,7 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
     tracing::info!(version, controller = options.controller, namespace = options.namespace, dry_run, "starting");
 
     let lease = settings.lease(&options.namespace);
-    let (claim, leadership) = watch::channel(if lease.is_some() { Claim::Standby } else { Claim::Uncontested });
+    let (claim, leadership) = watch::channel(if lease.is_some() { Tenure::Standby } else { Tenure::Uncontested });
     let (recorder, events) = Recorder::new(client.clone(), leadership.clone());
     let events = tokio::spawn(events);
     let (filled, resign) = (CancellationToken::new(), CancellationToken::new());

@@ -62,10 +62,18 @@ impl Fleet {
         for tunnel in tunnels {
             let running = self.tasks.get(&tunnel.key).filter(|task| !task.stop.is_cancelled());
             let credentials = tunnel.credentials.clone().filter(|_| tunnel.hold().is_none());
-            match (credentials.map(|credentials| Job { credentials, desired: tunnel.desired.clone(), since }), running)
-            {
-                (Some(job), Some(task)) => drop(task.jobs.send_replace(job)),
-                (Some(job), None) => self.start(tunnel.key.clone(), job),
+            let desired = tunnel.desired.clone();
+            match (credentials, running) {
+                (Some(credentials), Some(task)) => task.jobs.send_modify(|job| {
+                    job.unseen_since.lock().get_or_insert(since);
+                    (job.credentials, job.desired) = (credentials, desired);
+                }),
+                (Some(credentials), None) => {
+                    self.start(
+                        tunnel.key.clone(),
+                        Job { credentials, desired, unseen_since: Arc::new(Some(since).into()) },
+                    );
+                }
                 (None, task) => task.into_iter().for_each(|task| task.stop.cancel()),
             }
         }

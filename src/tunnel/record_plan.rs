@@ -60,8 +60,12 @@ pub fn plan(tunnel: &TunnelId, desired: &Desired, goal: &DnsGoal, wanted: &Wante
             [record] if is_ours(record, tunnel, goal) => plan.edits.push(edit(Some(record))),
             [record, ..] => {
                 let (kind, content) = (&record.r#type, record.content.as_deref().unwrap_or_default());
-                let message =
-                    format!("{name} has a record that is not ours ({kind} {content}); delete it in Cloudflare");
+                let message = match mark(record) {
+                    Some((id, _)) => {
+                        format!("{name} points at tunnel {id}, which is frozen, paused or another installation's")
+                    }
+                    None => format!("{name} has a record that is not ours ({kind} {content}); delete it in Cloudflare"),
+                };
                 plan.results.insert(name.clone(), Err(Problem::new("RecordConflict", message)));
             }
         }

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use parking_lot::Mutex;
 use tokio::{sync::watch, time::Instant};
 
 use super::{
@@ -25,8 +26,8 @@ const DNS_SHARE: u8 = 2;
 pub struct Job {
     pub credentials: Credentials,
     pub desired: Arc<Desired>,
-    /// When the first change behind this state was seen.
-    pub since: Instant,
+    /// When the oldest change came that the task has not looked at. The task takes it.
+    pub unseen_since: Arc<Mutex<Option<Instant>>>,
 }
 
 /// What each of a task's concerns works with.
@@ -200,7 +201,8 @@ impl Worker {
     fn track_delay(&mut self, job: &Job, has_step: bool) {
         let is_settled = self.rules.settled.as_ref().is_some_and(|settled| Arc::ptr_eq(settled, &job.desired));
         let is_behind = has_step && !is_settled;
-        self.behind_since = is_behind.then(|| self.behind_since.unwrap_or(job.since));
+        let oldest = self.behind_since.or(job.unseen_since.lock().take());
+        self.behind_since = oldest.filter(|_| is_behind);
         self.scope.metrics.set_behind(self.behind_since);
     }
 

@@ -30,6 +30,7 @@ pub struct ZoneSync {
     checked: BTreeSet<Hostname>,
     is_stale: bool,
     just_listed: bool,
+    is_cleaning_up: bool,
     plan: Plan,
     /// A batch is one transaction. This halves when one is refused, to single out the name at fault.
     batch_size: usize,
@@ -48,6 +49,7 @@ impl ZoneSync {
             checked: BTreeSet::new(),
             is_stale: true,
             just_listed: false,
+            is_cleaning_up: false,
             plan: Plan::default(),
             batch_size: BATCH_LIMIT,
             refused: BTreeMap::new(),
@@ -57,6 +59,7 @@ impl ZoneSync {
     }
 
     pub fn replan(&mut self, tunnel: &TunnelId, desired: &Desired, goal: &DnsGoal) {
+        self.is_cleaning_up = !desired.leaving.is_empty();
         let Some(records) = &self.records else { return };
         self.plan = record_plan::plan(tunnel, desired, goal, &self.wanted, records);
         self.plan.results.retain(|name, _| self.checked.contains(name));
@@ -129,11 +132,11 @@ impl ZoneSync {
     }
 
     async fn list(&mut self, scope: &Scope) -> Result<(), Error> {
+        // A token may see zones whose records it may not touch. During a clean-up that cannot be told from a right
+        // that was lost, which would leave records behind unannounced.
+        let may_be_foreign = self.wanted.is_empty() && self.records.is_none() && !self.is_cleaning_up;
         let mut records = match scope.session.records(&self.zone).await {
-            // A token may see zones whose records it may not touch. We never had any there.
-            Err(error) if error.failure == Failure::Forbidden && self.wanted.is_empty() && self.records.is_none() => {
-                Vec::new()
-            }
+            Err(error) if error.failure == Failure::Forbidden && may_be_foreign => Vec::new(),
             listed => listed?,
         };
         records.retain(|record| record.excludes_cname(&self.zone));

@@ -381,3 +381,18 @@ fn turning_dns_off_leaves_the_records() {
     records_are(&world, &[("app.example.com", TUNNEL)]);
     assert_eq!(world.cloudflare.count("", "/zones"), calls);
 }
+
+#[test]
+fn a_passing_403_during_a_clean_up_leaves_no_record() {
+    let world = world();
+    let daemon = world.up(with_dns(&["app.example.com"]));
+    world.has("HTTPRoute", "app.example.com", &[READY]);
+    world.has("Gateway", GATEWAY, &["tunnelgate.dev/Adopted=True"]);
+    daemon.kill();
+
+    world.cluster.delete("Gateway", GATEWAY);
+    world.cloudflare.fail("GET", "/dns_records", 2, Fault::error(403, 10000, "Authentication error"));
+    world.start(&[]);
+    world.gone("Gateway", GATEWAY);
+    assert!(ours(&world).is_empty());
+}
