@@ -178,6 +178,8 @@ impl Controller {
         self.metrics.resync_duration.observe(began.elapsed().as_secs_f64());
         tracing::debug!(routes = self.translation.routes.len(), tunnels = self.translation.tunnels.len(), "resynced");
         self.needs_plan = true;
+        // There is one thread, so the tunnels' writes would otherwise wait for the plan.
+        tokio::task::yield_now().await;
     }
 
     /// Remembers what the tasks have found out. Returns whether a tunnel has a new id, which changes the translation.
