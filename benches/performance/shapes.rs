@@ -55,7 +55,7 @@ fn gateways(count: usize) -> Vec<Value> {
             json!({"name": format!("l{at}"), "protocol": "HTTP", "port": 80, "hostname": hostname})
         };
         let listeners: Value = (0..64).map(listener).collect();
-        let everywhere = route(&format!("route{n}"), "", [rule("a", &format!("/{n}")), rule("b", "/")]);
+        let everywhere = route(&format!("route{n}"), "", [rule("a", &format!("/{n}"))]);
         [
             gateway(&id, CLASS).with(json!({"spec": {"listeners": listeners}})),
             everywhere.with(parent(&id)).with(json!({"spec": {"hostnames": null}})),
