@@ -6,6 +6,12 @@ mod translator;
 
 use std::{env, time::Duration};
 
+use mimalloc::MiMalloc;
+
+/// The binary's allocator, so that the translator costs here what it does there.
+#[global_allocator]
+static ALLOCATOR: MiMalloc = MiMalloc;
+
 fn main() {
     let named: Vec<String> = env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let benchmarks: [(&str, fn()); 2] = [("translator", translator::run), ("daemon", daemon::run)];
