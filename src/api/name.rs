@@ -19,11 +19,17 @@ impl Name {
 
     /// Empty for a cluster-scoped object.
     pub fn namespace(&self) -> &str {
-        self.0.split_once('/').map_or("", |(namespace, _)| namespace)
+        self.parts().map_or("", |(namespace, _)| namespace)
     }
 
     pub fn local(&self) -> &str {
-        self.0.split_once('/').map_or(&self.0, |(_, name)| name)
+        self.parts().map_or(&self.0, |(_, name)| name)
+    }
+
+    /// As `split_once`, whose set-up costs more than scanning so short a text.
+    fn parts(&self) -> Option<(&str, &str)> {
+        let slash = self.0.bytes().position(|byte| byte == b'/')?;
+        self.0.get(..slash).zip(self.0.get(slash + 1..))
     }
 
     pub fn as_str(&self) -> &str {

@@ -11,11 +11,17 @@ use crate::{
 pub struct Backend<'a> {
     pub service: Name,
     pub port_name: &'a str,
-    /// `host:port`.
-    pub authority: String,
+    host: String,
+    port: i32,
     pub tls: bool,
     /// The Service asks for HTTP/2 without TLS.
     pub h2c: bool,
+}
+
+impl Backend<'_> {
+    pub fn url(&self, scheme: &str) -> String {
+        [scheme, "://", &self.host, ":", &self.port.to_string()].concat()
+    }
 }
 
 pub fn resolve<'a>(
@@ -49,7 +55,7 @@ pub fn resolve<'a>(
         (Some(external), _) => (external.trim_end_matches('.').to_owned(), number),
         (None, None) => return Err(not_found(format!("has no port {number} (it has {})", spec.describe_ports()))),
         (None, Some(port)) => {
-            let host = format!("{}.{}.svc.{}", name.local(), name.namespace(), cx.options.cluster_domain);
+            let host = [name.local(), name.namespace(), "svc", &cx.options.cluster_domain].join(".");
             (host, if spec.is_headless() { pod_port(port).map_err(not_found)? } else { number })
         }
     };
@@ -65,10 +71,11 @@ pub fn resolve<'a>(
     })?;
     Ok(Backend {
         port_name: port.map_or("", |port| &port.name),
-        authority: format!("{host}:{dialled}"),
+        port: dialled,
         tls: number == 443 || protocol == Protocol::Https,
         h2c: protocol == Protocol::H2c,
         service: name,
+        host,
     })
 }
 

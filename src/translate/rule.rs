@@ -70,6 +70,7 @@ pub struct Evaluator<'a, 'b> {
 
 impl<'a> Evaluator<'a, '_> {
     pub fn run(mut self, rules: &'a [RouteRule]) -> Evaluation {
+        self.out.served.reserve_exact(rules.iter().map(|rule| matches_of(rule).len()).sum());
         for (index, rule) in rules.iter().enumerate() {
             let action = self.action(index, rule);
             for (position, matcher) in matches_of(rule).iter().enumerate() {
@@ -79,7 +80,6 @@ impl<'a> Evaluator<'a, '_> {
                 }
             }
         }
-        self.out.served.shrink_to_fit();
         self.out
     }
 
@@ -223,8 +223,7 @@ impl<'a> Evaluator<'a, '_> {
             }
             (false, _) => {}
         }
-        let scheme = if tls { "https" } else { "http" };
-        Ok(Action::Forward(format!("{scheme}://{}", backend.authority).into(), request))
+        Ok(Action::Forward(backend.url(if tls { "https" } else { "http" }).into(), request))
     }
 
     /// Passes a value on, or notes why there is none.

@@ -66,7 +66,7 @@ pub fn build<'a>(gateways: &[&'a Gateway<'a>], bindings: &[&'a Binding<'a>], lim
     let mut table = Table::default();
     let layout = Layout::new(gateways, bindings, limits, &mut table);
     let mut order: Vec<&Block<'_>> = layout.blocks.values().collect();
-    order.sort_unstable_by_key(|block| (block.hostname.breadth(), block.hostname));
+    order.sort_by_cached_key(|block| (block.hostname.breadth(), block.hostname.as_str()));
     for block in order {
         layout.emit(block, &mut table);
         if table.rules.len() >= limits.most_rules {
