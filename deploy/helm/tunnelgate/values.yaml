@@ -60,6 +60,7 @@ crds:
 
 # One replica leads, and the others stand by.
 replicas: 2
+# The request suits 5,000 routes, and the limit a full tunnel. docs/performance.md has the sizing.
 resources:
   requests:
     cpu: 10m
