@@ -11,7 +11,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use serde_json::{Value, json};
 use testbed::{
     Daemon, World,
     cloudflare::{Fault, TUNNEL},
@@ -29,6 +28,7 @@ const WRITE: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_secs(900);
 const REST: Duration = Duration::from_secs(20);
 const CHANGES: u32 = 5;
+const BURST: usize = 50;
 
 struct Run {
     world: World,
@@ -64,8 +64,7 @@ pub fn run() {
     show("each change", run.spent().since(&before).per(CHANGES));
 
     let before = run.spent();
-    run.world.cluster.apply((0..50).flat_map(|n| app(&format!("burst{n}"))));
-    show("last of a burst of 50 to published", format!("{:.3?}", run.published("burst49", Instant::now())));
+    show(&format!("last of a burst of {BURST} to published"), format!("{:.3?}", run.burst(&names("burst"))));
     run.settle();
     show("the burst", run.spent().since(&before).per(1));
     show("CPU so far", format!("{:.2?}", run.spent().cpu));
@@ -95,6 +94,11 @@ impl Run {
     fn change(&self, name: &str) -> Duration {
         self.world.cluster.apply(app(name));
         self.published(name, Instant::now())
+    }
+
+    fn burst(&self, names: &[String]) -> Duration {
+        self.world.cluster.apply(names.iter().flat_map(|name| app(name)));
+        self.published(names.last().expect("a burst is not empty"), Instant::now())
     }
 
     fn changes(&self, prefix: &str) -> Duration {
@@ -142,15 +146,23 @@ impl Run {
         show("each such change, the churn included", self.spent().since(&before).per(CHANGES));
     }
 
+    /// Apps come and go under new names, so that a leak for each object would show, as would one for each resync.
     fn memory_over(&self, changes: usize) {
+        let (before, cluster) = (self.spent(), &self.world.cluster);
         let resident = (0..5).map(|part| {
-            for n in part * changes / 5..(part + 1) * changes / 5 {
-                let rules: Value = json!([rule("a", &format!("/{n}"))]);
-                self.world.cluster.patch("HTTPRoute", &format!("burst{}", n % 50), json!({"spec": {"rules": rules}}));
+            for round in 0..changes / 5 / (4 * BURST) {
+                let names = names(&format!("brief{part}-{round}-"));
+                self.burst(&names);
+                for name in &names {
+                    cluster.delete("HTTPRoute", name);
+                    cluster.delete("Service", name);
+                }
             }
+            self.settle();
             mebibytes(self.daemon.usage().expect("Linux").rss_bytes)
         });
         show(&format!("memory at each fifth of {changes} changes"), resident.collect::<Vec<_>>().join(", "));
+        show("those changes", self.spent().since(&before).per(1));
     }
 }
 
@@ -163,6 +175,10 @@ impl Spent {
         let (calls, writes) = (self.calls as f64 / f64::from(count), self.writes as f64 / f64::from(count));
         format!("{calls} Cloudflare calls, {writes} Kubernetes writes, {:.0?} of CPU", self.cpu / count)
     }
+}
+
+fn names(prefix: &str) -> Vec<String> {
+    (0..BURST).map(|n| format!("{prefix}{n}")).collect()
 }
 
 fn setting(name: &str, default: usize) -> usize {

@@ -87,5 +87,15 @@ pub fn foreign_route(name: &str, path: &str) -> Value {
 }
 
 fn foreign(count: usize) -> Vec<Value> {
-    (0..count).map(|n| foreign_route(&format!("theirs{n}"), "/")).collect()
+    let conditions = ["Accepted", "ResolvedRefs"].map(|kind| {
+        json!({
+            "type": kind, "status": "True", "reason": kind, "message": "All is well with the route",
+            "observedGeneration": 1, "lastTransitionTime": "2026-01-01T00:00:00Z",
+        })
+    });
+    let gateway = json!({"namespace": "infra", "name": "theirs"});
+    let entry = json!({"parentRef": gateway, "controllerName": "example.net/controller", "conditions": conditions});
+    (0..count)
+        .map(|n| foreign_route(&format!("theirs{n}"), "/").with(json!({"status": {"parents": [entry]}})))
+        .collect()
 }
