@@ -73,7 +73,7 @@ fn execute(command: Option<Command>, matches: &clap::ArgMatches) -> anyhow::Resu
     }
 }
 
-/// One thread is enough: a resync takes milliseconds, and everything else waits on the network.
+/// One thread is enough: a resync is short beside one call to Cloudflare, and all else waits on the network.
 fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(work);
