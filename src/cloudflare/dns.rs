@@ -1,5 +1,7 @@
 //! Zones and DNS records.
 
+use std::collections::HashMap;
+
 use reqwest::Method;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
@@ -10,7 +12,7 @@ use crate::ingress::Hostname;
 /// The most changes in one batch, on the Free plan.
 pub const BATCH_LIMIT: usize = 200;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub struct Zone {
     pub id: String,
     pub name: String,
@@ -18,11 +20,24 @@ pub struct Zone {
 }
 
 impl Zone {
+    fn is_active(&self) -> bool {
+        self.status.as_deref() == Some("active")
+    }
+}
+
+/// Zones by name. Of two with one name, an active one counts.
+pub struct ZoneIndex<'a>(HashMap<&'a str, &'a Zone>);
+
+impl<'a> ZoneIndex<'a> {
+    pub fn new(zones: &'a [Zone]) -> Self {
+        let active_last = zones.iter().chain(zones.iter().filter(|zone| zone.is_active()));
+        Self(active_last.map(|zone| (zone.name.as_str(), zone)).collect())
+    }
+
     /// The zone that answers for a name: the longest match, among the active zones if any of those matches.
-    pub fn of<'a>(zones: &'a [Self], name: &Hostname) -> Option<&'a Self> {
-        let holds =
-            |zone: &&Self| name.as_str().strip_suffix(&zone.name).is_some_and(|it| it.is_empty() || it.ends_with('.'));
-        zones.iter().filter(holds).max_by_key(|zone| (zone.status.as_deref() == Some("active"), zone.name.len()))
+    pub fn home_of(&self, name: &Hostname) -> Option<&'a Zone> {
+        let matches = name.covering_keys().filter_map(|key| self.0.get(key.trim_start_matches('.')).copied());
+        matches.max_by_key(|zone| (zone.is_active(), zone.name.len()))
     }
 }
 
@@ -89,6 +104,7 @@ mod tests {
         let zones = [
             zone("a.com", "active"),
             zone("eu.a.com", "active"),
+            zone("eu.a.com", "pending"),
             zone("new.a.com", "pending"),
             zone("b.com", "pending"),
         ];
@@ -102,7 +118,11 @@ mod tests {
             ("nota.com", None),
             ("*.com", None),
         ] {
-            assert_eq!(Zone::of(&zones, &Hostname::lenient(name)).map(|zone| zone.name.as_str()), expected, "{name}");
+            assert_eq!(
+                ZoneIndex::new(&zones).home_of(&Hostname::lenient(name)).map(|zone| zone.name.as_str()),
+                expected,
+                "{name}"
+            );
         }
     }
 }

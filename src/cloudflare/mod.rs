@@ -8,6 +8,6 @@ mod pacer;
 mod tunnels;
 
 pub use client::{Client, Permit, Session};
-pub use dns::{BATCH_LIMIT, NewRecord, Record, Zone};
+pub use dns::{BATCH_LIMIT, NewRecord, Record, Zone, ZoneIndex};
 pub use error::{Error, Failure};
 pub use tunnels::Config;

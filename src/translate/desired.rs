@@ -62,7 +62,7 @@ impl Tunnel {
 pub struct Desired {
     /// Ends in the 404.
     pub rules: Rules,
-    pub unmanaged: Vec<Hostname>,
+    pub unmanaged: BTreeSet<Hostname>,
     /// Take the tunnel over even if hostnames are lost.
     pub adopt: bool,
     /// A Gateway's status says that the tunnel is ours already.
@@ -95,13 +95,13 @@ pub struct DnsGoal {
     /// Each name, with the uid of the Gateway that serves it.
     pub names: BTreeMap<Hostname, Arc<str>>,
     /// The only zones to touch. Empty for all.
-    pub zones: Vec<String>,
+    pub zones: BTreeSet<String>,
     pub peers: Arc<Peers>,
 }
 
 impl DnsGoal {
     pub fn may_touch(&self, zone: &str) -> bool {
-        self.zones.is_empty() || self.zones.iter().any(|listed| listed == zone)
+        self.zones.is_empty() || self.zones.contains(zone)
     }
 
     /// Whether this name is ours to look after, going by the listed zones.

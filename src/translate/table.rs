@@ -5,7 +5,7 @@
 //! `exclusiveHostnames`, the block repeats the wider rules that do apply and ends in a 404.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap},
     sync::Arc,
 };
 
@@ -31,7 +31,7 @@ impl Table {
 
 pub struct Limits<'a> {
     pub most_rules: usize,
-    pub unmanaged: &'a [Hostname],
+    pub unmanaged: &'a BTreeSet<Hostname>,
     /// The namespace that has a hostname to itself.
     pub owner: &'a dyn Fn(&Hostname) -> Option<&'a str>,
 }
@@ -80,12 +80,11 @@ pub fn build<'a>(gateways: &[&'a Gateway<'a>], bindings: &[&'a Binding<'a>], lim
 impl<'a> Layout<'a> {
     fn new(gateways: &[&'a Gateway<'a>], bindings: &[&'a Binding<'a>], limits: &Limits<'a>, table: &mut Table) -> Self {
         let mut all = Self::default();
-        let unmanaged: HashSet<&Hostname> = limits.unmanaged.iter().collect();
         let new_block = |hostname| Block { hostname, owner: (limits.owner)(hostname), entries: Vec::new() };
         for listener in gateways.iter().flat_map(|gateway| &gateway.listeners) {
             for hostname in &listener.ceded {
                 all.ceding.entry(hostname.key()).or_default().push(listener.id);
-                if !unmanaged.contains(hostname) {
+                if !limits.unmanaged.contains(hostname) {
                     all.blocks.entry(hostname.key()).or_insert_with(|| new_block(hostname));
                 }
             }
@@ -94,7 +93,7 @@ impl<'a> Layout<'a> {
         {
             for attachment in binding.attachments().iter().filter(|it| it.serving().next().is_some()) {
                 let hostname = &attachment.hostname;
-                if unmanaged.contains(hostname) {
+                if limits.unmanaged.contains(hostname) {
                     let message = format!("hostname {hostname} is in the class's unmanagedHostnames, so its rules win");
                     table.results.push((index, Err(Problem::new("Shadowed", message))));
                     continue;

@@ -104,7 +104,10 @@ fn desired(cx: &Context<'_>, key: &TunnelKey, members: &[&Gateway<'_>], settings
         unmanaged: spec.unmanaged_hostnames.iter().map(|name| Hostname::lenient(name)).collect(),
         adopt: spec.adopt,
         adopted: members.iter().any(|gateway| gateway.adopted_tunnel().is_some()),
-        dns: spec.dns.enabled.then(|| DnsGoal { zones: spec.dns.zones.clone(), ..DnsGoal::default() }),
+        dns: spec
+            .dns
+            .enabled
+            .then(|| DnsGoal { zones: spec.dns.zones.iter().cloned().collect(), ..DnsGoal::default() }),
         may_create: live().any(|gateway| gateway.is_finalized()),
         fetch_token: !abandoned && spec.cloudflared.enabled != Some(false) && spec.tunnel_token_secret_ref.is_none(),
         leaving: members.iter().filter(|it| it.is_leaving()).map(|it| it.object.meta.uid.clone()).collect(),

@@ -125,7 +125,7 @@ mod tests {
         let (mut desired, mut peers) =
             (Desired::default(), Peers { gateways: vec!["uid".into()], adopted, held, ..Peers::default() });
         adjust(&mut desired, &mut peers);
-        let goal = DnsGoal { names: names.clone(), zones: Vec::new(), peers: peers.into() };
+        let goal = DnsGoal { names: names.clone(), zones: [].into(), peers: peers.into() };
         let plan = plan(&tunnel('1'), &desired, &goal, &names, record.as_slice());
         match (plan.edits.first().map(|it| (it.delete.is_some(), it.create.is_some())), plan.results.get(&name)) {
             (Some((true, true)), None) => "replace",
@@ -162,7 +162,10 @@ mod tests {
     #[test]
     fn a_record_stays_for_whoever_serves_its_name_next() {
         let ours = || Some(record('1', Some(('1', "uid"))));
-        assert_eq!(outcome(false, ours(), |desired, _| desired.unmanaged.push(Hostname::lenient("a.com"))), "leave");
+        assert_eq!(
+            outcome(false, ours(), |desired, _| desired.unmanaged = [Hostname::lenient("a.com")].into()),
+            "leave"
+        );
         assert_eq!(outcome(false, ours(), |_, peers| peers.names.extend([Hostname::lenient("a.com")])), "leave");
     }
 

@@ -1,10 +1,13 @@
 //! Keeps a tunnel's DNS records, across the account's zones.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    sync::Arc,
+};
 
-use super::{DnsResults, Trouble, worker::Scope, zone::ZoneSync};
+use super::{DnsResults, Trouble, record_plan::Wanted, worker::Scope, zone::ZoneSync};
 use crate::{
-    cloudflare::Zone,
+    cloudflare::{Zone, ZoneIndex},
     identity::TunnelId,
     ingress::Hostname,
     retry::Retry,
@@ -36,23 +39,21 @@ impl RecordSync {
     fn replan(&mut self, tunnel: &TunnelId, zones_are_new: bool) {
         let Some((desired, goal)) = self.desired.as_ref().and_then(|it| Some((it, it.dns.as_ref()?))) else { return };
         let listed = self.listed.as_deref().unwrap_or_default();
-        self.zones.retain(|known| listed.contains(&known.zone) && goal.may_touch(&known.zone.name));
-        for zone in listed.iter().filter(|zone| goal.may_touch(&zone.name)) {
-            if !self.zones.iter().any(|known| known.zone == *zone) {
-                self.zones.push(ZoneSync::new(zone.clone()));
-            }
-        }
-        self.zones.iter_mut().for_each(|zone| zone.wanted.clear());
+        let mut unknown: HashSet<&Zone> = listed.iter().filter(|zone| goal.may_touch(&zone.name)).collect();
+        self.zones.retain(|known| unknown.remove(&known.zone));
+        self.zones.extend(listed.iter().filter(|zone| unknown.remove(zone)).cloned().map(ZoneSync::new));
         if zones_are_new {
             self.homeless.clear();
         }
-        let mut results = DnsResults::new();
+        let (index, mut results) = (ZoneIndex::new(listed), DnsResults::new());
+        let mut wanted: HashMap<&Zone, Wanted> = HashMap::new();
         for (name, gateway) in &goal.names {
-            let home = Zone::of(listed, name);
-            match self.zones.iter_mut().find(|known| Some(&known.zone) == home) {
-                Some(zone) => zone.wanted.extend([(name.clone(), gateway.clone())]),
+            match index.home_of(name) {
+                Some(zone) if goal.may_touch(&zone.name) => {
+                    wanted.entry(zone).or_default().insert(name.clone(), gateway.clone());
+                }
                 // Its zone is not among those that the class lists.
-                None if home.is_some() => results.extend([(name.clone(), Ok(()))]),
+                Some(_) => results.extend([(name.clone(), Ok(()))]),
                 None if zones_are_new || self.homeless.contains(name) => {
                     self.homeless.insert(name.clone());
                     let message = format!("{name} is in no zone of the account that the token can see; add the zone");
@@ -65,6 +66,7 @@ impl RecordSync {
             }
         }
         for zone in &mut self.zones {
+            zone.wanted = wanted.remove(&zone.zone).unwrap_or_default();
             zone.replan(tunnel, desired, goal);
             zone.report(&mut results);
         }

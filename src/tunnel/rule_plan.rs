@@ -7,7 +7,7 @@ use std::{
 
 use crate::{
     cloudflare::Config,
-    ingress::{Hostname, Rule, Rules},
+    ingress::{Breadth, Hostname, Rule, Rules},
     translate::{Desired, Problem, list},
 };
 
@@ -57,9 +57,11 @@ fn weave(ours: &[Arc<Rule>], theirs: &[&Arc<Rule>]) -> (Rules, bool) {
     let (mut merged, mut waiting, mut placed) = (Vec::new(), ours.to_vec(), HashSet::new());
     for rule in theirs {
         shadows_theirs |= rule.hostname.covering_keys().any(|key| placed.contains(key));
-        for narrower in waiting.extract_if(.., |it| rule.hostname.covers(&it.hostname)) {
-            placed.insert(narrower.hostname.key().to_owned());
-            merged.push(narrower);
+        if rule.hostname.breadth() != Breadth::Exact {
+            for narrower in waiting.extract_if(.., |it| rule.hostname.covers(&it.hostname)) {
+                placed.insert(narrower.hostname.key().to_owned());
+                merged.push(narrower);
+            }
         }
         merged.push(Arc::clone(rule));
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     cli::output::{Finding, Verdict},
-    cloudflare::{Error, Failure, Session, Zone},
+    cloudflare::{Error, Failure, Session, ZoneIndex},
     identity::TunnelId,
     translate::{self, ClassSettings, Target, Tunnel, TunnelKey},
     tunnel::rule_plan,
@@ -74,8 +74,9 @@ async fn zones(session: &Session, class: &ClassSettings, tunnels: &[&Tunnel]) ->
     let zones = session.zones().await.map_err(|error| with_right(&error, DNS_RIGHTS))?;
     let listed = &class.spec.dns.zones;
     let names = || tunnels.iter().flat_map(|tunnel| &tunnel.desired.dns).flat_map(|goal| goal.names.keys());
+    let index = ZoneIndex::new(&zones);
     let unseen = listed.iter().filter(|name| !zones.iter().any(|zone| zone.name == **name)).cloned();
-    let homeless = names().filter(|name| Zone::of(&zones, name).is_none()).map(ToString::to_string);
+    let homeless = names().filter(|name| index.home_of(name).is_none()).map(ToString::to_string);
     let missing = translate::list(unseen.chain(homeless), ", ");
     if zones.is_empty() || !missing.is_empty() {
         let which = if missing.is_empty() { missing } else { format!(" for {missing}") };
@@ -84,7 +85,7 @@ async fn zones(session: &Session, class: &ClassSettings, tunnels: &[&Tunnel]) ->
         ));
     }
     let used: BTreeSet<&String> =
-        names().filter_map(|name| Zone::of(&zones, name)).map(|zone| &zone.name).chain(listed).collect();
+        names().filter_map(|name| index.home_of(name)).map(|zone| &zone.name).chain(listed).collect();
     for zone in zones.iter().filter(|zone| used.contains(&zone.name)) {
         session.records(zone).await.map_err(|error| format!("{}: {}", zone.name, with_right(&error, DNS_RIGHTS)))?;
     }

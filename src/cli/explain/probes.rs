@@ -6,7 +6,7 @@ use kube::{Api, Client, api::ListParams};
 use super::Request;
 use crate::{
     cli::output::{Finding, Verdict},
-    cloudflare::{Error, Record, Session, Zone},
+    cloudflare::{Error, Record, Session, Zone, ZoneIndex},
     cluster::request,
     identity::TunnelId,
     ingress::{Hostname, Rule},
@@ -55,7 +55,7 @@ async fn record(
     goal: Option<&DnsGoal>,
 ) -> Result<Sighting, String> {
     let zones = session.zones().await.map_err(|error| error.to_string())?;
-    let Some(zone) = Zone::of(&zones, host) else {
+    let Some(zone) = ZoneIndex::new(&zones).home_of(host) else {
         // A token needs no rights over names that are left to someone else.
         return match goal.filter(|goal| goal.concerns(host)) {
             Some(_) => Ok(Err(format!("the token sees no zone for {host}; add the zone to the account and the token"))),
