@@ -84,8 +84,7 @@ async fn desired(args: &DiffArgs, settings: &Settings) -> anyhow::Result<View> {
         let preview = Preview::read(&args.files, settings.for_cluster("default"))?;
         problems::report(&preview);
         if preview.translation.tunnels.iter().all(|tunnel| tunnel.credentials.is_some()) {
-            let Preview { manifests, options, translation, .. } = preview;
-            return Ok(View { snapshot: manifests.snapshot, options, translation });
+            return Ok(preview.into());
         }
         let client =
             live::connect(&args.cluster).await.context("the files hold no API token, and CF_API_TOKEN is not set")?;

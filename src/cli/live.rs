@@ -9,7 +9,7 @@ use anyhow::anyhow;
 use futures::future::join_all;
 use kube::Client;
 
-use super::args::ClusterArgs;
+use super::{args::ClusterArgs, preview::Preview};
 use crate::{
     api::{Kind, Name},
     cloudflare::{self, Session},
@@ -78,6 +78,12 @@ pub struct View {
     pub snapshot: Snapshot,
     pub options: Options,
     pub translation: Translation,
+}
+
+impl From<Preview> for View {
+    fn from(Preview { manifests, options, translation, .. }: Preview) -> Self {
+        Self { snapshot: manifests.snapshot, options, translation }
+    }
 }
 
 impl View {

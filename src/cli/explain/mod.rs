@@ -75,9 +75,7 @@ pub async fn run(args: &ExplainArgs, settings: &Settings) -> anyhow::Result<Repo
         }
         explanation
     } else {
-        let Preview { manifests, options, translation, .. } =
-            Preview::read(&args.files, settings.for_preview("default"))?;
-        explain(&request, &View { snapshot: manifests.snapshot, options, translation })
+        explain(&request, &Preview::read(&args.files, settings.for_preview("default"))?.into())
     };
     match args.cluster.output {
         Format::Json => Report::json(&explanation),
