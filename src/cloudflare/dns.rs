@@ -36,7 +36,7 @@ impl<'a> ZoneIndex<'a> {
 
     /// The zone that answers for a name: the longest match, among the active zones if any of those matches.
     pub fn home_of(&self, name: &Hostname) -> Option<&'a Zone> {
-        let matches = name.covering_keys().filter_map(|key| self.0.get(key.trim_start_matches('.')).copied());
+        let matches = name.domains().filter_map(|domain| self.0.get(domain).copied());
         matches.max_by_key(|zone| (zone.is_active(), zone.name.len()))
     }
 }

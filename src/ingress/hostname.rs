@@ -81,6 +81,11 @@ impl Hostname {
             Some(rest.find('.').and_then(|dot| rest.get(dot..)).unwrap_or(""))
         })
     }
+
+    /// The DNS names that it is at or under, longest first: one for each of [`Self::covering_keys`].
+    pub fn domains(&self) -> impl Iterator<Item = &str> {
+        self.covering_keys().map(|key| key.trim_start_matches('.'))
+    }
 }
 
 impl fmt::Display for Hostname {

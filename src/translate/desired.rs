@@ -106,8 +106,7 @@ impl DnsGoal {
 
     /// Whether this name is ours to look after, going by the listed zones.
     pub fn concerns(&self, name: &Hostname) -> bool {
-        let listed = |key: &str| self.may_touch(key.trim_start_matches('.'));
-        !name.is_any() && name.covering_keys().any(listed)
+        !name.is_any() && name.domains().any(|domain| self.may_touch(domain))
     }
 }
 

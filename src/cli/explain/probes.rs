@@ -86,7 +86,7 @@ fn answering<'a>(records: &'a [Record], zone: &Zone, host: &Hostname) -> Option<
     let named =
         |key: &str| records.iter().find(|it| it.excludes_cname(zone) && Hostname::lenient(&it.name).key() == key);
     let (depth, nearest) = host.covering_keys().enumerate().find_map(|(depth, key)| Some((depth, named(key)?)))?;
-    let passed: Vec<&str> = host.covering_keys().take(depth).map(|key| key.trim_start_matches('.')).collect();
+    let passed: Vec<&str> = host.domains().take(depth).collect();
     records.iter().find(|record| passed.contains(&record.name.as_str())).or(Some(nearest))
 }
 
