@@ -4,7 +4,6 @@
 //! length of the run that shows whether memory is flat.
 
 use std::{
-    env,
     fmt::Display,
     sync::atomic::{AtomicBool, Ordering},
     thread,
@@ -15,7 +14,7 @@ use testbed::{
     Daemon, World,
     cloudflare::{Fault, TUNNEL},
     objects::*,
-    within,
+    setting, within,
 };
 
 use crate::{
@@ -92,8 +91,7 @@ impl Run {
     }
 
     fn change(&self, name: &str) -> Duration {
-        self.world.cluster.apply(app(name));
-        self.published(name, Instant::now())
+        self.burst(&[name.to_owned()])
     }
 
     fn burst(&self, names: &[String]) -> Duration {
@@ -179,10 +177,6 @@ impl Spent {
 
 fn names(prefix: &str) -> Vec<String> {
     (0..BURST).map(|n| format!("{prefix}{n}")).collect()
-}
-
-fn setting(name: &str, default: usize) -> usize {
-    env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
 }
 
 fn mebibytes(bytes: u64) -> String {

@@ -14,9 +14,11 @@ mod loopback;
 pub mod manifests;
 pub mod objects;
 mod process;
+mod setting;
 mod wait;
 mod world;
 
 pub use daemon::{Daemon, Usage};
+pub use setting::setting;
 pub use wait::{Progress, until, within};
 pub use world::World;

@@ -38,10 +38,6 @@ fn inhabited() -> World {
     world
 }
 
-fn writes_to_cloudflare(world: &World) -> usize {
-    world.cloudflare.calls().iter().filter(|call| call.is_write()).count()
-}
-
 #[test]
 fn a_tunnel_in_use_is_left_alone_until_its_hostnames_have_routes() {
     let world = inhabited();
@@ -59,7 +55,7 @@ fn a_tunnel_in_use_is_left_alone_until_its_hostnames_have_routes() {
     first.kill();
     world.start(OFTEN);
     world.drift_reads(3);
-    assert_eq!(writes_to_cloudflare(&world), 0);
+    assert_eq!(world.cloudflare.count_writes(), 0);
     assert!(world.cluster.list("Deployment").is_empty());
 
     world.cluster.apply([successor()]);
@@ -130,7 +126,7 @@ fn a_locally_managed_tunnel_waits_for_adopt() {
     world.up([web()]);
     let gateway = world.has("Gateway", GATEWAY, &[IN_USE]);
     assert!(text(&conditions::find(&gateway, IN_USE).unwrap()["message"]).contains("locally managed"));
-    assert_eq!(writes_to_cloudflare(&world), 0);
+    assert_eq!(world.cloudflare.count_writes(), 0);
 
     world.cluster.apply([config(json!({"adopt": true}))]);
     world.serves(&[("app.example.com/", "a")]);
@@ -144,7 +140,7 @@ fn deleting_the_gateway_of_a_tunnel_that_was_never_adopted_touches_nothing() {
 
     world.cluster.delete("Gateway", GATEWAY);
     world.gone("Gateway", GATEWAY);
-    assert_eq!(writes_to_cloudflare(&world), 0);
+    assert_eq!(world.cloudflare.count_writes(), 0);
 }
 
 #[test]
@@ -190,12 +186,12 @@ fn a_paused_class_leaves_a_hotfix_in_place_until_it_is_resumed() {
     world.has("HTTPRoute", "web", &["Programmed=True"]);
     world.cluster.apply([config(json!({"paused": true}))]);
     world.has("Gateway", GATEWAY, &["Accepted=True", "Programmed=False/Paused"]);
-    let writes = writes_to_cloudflare(&world);
+    let writes = world.cloudflare.count_writes();
 
     world.cloudflare.set_config(TUNNEL, json!({"ingress": [{"service": "http_status:503"}]}));
     world.cluster.apply([successor()]);
     world.has("HTTPRoute", "successor", &["Accepted=True", "Programmed=False/Paused"]);
-    assert_eq!(writes_to_cloudflare(&world), writes);
+    assert_eq!(world.cloudflare.count_writes(), writes);
 
     world.cluster.apply([config(json!({}))]);
     world.serves(&[("app.example.com/", "a"), ("old.example.com/", "b")]);
@@ -215,6 +211,6 @@ fn a_dry_run_logs_its_plan_and_writes_to_neither_api() {
     });
 
     assert!(daemon.terminate().success());
-    assert_eq!(writes_to_cloudflare(&world), 0);
+    assert_eq!(world.cloudflare.count_writes(), 0);
     assert_eq!(world.cluster.writes(), []);
 }

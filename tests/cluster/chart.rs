@@ -112,8 +112,7 @@ fn an_uninstall_strands_no_finalizer_and_takes_no_site_down() {
     let held = [("GatewayClass", CLASS), ("Gateway", EDGE), ("Service", "shop")];
     until("each has a finalizer", || held.iter().all(|(kind, id)| finalizers(&world, kind, id) == 1));
     let daemon_labels = world.exists("Deployment", DAEMON)["spec"]["selector"].clone();
-    let writes = || world.cloudflare.calls().iter().filter(|call| call.is_write()).count();
-    let writes_before = writes();
+    let writes_before = world.cloudflare.count_writes();
 
     let helm = Daemon::spawn(&mut release.helm("uninstall tunnelgate --wait"));
     let job = world.exists("Job", RELEASE_JOB);
@@ -135,7 +134,7 @@ fn an_uninstall_strands_no_finalizer_and_takes_no_site_down() {
     for crd in crds::ours() {
         assert!(world.exists("CustomResourceDefinition", &id(&crd))["metadata"]["deletionTimestamp"].is_null());
     }
-    assert_eq!(writes(), writes_before);
+    assert_eq!(world.cloudflare.count_writes(), writes_before);
     world.gone("Job", RELEASE_JOB);
     until("the account has no rights", || !release.may("list gateways"));
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use testbed::{
     Daemon, World,
-    cloudflare::{ACCOUNT, Fault, TUNNEL, Token, Tunnel},
+    cloudflare::{ACCOUNT, Fault, OTHER_TUNNEL, TUNNEL, Token, Tunnel},
     objects::*,
     until,
 };
@@ -14,7 +14,6 @@ use crate::world;
 
 const OFTEN: &[(&str, &str)] = &[("CF_RESYNC_INTERVAL", "200ms")];
 const ALWAYS: usize = usize::MAX;
-const OTHER_TUNNEL: &str = "22222222-2222-4222-8222-222222222222";
 
 /// A world in which `web.example.com` is published.
 fn published(settings: &[(&str, &str)]) -> (World, Daemon) {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use testbed::{
     World,
-    cloudflare::{ACCOUNT, Fault, TUNNEL, Tunnel},
+    cloudflare::{ACCOUNT, Fault, OTHER_TUNNEL, TUNNEL, Tunnel},
     conditions,
     objects::*,
     until,
@@ -293,14 +293,13 @@ fn the_protocol_is_http2_while_a_grpc_route_is_attached() {
 #[test]
 fn gateways_that_share_a_tunnel_share_its_connector() {
     let world = world();
-    let other = "22222222-2222-4222-8222-222222222222";
-    world.cloudflare.add_tunnel(Tunnel::new(other, "other"));
-    let second = config(Value::Null).with(json!({"metadata": {"name": "second"}, "spec": {"tunnelID": other}}));
+    world.cloudflare.add_tunnel(Tunnel::new(OTHER_TUNNEL, "other"));
+    let second = config(Value::Null).with(json!({"metadata": {"name": "second"}, "spec": {"tunnelID": OTHER_TUNNEL}}));
     let gateways = [gateway("infra/twin", CLASS), gateway("infra/apart", "second")];
     world.up([config(Value::Null), second, class("second")].into_iter().chain(gateways));
 
     is_there(&world, &connector(TUNNEL));
-    is_there(&world, &connector(other));
+    is_there(&world, &connector(OTHER_TUNNEL));
     world.barrier();
     assert_eq!(world.cluster.list("Deployment").len(), 2);
 }

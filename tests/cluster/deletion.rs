@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 use testbed::{
     World,
-    cloudflare::{ACCOUNT, Call, Fault, TOKEN, TUNNEL, Tunnel},
+    cloudflare::{ACCOUNT, Call, Fault, OTHER_TUNNEL, TOKEN, TUNNEL, Tunnel},
     objects::*,
     until,
 };
 
 use crate::{
     connector::{self, connector},
-    dns::{OTHER_TUNNEL, records_are, site},
+    dns::{records_are, site},
     provision::{NAME, crash_after, is_live, named, provisioning},
     world,
 };

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use testbed::{
     World,
-    cloudflare::{ACCOUNT, Access, Fault, Record, TOKEN, TUNNEL, Token, Tunnel, ZONE},
+    cloudflare::{ACCOUNT, Access, Fault, OTHER_TUNNEL, Record, TOKEN, TUNNEL, Token, Tunnel, ZONE},
     conditions,
     objects::*,
     until,
@@ -11,7 +11,6 @@ use testbed::{
 
 use crate::world;
 
-pub const OTHER_TUNNEL: &str = "22222222-2222-4222-8222-222222222222";
 const READY: &str = "tunnelgate.dev/DNSReady=True";
 
 /// A route that is named after its hostname, and sends it to the Service `a`.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use testbed::{
     World,
-    cloudflare::{ACCOUNT, Tunnel},
+    cloudflare::{ACCOUNT, OTHER_TUNNEL, Tunnel},
     conditions,
     kubernetes::{crds, rbac},
     objects::*,
@@ -13,7 +13,6 @@ use testbed::{
 use crate::{PROGRAM, world};
 
 const PUBLISHED: &[&str] = &["Accepted=True", "ResolvedRefs=True", "Programmed=True"];
-const OTHER_TUNNEL: &str = "22222222-2222-4222-8222-222222222222";
 
 /// A world of its own, with the CRD of one kind changed.
 fn world_with(kind: &str, change: impl Fn(&mut Value)) -> World {

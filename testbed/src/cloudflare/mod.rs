@@ -32,6 +32,8 @@ pub const ACCOUNT: &str = "0123456789abcdef0123456789abcdef";
 pub const ZONE: &str = "example.com";
 /// The id of the tunnel that [`World::new`](crate::World::new) adds.
 pub const TUNNEL: &str = "11111111-1111-4111-8111-111111111111";
+/// An id for a second tunnel, which a test adds itself.
+pub const OTHER_TUNNEL: &str = "22222222-2222-4222-8222-222222222222";
 
 pub struct Cloudflare {
     shared: Arc<Shared>,
@@ -127,6 +129,11 @@ impl Cloudflare {
     /// How many calls satisfy [`Call::is`].
     pub fn count(&self, method: &str, path_part: &str) -> usize {
         server::lock(&self.shared.calls).iter().filter(|call| call.is(method, path_part)).count()
+    }
+
+    /// How many calls satisfy [`Call::is_write`].
+    pub fn count_writes(&self) -> usize {
+        server::lock(&self.shared.calls).iter().filter(|call| call.is_write()).count()
     }
 
     /// Asks `choose` what goes wrong with each call from now on, in place of any earlier choice.

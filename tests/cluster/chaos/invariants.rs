@@ -210,7 +210,7 @@ pub fn assert_one_tunnel_per_gateway(world: &World, creations: &BTreeMap<&str, u
 
 /// The writes come to an end, and a new leader finds nothing to write either.
 pub fn assert_silence(world: &World, replicas: &mut Replicas<'_>) {
-    let writes = || (world.writes(), world.cloudflare.calls().iter().filter(|call| call.is_write()).count());
+    let writes = || (world.writes(), world.cloudflare.count_writes());
     let read_back_twice = || world.drift_reads(2 * world.cloudflare.tunnels().len());
     let settled = until("the daemon makes no more writes", || {
         let before = writes();

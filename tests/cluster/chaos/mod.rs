@@ -13,7 +13,7 @@ mod replicas;
 mod weather;
 
 use std::{
-    env, fs,
+    fs,
     time::{Duration, Instant},
 };
 
@@ -23,7 +23,7 @@ use testbed::{
     World,
     cloudflare::{TOKEN, TUNNEL, Token},
     objects::*,
-    until,
+    setting, until,
 };
 
 use self::{churn::Churn, invariants::Bystanders, replicas::Replicas, weather::Weather};
@@ -150,10 +150,6 @@ impl Run<'_> {
         self.replicas.leader();
         Some(())
     }
-}
-
-fn setting(name: &str, default: usize) -> usize {
-    env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
 }
 
 #[test]
