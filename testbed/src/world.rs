@@ -155,11 +155,16 @@ impl World {
         until(&format!("{kind} {id} is gone"), || self.cluster.get(kind, id).map_or(Ok(()), Err));
     }
 
+    /// The daemons' Events. Now and then the API server adds one of its own, such as about a new Service's address.
+    pub fn events(&self) -> Vec<Value> {
+        self.cluster.list("Event").into_iter().filter(|event| event["source"]["component"] == "tunnelgate").collect()
+    }
+
     /// Waits for an Event about the object of this kind and name whose reason or message holds `part`.
     #[track_caller]
     pub fn event(&self, kind: &str, name: &str, part: &str) -> Value {
         until(&format!("{kind} {name} has an Event with {part:?}"), || {
-            let mut events = self.cluster.list("Event");
+            let mut events = self.events();
             events.retain(|event| event["involvedObject"]["kind"] == kind && event["involvedObject"]["name"] == name);
             let found = events.iter().find(|e| text(&e["reason"]).contains(part) || text(&e["message"]).contains(part));
             found.cloned().ok_or_else(|| Value::from(events.clone()))

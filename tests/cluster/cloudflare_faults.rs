@@ -69,6 +69,8 @@ fn each_failure_has_its_own_reason_log_line_and_metric() {
 #[test]
 fn an_outage_is_told_once_when_it_begins_and_once_when_it_ends() {
     let (world, daemon) = published(OFTEN);
+    let about_service = json!({"involvedObject": {"kind": "Service", "namespace": "default", "name": "a"}});
+    world.cluster.apply([object("Event", "someone-elses", about_service)]);
     let calls = world.cloudflare.count("", "");
     world.cloudflare.fail("", "", ALWAYS, Fault::html(503));
     assert_eq!(world.event("Gateway", "edge", "ServerError")["type"], "Warning");
@@ -79,7 +81,8 @@ fn an_outage_is_told_once_when_it_begins_and_once_when_it_ends() {
     let of_the_task = |record: &Value| record["reason"] == "ServerError" && record["condition"].is_null();
     let levels: Vec<_> = daemon.records().into_iter().filter(of_the_task).map(|it| it["level"].clone()).collect();
     assert_eq!(levels, ["WARN", "INFO"]);
-    assert_eq!(world.cluster.list("Event").len(), 2);
+    let events = world.events();
+    assert_eq!(events.len(), 2, "{events:#?}");
 
     let log = daemon.log();
     world.drift_reads(5);

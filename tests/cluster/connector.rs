@@ -81,7 +81,7 @@ fn the_default_connector_runs_with_the_apis_token_and_never_shows_it() {
     assert_eq!(container["env"][0]["valueFrom"]["secretKeyRef"]["name"], format!("cloudflared-{TUNNEL}"));
     assert_eq!(pod["topologySpreadConstraints"][0]["topologyKey"], "kubernetes.io/hostname");
     assert_eq!(&world.exists("PodDisruptionBudget", &connector(TUNNEL))["spec"]["selector"]["matchLabels"], labels);
-    let visible = json!([deployment(&world), world.cluster.list("Gateway"), world.cluster.list("Event"), daemon.log()]);
+    let visible = json!([deployment(&world), world.cluster.list("Gateway"), world.events(), daemon.log()]);
     assert!(!visible.to_string().contains(&api_token(&world)));
 }
 

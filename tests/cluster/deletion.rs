@@ -428,5 +428,5 @@ fn a_move_off_a_shared_tunnel_withdraws_only_its_rules() {
     world.serves(&[("app.example.com/", "a"), ("inner.example.com/", "404")]);
     world.barrier();
     assert!(world.writes().iter().all(|write| write.verb != "delete"));
-    assert!(world.cluster.list("Event").iter().all(|event| event["reason"] != "TunnelLeft"));
+    assert!(world.events().iter().all(|event| event["reason"] != "TunnelLeft"));
 }

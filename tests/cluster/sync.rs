@@ -271,7 +271,7 @@ fn no_token_is_shown_at_any_log_level() {
     world.cluster.apply([mended.clone()]);
     let published = world.has("HTTPRoute", "web", PUBLISHED);
 
-    let objects = json!([refused, published, world.cluster.list("Event"), world.cluster.list("GatewayClassConfig")]);
+    let objects = json!([refused, published, world.events(), world.cluster.list("GatewayClassConfig")]);
     for (place, shown) in
         [("log", daemon.log()), ("metrics", daemon.get("/metrics").1), ("cluster", objects.to_string())]
     {
