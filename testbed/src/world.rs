@@ -180,6 +180,14 @@ impl World {
         self.has("GatewayClass", &name, &["Accepted"]);
     }
 
+    /// Ends a daemon once it has no write to the cluster left for its successor. It uses [`Self::barrier`].
+    #[track_caller]
+    pub fn retire(&self, daemon: &Daemon) {
+        self.barrier();
+        until("the daemon's writes are done", || daemon.metric("tunnelgate_status_queue_depth", &[]) == Some(0.0));
+        assert!(daemon.terminate().success());
+    }
+
     /// Waits until a tunnel's config has been read `count` more times. Needs a short `CF_RESYNC_INTERVAL`.
     #[track_caller]
     pub fn drift_reads(&self, count: usize) {

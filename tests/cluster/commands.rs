@@ -471,7 +471,7 @@ fn release_takes_off_our_finalizers_and_touches_nothing_else() {
     set_up(&world, [gateway(GATEWAY, CLASS).with(held("example.com/hold")), exposed("web", json!({}))]);
     let daemon = world.start(expose::SETTINGS);
     world.has("HTTPRoute", "infra/default-web", &["Programmed=True", "tunnelgate.dev/DNSReady=True"]);
-    assert!(daemon.terminate().success());
+    world.retire(&daemon);
     world.cluster.apply(others);
     world.cluster.delete("Service", "web");
     let calls = world.cloudflare.calls().len();

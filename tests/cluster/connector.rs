@@ -160,8 +160,7 @@ fn added_fields_and_a_restart_cause_no_write() {
     let pod = json!({"containers": [{"name": "mesh", "image": "example.com/mesh:1"}, ours]});
     let injected = json!({"metadata": {"annotations": {"example.com/injected": "yes"}}, "spec": pod});
     let edited = world.cluster.patch("Deployment", &connector(TUNNEL), json!({"spec": {"template": injected}}));
-    world.barrier();
-    assert!(daemon.terminate().success());
+    world.retire(&daemon);
     let writes = world.writes();
 
     world.start(&[("CF_RESYNC_INTERVAL", "200ms")]);

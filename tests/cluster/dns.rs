@@ -317,6 +317,7 @@ fn records_that_went_stale_while_we_were_down_go_after_one_search() {
     let idle = world.cloudflare.add_zone("example.net", ACCOUNT);
     let daemon = world.up(with_dns(&["app.example.com", "old.example.com", "old.example.net"]));
     until("the records are there", || ours(&world).len() == 3);
+    world.has("Gateway", GATEWAY, &["tunnelgate.dev/Adopted=True"]);
     daemon.kill();
     world.cluster.delete("HTTPRoute", "old.example.com");
     world.cluster.delete("HTTPRoute", "old.example.net");

@@ -276,8 +276,7 @@ fn each_mistake_is_one_warning_also_across_a_restart() {
     world.has("HTTPRoute", "infra/shop-misspelt", &["ResolvedRefs=True", "Programmed=True"]);
     assert_eq!(world.cluster.list("HTTPRoute").len(), 1);
     assert_eq!(finalizers(&world, "shop/bad-port"), Value::Null);
-    world.barrier();
-    assert!(daemon.terminate().success());
+    world.retire(&daemon);
     let in_shop = || world.writes().into_iter().filter(|write| write.id.contains("shop")).collect::<Vec<_>>();
     let writes = in_shop();
 

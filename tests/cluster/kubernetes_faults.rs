@@ -123,6 +123,7 @@ fn a_class_that_loses_its_secret_or_config_freezes_the_tunnel_that_it_shares() {
         let (kind, name) = (text(&lost["kind"]), text(&lost["kind"]).to_lowercase());
         let route = world.has("HTTPRoute", "visitor", &["Accepted=True", "Programmed=True"]);
         let addresses = world.has("Gateway", "infra/guest", &["Programmed=True"])["status"]["addresses"].clone();
+        world.has("Gateway", GATEWAY, &["Programmed=True"]);
         let writes = world.cloudflare.history().len();
 
         world.cluster.delete(kind, &id(&lost));

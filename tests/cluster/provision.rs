@@ -85,8 +85,7 @@ fn a_token_alone_gives_a_live_site_and_a_restart_writes_nothing() {
     assert!(!world.cloudflare.tunnel(&id, |tunnel| tunnel.local));
     world.has("HTTPRoute", "app.example.com", &["Programmed=True", "tunnelgate.dev/DNSReady=True"]);
     world.has("Gateway", GATEWAY, &["tunnelgate.dev/ConnectorReady=False/NoReadyPods"]);
-    world.barrier();
-    assert!(daemon.terminate().success());
+    world.retire(&daemon);
     let (calls, writes) = (world.cloudflare.calls().len(), world.writes());
 
     world.start(&[("CF_RESYNC_INTERVAL", "200ms")]);

@@ -228,8 +228,7 @@ fn a_restart_writes_to_neither_api() {
     world.has("Gateway", GATEWAY, &["Programmed=True", "tunnelgate.dev/Adopted=True"]);
     world.has("GatewayClass", CLASS, &["Accepted=True"]);
     world.has("GatewayClassConfig", CLASS, &["Valid=True"]);
-    world.barrier();
-    assert!(first.terminate().success());
+    world.retire(&first);
     let (configs, writes) = (world.cloudflare.history().len(), world.writes());
 
     world.start(&[("CF_RESYNC_INTERVAL", "200ms")]).wait_ready();
