@@ -110,7 +110,9 @@ impl<'a> Gateway<'a> {
             Target::Provision { prefix, .. } => {
                 let name = format!("{prefix}.{}.{}", self.object.meta.name.namespace(), self.object.meta.name.local());
                 self.provisioned_name = Some(name.clone());
-                memory.provisioned.get(&name).map_or(TunnelKey::Name(name), |id| TunnelKey::Id(id.clone()))
+                memory
+                    .recall(&name, &self.object.meta.uid)
+                    .map_or(TunnelKey::Name(name), |id| TunnelKey::Id(id.clone()))
             }
         });
     }

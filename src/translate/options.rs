@@ -6,6 +6,7 @@ use std::{
 };
 
 use super::{
+    Provisioned,
     class::{ClassSettings, Classes},
     gateway::Gateways,
 };
@@ -65,20 +66,29 @@ pub struct DefaultGateway {
 pub struct Memory {
     /// Each class's last usable settings, for cleaning up after its config or Secret has gone.
     pub(super) settings: BTreeMap<Name, Arc<ClassSettings>>,
-    /// The ids of provisioned tunnels, by name, as Cloudflare gave them.
-    pub provisioned: BTreeMap<String, TunnelId>,
+    /// The ids of provisioned tunnels as Cloudflare gave them, by the tunnel's name and its Gateway's uid. A Gateway
+    /// that replaces another has to search anew, since the tunnel may have gone with the old one.
+    provisioned: BTreeMap<(String, String), TunnelId>,
     /// Every tunnel that has been ours, and whose DNS records therefore are.
     pub adopted: BTreeSet<TunnelId>,
 }
 
 impl Memory {
+    /// Remembers a provisioned tunnel's id, and returns whether that is news.
+    pub fn learn(&mut self, Provisioned { name, gateway_uid, .. }: &Provisioned, id: TunnelId) -> bool {
+        self.provisioned.insert((name.clone(), gateway_uid.clone()), id.clone()) != Some(id)
+    }
+
+    pub(super) fn recall(&self, name: &str, gateway_uid: &str) -> Option<&TunnelId> {
+        self.provisioned.get(&(name.to_owned(), gateway_uid.to_owned()))
+    }
+
     pub(super) fn next(&self, classes: &Classes<'_>, gateways: &Gateways<'_>) -> Self {
         let mut next = Self { adopted: self.adopted.clone(), ..Self::default() };
         for gateway in gateways.values() {
             next.settings.extend(self.settings.get_key_value(&gateway.class).map(|(k, v)| (k.clone(), v.clone())));
-            let name = gateway.provisioned_name.as_ref();
-            let known = name.and_then(|name| self.provisioned.get_key_value(name));
-            next.provisioned.extend(known.map(|(name, id)| (name.clone(), id.clone())));
+            let key = gateway.provisioned_name.clone().map(|name| (name, gateway.object.meta.uid.clone()));
+            next.provisioned.extend(key.zip(gateway.tunnel_id().cloned()));
             next.adopted.extend(gateway.adopted_tunnel().cloned());
         }
         next.settings

@@ -210,6 +210,21 @@ fn a_tunnel_deleted_at_cloudflare_is_made_again() {
 }
 
 #[test]
+fn a_gateway_that_is_replaced_within_one_debounce_does_not_inherit_the_deleted_tunnel() {
+    let world = world();
+    world.up_with([provisioning(), site("app.example.com")], &[("CF_DEBOUNCE", "500ms")]);
+    let first = is_live(&world, NAME);
+    world.cluster.delete("Gateway", GATEWAY);
+    world.gone("Gateway", GATEWAY);
+    let calls = world.cloudflare.count("", &first);
+
+    world.cluster.apply([gateway(GATEWAY, CLASS)]);
+    assert_ne!(is_live(&world, NAME), first);
+    assert_eq!(world.cloudflare.count("", &first), calls);
+    assert!(world.events().iter().all(|event| event["reason"] != "TunnelLeft"));
+}
+
+#[test]
 fn a_tunnel_with_a_similar_name_is_not_taken_for_ours() {
     let world = world();
     world.cloudflare.tunnel(TUNNEL, |tunnel| tunnel.name = NAME.to_uppercase());
