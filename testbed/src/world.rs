@@ -180,7 +180,7 @@ impl World {
         self.has("GatewayClass", &name, &["Accepted"]);
     }
 
-    /// Ends a daemon once it has no write to the cluster left for its successor. It uses [`Self::barrier`].
+    /// Ends a daemon once the writes that it has planned by a [`Self::barrier`] are done. Wait for the last status first.
     #[track_caller]
     pub fn retire(&self, daemon: &Daemon) {
         self.barrier();

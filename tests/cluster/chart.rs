@@ -106,7 +106,8 @@ fn an_uninstall_strands_no_finalizer_and_takes_no_site_down() {
     succeed(&mut release.with_values("install", chart(), &every_feature()));
     release.wait_for_rights();
     let daemon = release.start_daemon();
-    world.has("HTTPRoute", "tunnelgate-system/default-shop", &["Programmed=True", "tunnelgate.dev/DNSReady=True"]);
+    let published = ["ResolvedRefs=True", "Programmed=True", "tunnelgate.dev/DNSReady=True"];
+    world.has("HTTPRoute", "tunnelgate-system/default-shop", &published);
     let connector = format!("tunnels/cloudflared-{}", world.cloudflare.tunnels()[0].id);
     world.exists("Deployment", &connector);
     let held = [("GatewayClass", CLASS), ("Gateway", EDGE), ("Service", "shop")];

@@ -273,7 +273,9 @@ fn reading_commands_find_a_provisioned_tunnel_and_write_nothing() {
 
     let daemon = world.start(&[]);
     let id = is_live(&world, NAME);
-    daemon.kill();
+    world.has("HTTPRoute", "app.example.com", &["tunnelgate.dev/DNSReady=True"]);
+    world.has("Gateway", GATEWAY, &["tunnelgate.dev/ConnectorReady=False/NoReadyPods"]);
+    world.retire(&daemon);
     // An access review is a POST that stores nothing.
     let stored = || world.writes().into_iter().filter(|write| !write.resource.ends_with("accessreviews")).count();
     // This class's search comes first and fails, which must not hide the other's tunnel.

@@ -307,7 +307,7 @@ fn gateways_that_share_a_tunnel_share_its_connector() {
 fn a_pause_or_a_freeze_leaves_it_as_it_is() {
     let world = world();
     let daemon = world.up([config(Value::Null)]);
-    is_there(&world, &connector(TUNNEL));
+    until("each object's write is audited", || connector_writes(&world) >= KINDS.len());
     world.barrier();
     let writes = connector_writes(&world);
 
@@ -335,6 +335,7 @@ fn a_refused_change_is_reported_until_it_is_undone_and_the_gauge_goes_by_the_pod
     let gauge = || daemon.metric("tunnelgate_connector_ready", &[("tunnel", TUNNEL)]);
     until("the gauge shows no pod", || gauge() == Some(0.0));
     set_ready_pods(&world, &connector(TUNNEL), 2);
+    world.has("Gateway", GATEWAY, &["tunnelgate.dev/ConnectorReady=True"]);
 
     world.cluster.apply([config(json!({"resources": {"requests": {"cpu": "2"}, "limits": {"cpu": "1"}}}))]);
     world.has("Gateway", GATEWAY, &["tunnelgate.dev/ConnectorReady=False/WriteFailed"]);

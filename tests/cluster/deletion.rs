@@ -139,6 +139,7 @@ fn one_of_two_gateways_takes_only_its_own_with_it() {
     let inner = site("inner.example.com").with(parent("infra/inner"));
     world.up([on_tunnel(CLASS, TUNNEL), app(), gateway("infra/inner", CLASS), inner]);
     records_are(&world, &[("app.example.com", TUNNEL), ("inner.example.com", TUNNEL)]);
+    world.has("Gateway", "infra/inner", &["tunnelgate.dev/Adopted=True"]);
     let deployment = world.exists("Deployment", &connector(TUNNEL));
 
     delete_gateway(&world, "infra/inner");
@@ -209,6 +210,8 @@ fn the_timeout_lets_go_and_says_what_is_left() {
     let tunnel = is_live(&world, NAME);
 
     world.cloudflare.fail("", "", usize::MAX, Fault::html(502));
+    world.cluster.apply([site("new.example.com")]);
+    world.has("Gateway", GATEWAY, &["Programmed=False/ServerError"]);
     delete_gateway(&world, GATEWAY);
     let event = world.event("Gateway", "edge", "CleanupTimedOut");
     assert_eq!(event["type"], "Warning");

@@ -127,7 +127,7 @@ fn a_class_that_loses_its_secret_or_config_freezes_the_tunnel_that_it_shares() {
         let writes = world.cloudflare.history().len();
 
         world.cluster.delete(kind, &id(&lost));
-        world.has("Gateway", GATEWAY, &["Accepted=True", "Programmed=False"]);
+        world.has("Gateway", GATEWAY, &["Accepted=True", "Programmed=False/Frozen"]);
         for moment in ["before", "after"] {
             if moment == "after" {
                 daemon.kill();

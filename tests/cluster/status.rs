@@ -219,8 +219,10 @@ fn a_new_routes_status_is_written_once_and_a_transition_is_an_event() {
     world.has("Gateway", GATEWAY, &["Programmed=True"]);
     world.cluster.apply([site("web")]);
     world.has("HTTPRoute", "web", PUBLISHED);
+    let writes = || world.writes().iter().filter(|write| write.id.starts_with("default/web")).count();
+    until("the write is audited", || writes() > 0);
     world.barrier();
-    assert_eq!(world.writes().iter().filter(|write| write.id.starts_with("default/web")).count(), 1);
+    assert_eq!(writes(), 1);
 
     world.cluster.delete("Service", "a");
     assert_eq!(world.event("HTTPRoute", "web", "BackendNotFound")["type"], "Warning");

@@ -118,7 +118,7 @@ fn an_edit_of_the_class_config_reaches_existing_routes() {
 fn correcting_the_token_publishes_the_routes() {
     let world = world();
     world.up([secret(CREDENTIALS, &[("api-token", "mistyped")]), web()]);
-    world.has("Gateway", GATEWAY, &["Accepted=True", "Programmed=False"]);
+    world.has("Gateway", GATEWAY, &["Accepted=True", "Programmed=False/Unauthorized"]);
 
     // With the newline that `echo` leaves.
     world.cluster.apply([secret(CREDENTIALS, &[("api-token", &format!("{TOKEN}\n"))])]);
@@ -265,7 +265,7 @@ fn no_token_is_shown_at_any_log_level() {
     let world = world();
     let revoked = "a-token-that-was-revoked";
     let daemon = world.up_with([secret(CREDENTIALS, &[("api-token", revoked)]), web()], &[("CF_LOG_LEVEL", "trace")]);
-    let refused = world.has("Gateway", GATEWAY, &["Programmed=False"]);
+    let refused = world.has("Gateway", GATEWAY, &["Programmed=False/Unauthorized"]);
     let mended = secret(CREDENTIALS, &[("api-token", TOKEN)]);
     world.cluster.apply([mended.clone()]);
     let published = world.has("HTTPRoute", "web", PUBLISHED);
