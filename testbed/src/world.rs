@@ -180,12 +180,19 @@ impl World {
         self.has("GatewayClass", &name, &["Accepted"]);
     }
 
-    /// Ends a daemon once the writes that it has planned by a [`Self::barrier`] are done. Wait for the last status first.
+    /// Ends a daemon once the writes that it has planned by a [`Self::barrier`] are done. Await the last status first.
     #[track_caller]
     pub fn retire(&self, daemon: &Daemon) {
         self.barrier();
         until("the daemon's writes are done", || daemon.metric("tunnelgate_status_queue_depth", &[]) == Some(0.0));
         assert!(daemon.terminate().success());
+        // `tunnelgate check` would fail on them.
+        let classes = self.cluster.list("GatewayClass");
+        classes
+            .iter()
+            .map(id)
+            .filter(|it| it.contains(SENTINEL))
+            .for_each(|it| self.cluster.delete("GatewayClass", &it));
     }
 
     /// Waits until a tunnel's config has been read `count` more times. Needs a short `CF_RESYNC_INTERVAL`.
