@@ -139,18 +139,16 @@ impl View {
     /// Looks up the provisioned tunnels, and translates again with their ids. One that does not exist keeps its name,
     /// as does one that could not be looked up. Returns the latter, each with the cause.
     pub async fn locate(&mut self, client: &Arc<cloudflare::Client>) -> BTreeMap<TunnelKey, String> {
-        let (mut memory, mut failures, mut has_news) = (Memory::default(), BTreeMap::new(), false);
+        let (mut memory, mut failures) = (Memory::default(), BTreeMap::new());
         for tunnel in &self.translation.tunnels {
-            let (TunnelKey::Name(name), Some(provisioned)) = (&tunnel.key, &tunnel.desired.provisioned) else {
-                continue;
-            };
+            let TunnelKey::Name(name) = &tunnel.key else { continue };
             let search = async { self.session(client, tunnel)?.find_tunnel(name).await.map_err(|it| it.to_string()) };
             match search.await {
-                Ok(found) => has_news |= found.is_some_and(|id| memory.learn(provisioned, id)),
+                Ok(found) => memory.provisioned.extend(found.map(|id| (name.clone(), id))),
                 Err(why) => drop(failures.insert(tunnel.key.clone(), why)),
             }
         }
-        if has_news {
+        if !memory.provisioned.is_empty() {
             self.translation = translate(&self.snapshot, &self.options, &memory);
         }
         failures

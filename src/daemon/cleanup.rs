@@ -174,11 +174,10 @@ mod tests {
     fn left(case: &str) -> String {
         let is = |word: &str| case.split(' ').any(|it| it == word);
         let delete = !is("retained") && !is("shared");
-        let provisioned = Provisioned { name: "t".into(), gateway_uid: "uid".into(), create: false, delete };
         let desired = Desired {
             adopted: !is("unadopted"),
             abandoned: !is("shared"),
-            provisioned: (!is("existing")).then_some(provisioned),
+            provisioned: (!is("existing")).then(|| Provisioned { name: "t".into(), create: false, delete }),
             ..Desired::default()
         };
         let tunnel = Tunnel {

@@ -188,8 +188,9 @@ impl Controller {
         for tunnel in tunnels {
             let outcome = self.fleet.outcome(&tunnel.key);
             memory.adopted.extend(tunnel.key.id().filter(|_| outcome.is_adopted()).cloned());
+            memory.deleted.extend(tunnel.key.id().filter(|_| tunnel.desired.abandoned && outcome.deleted).cloned());
             if let Some((provisioned, id)) = tunnel.desired.provisioned.as_ref().zip(outcome.located) {
-                is_new |= memory.learn(provisioned, id);
+                is_new |= memory.provisioned.insert(provisioned.name.clone(), id.clone()) != Some(id);
             }
         }
         is_new

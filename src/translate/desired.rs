@@ -84,7 +84,6 @@ pub struct Desired {
 #[derive(Clone)]
 pub struct Provisioned {
     pub name: String,
-    pub gateway_uid: String,
     /// Create it if it is not found.
     pub create: bool,
     /// Delete it once its rules, records and connector are gone.

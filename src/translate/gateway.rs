@@ -104,15 +104,14 @@ impl<'a> Gateway<'a> {
 
     /// A Gateway that was accepted once keeps its tunnel when it is refused later, so that its rules are withdrawn.
     fn choose_tunnel(&mut self, memory: &Memory) {
-        let uses_one = self.is_accepted() || self.is_finalized();
+        let (uses_one, is_leaving) = (self.is_accepted() || self.is_finalized(), self.is_leaving());
         self.tunnel = self.settings.as_ref().filter(|_| uses_one).map(|settings| match &settings.target {
             Target::Existing(id) => TunnelKey::Id(id.clone()),
             Target::Provision { prefix, .. } => {
                 let name = format!("{prefix}.{}.{}", self.object.meta.name.namespace(), self.object.meta.name.local());
                 self.provisioned_name = Some(name.clone());
-                memory
-                    .recall(&name, &self.object.meta.uid)
-                    .map_or(TunnelKey::Name(name), |id| TunnelKey::Id(id.clone()))
+                let known = memory.provisioned.get(&name).filter(|id| is_leaving || !memory.deleted.contains(id));
+                known.map_or(TunnelKey::Name(name), |id| TunnelKey::Id(id.clone()))
             }
         });
     }

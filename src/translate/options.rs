@@ -6,7 +6,6 @@ use std::{
 };
 
 use super::{
-    Provisioned,
     class::{ClassSettings, Classes},
     gateway::Gateways,
 };
@@ -66,29 +65,21 @@ pub struct DefaultGateway {
 pub struct Memory {
     /// Each class's last usable settings, for cleaning up after its config or Secret has gone.
     pub(super) settings: BTreeMap<Name, Arc<ClassSettings>>,
-    /// The ids of provisioned tunnels as Cloudflare gave them, by the tunnel's name and its Gateway's uid. A Gateway
-    /// that replaces another has to search anew, since the tunnel may have gone with the old one.
-    provisioned: BTreeMap<(String, String), TunnelId>,
+    /// The ids of provisioned tunnels, by name, as Cloudflare gave them.
+    pub provisioned: BTreeMap<String, TunnelId>,
+    /// Those of them that are gone. A Gateway that is leaving one needs its id, but a successor must search anew.
+    pub deleted: BTreeSet<TunnelId>,
     /// Every tunnel that has been ours, and whose DNS records therefore are.
     pub adopted: BTreeSet<TunnelId>,
 }
 
 impl Memory {
-    /// Remembers a provisioned tunnel's id, and returns whether that is news.
-    pub fn learn(&mut self, Provisioned { name, gateway_uid, .. }: &Provisioned, id: TunnelId) -> bool {
-        self.provisioned.insert((name.clone(), gateway_uid.clone()), id.clone()) != Some(id)
-    }
-
-    pub(super) fn recall(&self, name: &str, gateway_uid: &str) -> Option<&TunnelId> {
-        self.provisioned.get(&(name.to_owned(), gateway_uid.to_owned()))
-    }
-
     pub(super) fn next(&self, classes: &Classes<'_>, gateways: &Gateways<'_>) -> Self {
         let mut next = Self { adopted: self.adopted.clone(), ..Self::default() };
         for gateway in gateways.values() {
             next.settings.extend(self.settings.get_key_value(&gateway.class).map(|(k, v)| (k.clone(), v.clone())));
-            let key = gateway.provisioned_name.clone().map(|name| (name, gateway.object.meta.uid.clone()));
-            next.provisioned.extend(key.zip(gateway.tunnel_id().cloned()));
+            next.provisioned.extend(gateway.provisioned_name.clone().zip(gateway.tunnel_id().cloned()));
+            next.deleted.extend(gateway.tunnel_id().and_then(|id| self.deleted.get(id)).cloned());
             next.adopted.extend(gateway.adopted_tunnel().cloned());
         }
         next.settings

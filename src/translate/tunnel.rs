@@ -95,7 +95,6 @@ fn desired(cx: &Context<'_>, key: &TunnelKey, members: &[&Gateway<'_>], settings
         let deletes = matches!(gateway.settings.as_ref()?.target, Target::Provision { delete: true, .. });
         Some(Provisioned {
             name: gateway.provisioned_name.clone()?,
-            gateway_uid: gateway.object.meta.uid.clone(),
             create: gateway.is_accepted() && gateway.is_finalized() && !gateway.is_leaving(),
             delete: deletes && abandoned,
         })

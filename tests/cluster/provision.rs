@@ -225,6 +225,24 @@ fn a_gateway_that_is_replaced_within_one_debounce_does_not_inherit_the_deleted_t
 }
 
 #[test]
+fn a_gateway_that_is_replaced_within_one_debounce_keeps_a_tunnel_that_still_exists() {
+    let world = world();
+    let daemon = world.up_with([provisioning(), site("app.example.com")], &[("CF_DEBOUNCE", "500ms")]);
+    is_live(&world, NAME);
+    // Nothing is searched for during a pause, so the address can only come from memory.
+    world.cluster.patch("GatewayClassConfig", CLASS, json!({"spec": {"paused": true}}));
+    let addresses = || world.has("Gateway", GATEWAY, &["Programmed=False/Paused"])["status"]["addresses"].take();
+    let before = addresses();
+
+    daemon.signal("STOP");
+    world.cluster.patch("Gateway", GATEWAY, json!({"metadata": {"finalizers": null}}));
+    world.cluster.delete("Gateway", GATEWAY);
+    world.cluster.apply([gateway(GATEWAY, CLASS)]);
+    daemon.signal("CONT");
+    assert_eq!(addresses(), before);
+}
+
+#[test]
 fn a_tunnel_with_a_similar_name_is_not_taken_for_ours() {
     let world = world();
     world.cloudflare.tunnel(TUNNEL, |tunnel| tunnel.name = NAME.to_uppercase());
