@@ -18,10 +18,6 @@ impl OriginRequest {
         self.fields()?.get(key)
     }
 
-    pub fn is_on(&self, key: &str) -> bool {
-        self.get(key) == Some(&Value::Bool(true))
-    }
-
     pub fn set(&mut self, key: &str, value: impl Into<Value>) {
         Arc::make_mut(self.0.get_or_insert_default()).insert(key.to_owned(), value.into());
     }

@@ -209,11 +209,9 @@ impl<'a> Evaluator<'a, '_> {
         if let Some(name) = server_name {
             tls = true;
             request.set("originServerName", name);
-            for loophole in ["noTLSVerify", "matchSNItoHost"] {
-                if request.is_on(loophole) {
-                    request.set(loophole, false);
-                }
-            }
+            // Left out, these would take the tunnel's own defaults, which are not ours.
+            request.set("noTLSVerify", false);
+            request.set("matchSNItoHost", false);
         }
         match (self.route.kind == Kind::GrpcRoute || backend.h2c, tls) {
             (true, true) => request.set("http2Origin", true),

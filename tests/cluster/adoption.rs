@@ -180,6 +180,25 @@ fn an_unmanaged_rule_stays_verbatim_and_follows_its_owners_edits() {
 }
 
 #[test]
+fn an_insecure_default_of_the_tunnel_does_not_weaken_a_backend_tls_policy() {
+    let world = world();
+    let defaults = json!({"noTLSVerify": true, "matchSNItoHost": true});
+    world
+        .cloudflare
+        .set_config(TUNNEL, json!({"originRequest": defaults, "ingress": [{"service": "http_status:404"}]}));
+    let policy = json!({
+        "targetRefs": [{"group": "", "kind": "Service", "name": "a"}],
+        "validation": {"hostname": "a.internal", "wellKnownCACertificates": "System"},
+    });
+    world.up([web(), object("BackendTLSPolicy", "tls", json!({"spec": policy}))]);
+    world.serves(&[("app.example.com/", "a")]);
+    assert_eq!(
+        world.rule("app.example.com/")["originRequest"],
+        json!({"originServerName": "a.internal", "noTLSVerify": false, "matchSNItoHost": false})
+    );
+}
+
+#[test]
 fn a_paused_class_leaves_a_hotfix_in_place_until_it_is_resumed() {
     let world = world();
     world.up_with([web()], OFTEN);
