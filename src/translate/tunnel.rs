@@ -7,7 +7,7 @@ use std::{
 
 use super::{
     Desired, DnsGoal, Problem, Provisioned, Target, Tunnel, TunnelKey,
-    class::{Class, ClassSettings, Classes},
+    class::{ClassSettings, Classes},
     connector::{self, Connector},
     context::Context,
     gateway::{Gateway, Gateways},
@@ -49,13 +49,15 @@ pub fn group<'a>(cx: &Context<'_>, classes: &'a Classes<'_>, gateways: &'a Gatew
         let names_it =
             |class: &&Arc<ClassSettings>| matches!(&class.target, Target::Existing(id) if key.id() == Some(id));
         let own = || members.iter().filter_map(|gateway| gateway.settings.as_ref());
-        let candidates = own().chain(classes.values().filter_map(Class::usable).filter(names_it));
-        let settings = candidates.min_by_key(|class| (class.credentials.is_none(), class.created, &class.class))?;
+        let others = classes.values().filter_map(|class| class.settings.as_ref().ok()).filter(names_it);
+        let mut by_age: Vec<_> = own().chain(others).collect();
+        by_age.sort_by_key(|class| (class.created, &class.class));
+        let settings = *by_age.first()?;
         let live: Vec<_> = members.iter().copied().filter(|gateway| !gateway.is_leaving()).collect();
         let tunnel = Tunnel {
             key: key.clone(),
             gateways: live.iter().map(|gateway| gateway.object.meta.name.clone()).collect(),
-            credentials: settings.credentials.clone(),
+            credentials: by_age.iter().find_map(|class| class.credentials.clone()),
             paused: own().chain([settings]).any(|class| class.spec.paused),
             frozen: live.iter().find_map(|gateway| gateway.freeze.as_ref()).or_else(|| frozen.get(key.id()?)).cloned(),
             connector: (!live.is_empty()).then(|| Connector::new(cx, &key, settings)).flatten(),
@@ -109,7 +111,7 @@ fn desired(cx: &Context<'_>, key: &TunnelKey, members: &[&Gateway<'_>], settings
             .enabled
             .then(|| DnsGoal { zones: spec.dns.zones.iter().cloned().collect(), ..DnsGoal::default() }),
         may_create: live().any(|gateway| gateway.is_finalized()),
-        fetch_token: !abandoned && spec.cloudflared.enabled != Some(false) && spec.tunnel_token_secret_ref.is_none(),
+        fetch_token: !abandoned && spec.cloudflared.enabled != Some(false) && settings.tunnel_token.is_none(),
         leaving: members.iter().filter(|it| it.is_leaving()).map(|it| it.object.meta.uid.clone()).collect(),
         has_connector: key.id().is_some_and(|id| connector::exists(cx.snapshot, id)),
         provisioned,

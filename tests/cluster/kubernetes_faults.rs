@@ -147,3 +147,26 @@ fn a_class_that_loses_its_secret_or_config_freezes_the_tunnel_that_it_shares() {
     }
     assert_always_served(&world, "visitor.example.com");
 }
+
+#[test]
+fn an_older_class_with_no_gateway_keeps_its_say_when_its_secret_goes() {
+    let world = world();
+    let theirs = json!({"hostname": "old.example.com", "service": "http://a"});
+    world.cloudflare.set_config(TUNNEL, json!({"ingress": [theirs, {"service": "http_status:404"}]}));
+    let spec = json!({
+        "cloudflareCredentialsSecretRef": {"name": "ancient"},
+        "tunnelID": TUNNEL,
+        "unmanagedHostnames": ["old.example.com"],
+    });
+    let credentials = secret("tunnelgate-system/ancient", &[("api-token", TOKEN)]);
+    // Its name breaks a tie in age.
+    world.cluster.apply([namespace(SYSTEM), credentials.clone(), class_config("ancient", spec), class("ancient")]);
+    world.up([site("web")]);
+    world.has("HTTPRoute", "web", &["Programmed=True"]);
+
+    world.cluster.delete("Secret", &id(&credentials));
+    world.has("GatewayClassConfig", "ancient", &["SecretsResolved=False"]);
+    world.cluster.apply([site("new")]);
+    world.serves(&[("new.example.com/", "a")]);
+    assert_always_served(&world, "old.example.com");
+}
