@@ -158,12 +158,14 @@ impl Controller {
         let began = Instant::now();
         let since = self.debounce.take().unwrap_or(began);
         let is_leader = self.leadership.borrow().holds();
+        self.learn_from_tunnels();
         if std::mem::replace(&mut self.is_leader, is_leader) != is_leader {
             tracing::info!("{}", if is_leader { "leading" } else { "no longer leading" });
             self.metrics.leader.set(f64::from(is_leader));
             self.noticed.clear();
+            // Another leader may replace a provisioned tunnel, so each term searches anew.
+            self.translation.memory.provisioned.clear();
         }
-        self.learn_from_tunnels();
         let Translation { memory, reads, .. } = std::mem::take(&mut self.translation);
         let snapshot = &mut self.caches.snapshot;
         self.secrets.refresh(&self.client, snapshot, &reads.secrets).await;

@@ -2,7 +2,11 @@
 
 use testbed::{Daemon, World, kubernetes::rbac, objects::*, until};
 
-use crate::world;
+use crate::{
+    dns,
+    provision::{NAME, is_live, provisioning},
+    world,
+};
 
 const LEASE: &str = "tunnelgate-system/tunnelgate";
 const ELECTED: &[(&str, &str)] = &[("CF_LEADER_ELECT", "true")];
@@ -79,4 +83,25 @@ fn a_leader_that_is_cut_off_from_its_lease_stops_before_another_starts() {
     assert!(new.terminate().success());
     world.cluster.delete("HTTPRoute", "new");
     world.serves(&[("web.example.com/", "a"), ("new.example.com/", "404")]);
+}
+
+#[test]
+fn a_leader_that_returns_does_not_go_by_the_tunnel_ids_of_its_last_term() {
+    let world = world();
+    world.cluster.apply(World::base().into_iter().chain([provisioning(), dns::site("app.example.com")]));
+    let old = world.start_without(&[], ELECTED);
+    let first = is_live(&world, NAME);
+    world.cluster.apply(rbac::all_but(&["leases"]));
+    old.logs("no longer leading");
+
+    world.cloudflare.tunnel(&first, |tunnel| tunnel.deleted = true);
+    let new = standby(&world);
+    let second = is_live(&world, NAME);
+    let calls = world.cloudflare.count("", &first);
+
+    world.cluster.apply(rbac::all_but(&[]));
+    assert!(new.terminate().success());
+    world.cluster.apply([site("new")]);
+    world.tunnel_serves(&second, &[("new.example.com/", "a")]);
+    assert_eq!(world.cloudflare.count("", &first), calls);
 }
