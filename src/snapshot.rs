@@ -89,7 +89,11 @@ impl Snapshot {
     }
 
     pub fn route(&self, key: &Key) -> Option<&Object<RouteSpec>> {
-        let routes = if key.kind == Kind::GrpcRoute { &self.grpc_routes } else { &self.http_routes };
+        let routes = match key.kind {
+            Kind::HttpRoute => &self.http_routes,
+            Kind::GrpcRoute => &self.grpc_routes,
+            _ => return None,
+        };
         routes.get(&key.name).map(AsRef::as_ref)
     }
 }

@@ -192,6 +192,27 @@ fn an_override_holds_only_while_its_listener_admits_the_services_namespace() {
 }
 
 #[test]
+fn a_slip_keeps_no_route_on_a_listener_that_has_closed() {
+    let world = world();
+    let inner = |second: &str| {
+        let mut gateway = half_open("infra/inner");
+        gateway["spec"]["listeners"][1]["allowedRoutes"]["namespaces"]["from"] = second.into();
+        gateway
+    };
+    up(&world, []);
+    for slip in [json!({"hostname": null}), json!({"hostname": null, "gateway": "inner"})] {
+        world.cluster.apply([inner("All"), exposed(SERVICE, json!({"gateway": "inner"}))]);
+        world.serves(&[("web.example.com/", "web")]);
+        world.cluster.apply([exposed(SERVICE, slip)]);
+        world.barrier();
+        assert_eq!(sections(&world.exists("HTTPRoute", ROUTE)), [""]);
+
+        world.cluster.apply([inner("Same")]);
+        is_undone(&world);
+    }
+}
+
+#[test]
 fn the_grant_can_be_left_to_the_user() {
     let world = world();
     up(&world, [exposed(SERVICE, json!({}))]);
@@ -223,6 +244,20 @@ fn a_route_or_grant_of_someone_else_is_neither_overwritten_nor_deleted() {
 }
 
 #[test]
+fn a_service_that_another_controller_exposes_keeps_the_finalizer_until_it_is_deleted() {
+    let world = world();
+    let service = exposed(SERVICE, json!({})).with(json!({"metadata": {"finalizers": [FINALIZER]}}));
+    let daemon = up(&world, [route(ROUTE, "web.example.com", [rule("a", "/")]), service]);
+    world.event("Service", "web", "NameConflict");
+    world.retire(&daemon);
+    assert_eq!(finalizers(&world, SERVICE), json!([FINALIZER]));
+
+    world.start(SETTINGS);
+    world.cluster.delete("Service", SERVICE);
+    world.gone("Service", SERVICE);
+}
+
+#[test]
 fn of_two_services_with_one_route_name_the_second_waits_its_turn() {
     let world = world();
     up(&world, [namespace("shop-eu"), exposed("shop-eu/web", json!({}))]);
@@ -247,7 +282,8 @@ fn the_longest_names_that_kubernetes_allows_work() {
 #[test]
 fn a_slip_in_an_edit_leaves_the_working_route() {
     let world = world();
-    up(&world, [exposed(SERVICE, json!({}))]);
+    let grants_namesake = route(GRANT, "other.example.com", [rule("a", "/")]).with(parent("infra/absent"));
+    up(&world, [exposed(SERVICE, json!({})), grants_namesake]);
     world.serves(&[("web.example.com/", "web")]);
 
     world.cluster.apply([exposed(SERVICE, json!({"port": "8080"}))]);

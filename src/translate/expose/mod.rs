@@ -1,26 +1,26 @@
 //! Services that are exposed by annotation. Each gets an HTTPRoute beside its Gateway, and a ReferenceGrant.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+mod annotations;
+mod parents;
 
-use serde_json::{Value, json};
+use std::collections::{BTreeMap, HashSet};
 
+use serde_json::Value;
+
+use self::annotations::{annotation, asks_for_route, switch};
 use super::{
     DefaultGateway, Problem, RouteReport,
     context::Context,
     kinds::ACCEPTED,
-    listener::{self, Admission},
     owned::{self, Action, Owned},
 };
 use crate::{
-    api::{EXPOSE_PREFIX, GATEWAY_GROUP, Key, Kind, Name, Object, Reference, SERVICE_FINALIZER, backend::ServiceSpec},
-    ingress::Hostname,
+    api::{Key, Kind, Name, Object, SERVICE_FINALIZER, backend::ServiceSpec},
     snapshot::Snapshot,
 };
 
 /// On a generated object: the Service that it is for.
 const SERVICE_ANNOTATION: &str = "tunnelgate.dev/service";
-const ANNOTATIONS: [&str; 7] =
-    ["expose", "hostname", "gateway", "gateway-namespace", "section-name", "port", "skip-reference-grant"];
 
 type Service = Object<ServiceSpec>;
 
@@ -59,18 +59,15 @@ impl Exposure {
 enum Failure {
     /// The Service may not be exposed like this, so what it has is withdrawn.
     Refused(Problem),
-    /// The annotations cannot be followed. What the Service has keeps working.
+    /// The annotations cannot be followed. What the Service has keeps working, for as long as it is admitted.
     Mistake(Problem),
-}
-
-fn mistake(message: String) -> Failure {
-    Failure::Mistake(Problem::new("InvalidAnnotation", message))
 }
 
 pub fn plan(cx: &Context<'_>) -> Exposure {
     let mut plan = Exposure::default();
     let Some(default) = &cx.options.default_gateway else { return let_go(cx) };
-    let existing = generated(cx.snapshot, &cx.installation);
+    let (existing, is_ours) =
+        (generated(cx.snapshot, &cx.installation), finalized_by_us(cx.snapshot, &cx.installation));
     let involved = |it: &&Service| annotation(it, "expose").is_some() || it.meta.has_finalizer(SERVICE_FINALIZER);
     let mut services: Vec<&Service> = cx.snapshot.services.values().map(AsRef::as_ref).filter(involved).collect();
     services.sort_by_key(|service| service.meta.seniority());
@@ -86,11 +83,15 @@ pub fn plan(cx: &Context<'_>) -> Exposure {
             }
             Err(Failure::Mistake(problem)) => {
                 plan.warnings.push((name.clone(), problem));
-                plan.wanted.extend(has.iter().map(|key| (key.clone(), name.clone())));
+                if has.iter().all(|key| parents::still_admit(cx, default, service, key)) {
+                    plan.wanted.extend(has.iter().map(|key| (key.clone(), name.clone())));
+                }
                 false
             }
         };
-        plan.finalizers.push((name.clone(), exposed || !has.is_empty()));
+        // Whoever else exposes the Service would put its finalizer back.
+        let is_theirs = !exposed && !is_ours(name) && asks_for_route(service) == Ok(true);
+        plan.finalizers.extend((!is_theirs).then(|| (name.clone(), exposed || !has.is_empty())));
     }
     for (service, keys) in existing {
         let unwanted = keys.into_iter().filter(|key| !plan.wanted.contains_key(key));
@@ -147,21 +148,18 @@ fn local_name(kind: Kind, service: &Name) -> String {
 impl Exposure {
     /// Whether the Service is to have a route.
     fn expose(&mut self, cx: &Context<'_>, default: &DefaultGateway, service: &Service) -> Result<bool, Failure> {
-        if service.meta.deleting || !switch(service, "expose").map_err(Failure::Refused)? {
+        if !asks_for_route(service).map_err(Failure::Refused)? {
             return Ok(false);
         }
         let name = &service.meta.name;
-        let unknown = service.meta.annotations.keys().filter_map(|key| key.strip_prefix(EXPOSE_PREFIX));
-        self.warnings.extend(unknown.filter(|key| !ANNOTATIONS.contains(key)).map(|key| {
-            let message = format!("{EXPOSE_PREFIX}{key} is unknown; use {}", ANNOTATIONS.join(", "));
-            (name.clone(), Problem::new("InvalidAnnotation", message))
-        }));
-        let (gateway, parents) = parents(cx, default, service).map_err(Failure::Refused)?;
-        let route = route(service, &parents)?;
+        self.warnings.extend(annotations::unknown(service).map(|problem| (name.clone(), problem)));
+        let (gateway, parents) = parents::choose(cx, default, service).map_err(Failure::Refused)?;
+        let route = annotations::route(service, &parents).map_err(Failure::Mistake)?;
         let skips_grant = switch(service, "skip-reference-grant").map_err(Failure::Mistake)?;
         self.want(cx, service, Kind::HttpRoute, gateway.namespace(), route).map_err(Failure::Mistake)?;
         if !skips_grant {
-            let clash = self.want(cx, service, Kind::ReferenceGrant, name.namespace(), grant(service, &gateway)).err();
+            let grant = annotations::grant(service, &gateway);
+            let clash = self.want(cx, service, Kind::ReferenceGrant, name.namespace(), grant).err();
             self.warnings.extend(clash.map(|problem| (name.clone(), problem)));
         }
         if !cx.snapshot.gateways.contains_key(&gateway) {
@@ -203,80 +201,4 @@ impl Exposure {
         }
         Ok(())
     }
-}
-
-fn annotation<'a>(service: &'a Service, key: &str) -> Option<&'a str> {
-    let mut all = service.meta.annotations.iter();
-    all.find(|(full, _)| full.strip_prefix(EXPOSE_PREFIX) == Some(key))
-        .map(|(_, it)| it.trim())
-        .filter(|it| !it.is_empty())
-}
-
-fn switch(service: &Service, key: &str) -> Result<bool, Problem> {
-    let text = annotation(service, key).unwrap_or("false");
-    let message = || format!("{EXPOSE_PREFIX}{key} is {text:?}; use \"true\" or \"false\"");
-    text.parse().map_err(|_| Problem::new("InvalidAnnotation", message()))
-}
-
-/// The route lives in the Gateway's namespace, where `allowedRoutes` cannot see who asked for it. So a Service that
-/// picks its own Gateway or listener gets only the listeners that admit the Service's namespace.
-fn parents(cx: &Context<'_>, default: &DefaultGateway, service: &Service) -> Result<(Name, Vec<Reference>), Problem> {
-    let name = Name::new(
-        annotation(service, "gateway-namespace").unwrap_or(default.name.namespace()),
-        annotation(service, "gateway").unwrap_or(default.name.local()),
-    );
-    let section = annotation(service, "section-name").or(default.section.as_deref());
-    let parent = |section: Option<&str>| Reference {
-        section_name: section.map(Box::from),
-        ..Reference::to(Kind::Gateway, &name)
-    };
-    let whole = parent(section);
-    if name == default.name && section == default.section.as_deref() {
-        return Ok((name, vec![whole]));
-    }
-    let missing = || Problem::new("GatewayNotFound", format!("Gateway {name} does not exist; check the annotations"));
-    let listeners = &cx.snapshot.gateways.get(&name).ok_or_else(missing)?.spec.listeners;
-    let namespace = service.meta.name.namespace();
-    let (admitting, closed): (Vec<_>, Vec<_>) = listeners
-        .iter()
-        .filter(|it| listener::is_selected(it, &whole))
-        .partition(|it| Admission::new(&it.allowed_routes.namespaces, &name).admits(cx.snapshot, namespace));
-    if admitting.is_empty() {
-        let listener = section.map_or_else(|| "listener".to_owned(), |section| format!("listener {section:?}"));
-        let message =
-            format!("Gateway {name} has no {listener} that admits namespace {namespace}; see its allowedRoutes");
-        return Err(Problem::new("NotAllowedByListeners", message));
-    }
-    let sections: BTreeSet<&str> = admitting.iter().map(|it| it.name.as_str()).collect();
-    let parents = if closed.is_empty() { vec![whole] } else { sections.into_iter().map(Some).map(parent).collect() };
-    Ok((name, parents))
-}
-
-fn route(service: &Service, parents: &[Reference]) -> Result<Value, Failure> {
-    let hostname = annotation(service, "hostname")
-        .ok_or_else(|| mistake(format!("{EXPOSE_PREFIX}hostname is missing; add it")))?;
-    Hostname::parse(hostname).map_err(|why| mistake(format!("{EXPOSE_PREFIX}{why}")))?;
-    let asked = annotation(service, "port");
-    let mut ports = service.spec.ports.iter();
-    let port = ports.find(|port| asked.is_none_or(|asked| *asked == *port.name || asked == port.port.to_string()));
-    let port = port.ok_or_else(|| {
-        let (asked, has) = (asked.unwrap_or("to expose"), service.spec.describe_ports());
-        mistake(format!("The Service has no port {asked} (it has {has}); see {EXPOSE_PREFIX}port"))
-    })?;
-    let backend = Reference { port: Some(port.port), ..Reference::to(Kind::Service, &service.meta.name) };
-    let rule = json!({"matches": [{"path": {"type": "PathPrefix", "value": "/"}}], "backendRefs": [backend]});
-    Ok(json!({"spec": {"parentRefs": parents, "hostnames": [hostname], "rules": [rule]}}))
-}
-
-fn grant(service: &Service, gateway: &Name) -> Value {
-    let name = service.meta.name.local();
-    let owner =
-        json!({"apiVersion": "v1", "kind": "Service", "name": name, "uid": service.meta.uid, "controller": true});
-    json!({
-        "metadata": {"ownerReferences": [owner]},
-        "spec": {
-            "from": [{"group": GATEWAY_GROUP, "kind": "HTTPRoute", "namespace": gateway.namespace()}],
-            "to": [{"group": "", "kind": "Service", "name": name}],
-        },
-    })
 }
