@@ -115,7 +115,8 @@ fn note_if_deserted(plan: &mut Plan<'_>, gateway: &Name, old: Option<&TunnelId>)
     let is_deserted = |old: &&TunnelId| !plan.translation.tunnels.iter().any(|tunnel| tunnel.key.id() == Some(*old));
     if let Some(old) = old.filter(is_deserted) {
         let message = format!(
-            "Tunnel {old} has no Gateway now. It loses its connector and keeps its rules; delete it if it is unused"
+            "Tunnel {old} has no Gateway now, and loses its connector. If it still exists, it keeps its rules; \
+             delete it if it is unused"
         );
         plan.warn(Kind::Gateway, gateway, Problem::new("TunnelLeft", message));
     }
