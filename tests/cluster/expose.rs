@@ -200,15 +200,18 @@ fn a_slip_keeps_no_route_on_a_listener_that_has_closed() {
         gateway
     };
     up(&world, []);
-    for slip in [json!({"hostname": null}), json!({"hostname": null, "gateway": "inner"})] {
+    for (slip, warning) in
+        [(json!({"hostname": null}), "hostname is missing"), (json!({"port": "1", "gateway": "inner"}), "no port 1")]
+    {
         world.cluster.apply([inner("All"), exposed(SERVICE, json!({"gateway": "inner"}))]);
         world.serves(&[("web.example.com/", "web")]);
         world.cluster.apply([exposed(SERVICE, slip)]);
-        world.barrier();
+        world.event("Service", "web", warning);
         assert_eq!(sections(&world.exists("HTTPRoute", ROUTE)), [""]);
 
         world.cluster.apply([inner("Same")]);
-        is_undone(&world);
+        world.gone("HTTPRoute", ROUTE);
+        world.serves(&[("web.example.com/", "404")]);
     }
 }
 
@@ -283,12 +286,13 @@ fn the_longest_names_that_kubernetes_allows_work() {
 fn a_slip_in_an_edit_leaves_the_working_route() {
     let world = world();
     let grants_namesake = route(GRANT, "other.example.com", [rule("a", "/")]).with(parent("infra/absent"));
-    up(&world, [exposed(SERVICE, json!({})), grants_namesake]);
+    let daemon = up(&world, [exposed(SERVICE, json!({})), grants_namesake]);
     world.serves(&[("web.example.com/", "web")]);
 
     world.cluster.apply([exposed(SERVICE, json!({"port": "8080"}))]);
     world.event("Service", "web", "no port 8080");
-    world.barrier();
+    world.retire(&daemon);
+    assert!(world.writes().iter().all(|write| write.verb != "delete"));
     assert_eq!(world.rule("web.example.com/")["service"], origin(80));
 }
 

@@ -83,9 +83,8 @@ pub fn plan(cx: &Context<'_>) -> Exposure {
             }
             Err(Failure::Mistake(problem)) => {
                 plan.warnings.push((name.clone(), problem));
-                if has.iter().all(|key| parents::still_admit(cx, default, service, key)) {
-                    plan.wanted.extend(has.iter().map(|key| (key.clone(), name.clone())));
-                }
+                let kept = has.iter().filter(|key| parents::still_admit(cx, default, service, key));
+                plan.wanted.extend(kept.map(|key| (key.clone(), name.clone())));
                 false
             }
         };
