@@ -433,3 +433,30 @@ fn a_move_off_a_shared_tunnel_withdraws_only_its_rules() {
     assert!(world.writes().iter().all(|write| write.verb != "delete"));
     assert!(world.events().iter().all(|event| event["reason"] != "TunnelLeft"));
 }
+
+#[test]
+fn a_route_on_two_tunnels_can_move_its_record_while_both_serve_it() {
+    let world = world();
+    world.cloudflare.add_tunnel(Tunnel::new(OTHER_TUNNEL, "other"));
+    let second = [on_tunnel("second", OTHER_TUNNEL), class("second"), gateway("infra/next", "second")];
+    world.up([on_tunnel(CLASS, TUNNEL), app()].into_iter().chain(second));
+    is_live(&world, EXISTING);
+    let attach = |names: &[&str]| {
+        let parents = Value::from_iter(names.iter().map(|name| json!({"namespace": "infra", "name": name})));
+        world.cluster.apply([app().with(json!({"spec": {"parentRefs": parents}}))]);
+    };
+
+    for (parents, target) in [(["edge", "next"], TUNNEL), (["next", "edge"], OTHER_TUNNEL)] {
+        attach(&parents);
+        let wanted = ["tunnelgate.dev/DNSReady=True", "tunnelgate.dev/DNSReady=False/RecordConflict"];
+        world.has("HTTPRoute", "app.example.com", &wanted);
+        records_are(&world, &[("app.example.com", target)]);
+        [TUNNEL, OTHER_TUNNEL].into_iter().for_each(|id| world.tunnel_serves(id, &[("app.example.com/", "a")]));
+    }
+    let records = world.cloudflare.records();
+
+    attach(&["next"]);
+    delete_gateway(&world, GATEWAY);
+    assert_eq!(world.cloudflare.records(), records);
+    assert_eq!(world.cloudflare.count("POST", "/batch"), 2);
+}
