@@ -75,12 +75,12 @@ fn ours(snapshot: &Snapshot, options: &Options) -> Vec<(Key, &'static str)> {
         let class = snapshot.classes.get(&Name::of(name));
         options.covers_class(name) && class.is_none_or(|class| class.spec.controller_name == options.controller)
     };
-    let is_our_service = expose::finalized_by_us(snapshot, &options.installation());
+    let generated = expose::Generated::find(snapshot, &options.installation());
 
     let gateways = snapshot.gateways.iter().filter(|(_, gateway)| is_our_class(&gateway.spec.gateway_class_name));
     let gateways = gateways.map(|(name, _)| (Key::new(Kind::Gateway, name), GATEWAY_FINALIZER));
     let classes = snapshot.classes.keys().filter(|name| is_our_class(name.as_str()));
-    let services = snapshot.services.keys().filter(|name| is_our_service(name));
+    let services = snapshot.services.keys().filter(|name| generated.owns_finalizer(name));
     let all = gateways
         .chain(classes.map(|name| (Key::new(Kind::GatewayClass, name), CLASS_FINALIZER)))
         .chain(services.map(|name| (Key::new(Kind::Service, name), SERVICE_FINALIZER)));

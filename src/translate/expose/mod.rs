@@ -1,26 +1,25 @@
 //! Services that are exposed by annotation. Each gets an HTTPRoute beside its Gateway, and a ReferenceGrant.
 
 mod annotations;
+mod generated;
 mod parents;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use self::annotations::{annotation, asks_for_route, switch};
+pub use self::generated::Generated;
+use self::{
+    annotations::{annotation, asks_for_route, switch},
+    generated::{SERVICE_ANNOTATION, local_name},
+};
 use super::{
     DefaultGateway, Problem, RouteReport,
     context::Context,
     kinds::ACCEPTED,
     owned::{self, Action, Owned},
 };
-use crate::{
-    api::{Key, Kind, Name, Object, SERVICE_FINALIZER, backend::ServiceSpec},
-    snapshot::Snapshot,
-};
-
-/// On a generated object: the Service that it is for.
-const SERVICE_ANNOTATION: &str = "tunnelgate.dev/service";
+use crate::api::{Key, Kind, Name, Object, SERVICE_FINALIZER, backend::ServiceSpec};
 
 type Service = Object<ServiceSpec>;
 
@@ -66,15 +65,14 @@ enum Failure {
 pub fn plan(cx: &Context<'_>) -> Exposure {
     let mut plan = Exposure::default();
     let Some(default) = &cx.options.default_gateway else { return let_go(cx) };
-    let (existing, is_ours) =
-        (generated(cx.snapshot, &cx.installation), finalized_by_us(cx.snapshot, &cx.installation));
+    let existing = Generated::find(cx.snapshot, &cx.installation);
     let involved = |it: &&Service| annotation(it, "expose").is_some() || it.meta.has_finalizer(SERVICE_FINALIZER);
     let mut services: Vec<&Service> = cx.snapshot.services.values().map(AsRef::as_ref).filter(involved).collect();
     services.sort_by_key(|service| service.meta.seniority());
 
     for service in services {
         let name = &service.meta.name;
-        let has = existing.get(name).map_or(&[][..], Vec::as_slice);
+        let has = existing.of(name);
         let exposed = match plan.expose(cx, default, service) {
             Ok(exposed) => exposed,
             Err(Failure::Refused(problem)) => {
@@ -89,10 +87,10 @@ pub fn plan(cx: &Context<'_>) -> Exposure {
             }
         };
         // Whoever else exposes the Service would put its finalizer back.
-        let is_theirs = !exposed && !is_ours(name) && asks_for_route(service) == Ok(true);
+        let is_theirs = !exposed && asks_for_route(service) == Ok(true) && !existing.owns_finalizer(name);
         plan.finalizers.extend((!is_theirs).then(|| (name.clone(), exposed || !has.is_empty())));
     }
-    for (service, keys) in existing {
+    for (service, keys) in existing.by_service {
         let unwanted = keys.into_iter().filter(|key| !plan.wanted.contains_key(key));
         plan.actions.extend(unwanted.map(|key| (service.clone(), key, Action::Delete)));
     }
@@ -105,43 +103,14 @@ fn let_go(cx: &Context<'_>) -> Exposure {
     let services = cx.snapshot.services.values().map(|service| &service.meta);
     let deleted: Vec<_> = services.filter(|it| it.deleting && it.has_finalizer(SERVICE_FINALIZER)).collect();
     if !deleted.is_empty() {
-        let (mut existing, is_ours) =
-            (generated(cx.snapshot, &cx.installation), finalized_by_us(cx.snapshot, &cx.installation));
-        for name in deleted.into_iter().map(|service| &service.name).filter(|name| is_ours(name)) {
-            let has = existing.remove(name).unwrap_or_default();
+        let existing = Generated::find(cx.snapshot, &cx.installation);
+        for name in deleted.into_iter().map(|service| &service.name).filter(|name| existing.owns_finalizer(name)) {
+            let has = existing.of(name);
             plan.finalizers.push((name.clone(), !has.is_empty()));
-            plan.actions.extend(has.into_iter().map(|key| (name.clone(), key, Action::Delete)));
+            plan.actions.extend(has.iter().map(|key| (name.clone(), key.clone(), Action::Delete)));
         }
     }
     plan
-}
-
-/// Tells whether a Service's finalizer is ours to remove. Others use the same name, and then have made its route.
-pub fn finalized_by_us<'a>(snapshot: &'a Snapshot, installation: &str) -> impl Fn(&Name) -> bool + use<'a> {
-    let ours = generated(snapshot, installation);
-    let routes: HashSet<&str> = snapshot.http_routes.keys().map(Name::local).collect();
-    move |service| ours.contains_key(service) || !routes.contains(&*local_name(Kind::HttpRoute, service))
-}
-
-/// The objects that this installation generated, by Service.
-fn generated(snapshot: &Snapshot, installation: &str) -> BTreeMap<Name, Vec<Key>> {
-    let mut by_service: BTreeMap<Name, Vec<Key>> = BTreeMap::new();
-    for kind in [Kind::HttpRoute, Kind::ReferenceGrant] {
-        for object in snapshot.all(kind).filter(|object| owned::is_ours(object, installation)) {
-            let Some(service) = object.meta.annotation(SERVICE_ANNOTATION).map(Name::of) else { continue };
-            // A copy of a generated object, under another name, is its author's.
-            if object.meta.name.local() == local_name(kind, &service) {
-                by_service.entry(service).or_default().push(Key::new(kind, &object.meta.name));
-            }
-        }
-    }
-    by_service
-}
-
-/// The name of a Service's route or grant.
-fn local_name(kind: Kind, service: &Name) -> String {
-    let (namespace, name) = (service.namespace(), service.local());
-    if kind == Kind::HttpRoute { format!("{namespace}-{name}") } else { format!("{name}-backend") }
 }
 
 impl Exposure {
