@@ -54,14 +54,15 @@ pub fn group<'a>(cx: &Context<'_>, classes: &'a Classes<'_>, gateways: &'a Gatew
         by_age.sort_by_key(|class| (class.created, &class.class));
         let settings = *by_age.first()?;
         let live: Vec<_> = members.iter().copied().filter(|gateway| !gateway.is_leaving()).collect();
+        let connector = (!live.is_empty()).then(|| Connector::new(cx, &key, settings)).flatten();
         let tunnel = Tunnel {
             key: key.clone(),
             gateways: live.iter().map(|gateway| gateway.object.meta.name.clone()).collect(),
             credentials: by_age.iter().find_map(|class| class.credentials.clone()),
             paused: own().chain([settings]).any(|class| class.spec.paused),
             frozen: live.iter().find_map(|gateway| gateway.freeze.as_ref()).or_else(|| frozen.get(key.id()?)).cloned(),
-            connector: (!live.is_empty()).then(|| Connector::new(cx, &key, settings)).flatten(),
-            desired: Arc::new(desired(cx, &key, &members, settings)),
+            desired: Arc::new(desired(cx, &key, &members, settings, connector.as_ref())),
+            connector,
         };
         Some(Group { tunnel, gateways: live, settings })
     });
@@ -89,7 +90,13 @@ pub fn held(groups: &[Group<'_>], gateways: &Gateways<'_>) -> BTreeSet<TunnelId>
     frozen(gateways).into_keys().chain(in_use.cloned()).collect()
 }
 
-fn desired(cx: &Context<'_>, key: &TunnelKey, members: &[&Gateway<'_>], settings: &ClassSettings) -> Desired {
+fn desired(
+    cx: &Context<'_>,
+    key: &TunnelKey,
+    members: &[&Gateway<'_>],
+    settings: &ClassSettings,
+    connector: Option<&Connector>,
+) -> Desired {
     let live = || members.iter().filter(|gateway| !gateway.is_leaving());
     let abandoned = live().next().is_none();
     let spec = &settings.spec;
@@ -111,7 +118,7 @@ fn desired(cx: &Context<'_>, key: &TunnelKey, members: &[&Gateway<'_>], settings
             .enabled
             .then(|| DnsGoal { zones: spec.dns.zones.iter().cloned().collect(), ..DnsGoal::default() }),
         may_create: live().any(|gateway| gateway.is_finalized()),
-        fetch_token: !abandoned && spec.cloudflared.enabled != Some(false) && settings.tunnel_token.is_none(),
+        fetch_token: connector.is_some_and(|it| it.token.is_none()),
         leaving: members.iter().filter(|it| it.is_leaving()).map(|it| it.object.meta.uid.clone()).collect(),
         has_connector: key.id().is_some_and(|id| connector::exists(cx.snapshot, id)),
         provisioned,
