@@ -9,7 +9,7 @@ use testbed::{
     until,
 };
 
-use crate::world;
+use crate::{status::tls_policy, world};
 
 const ADOPTED: &str = "tunnelgate.dev/Adopted=True";
 const IN_USE: &str = "tunnelgate.dev/Adopted=False/TunnelInUse";
@@ -186,11 +186,7 @@ fn an_insecure_default_of_the_tunnel_does_not_weaken_a_backend_tls_policy() {
     world
         .cloudflare
         .set_config(TUNNEL, json!({"originRequest": defaults, "ingress": [{"service": "http_status:404"}]}));
-    let policy = json!({
-        "targetRefs": [{"group": "", "kind": "Service", "name": "a"}],
-        "validation": {"hostname": "a.internal", "wellKnownCACertificates": "System"},
-    });
-    world.up([web(), object("BackendTLSPolicy", "tls", json!({"spec": policy}))]);
+    world.up([web(), tls_policy("tls")]);
     world.serves(&[("app.example.com/", "a")]);
     assert_eq!(
         world.rule("app.example.com/")["originRequest"],

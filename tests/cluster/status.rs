@@ -29,7 +29,7 @@ fn parents(world: &World, route: &str) -> Vec<Value> {
     items(&world.exists("HTTPRoute", route)["status"]["parents"]).to_vec()
 }
 
-fn tls_policy(name: &str) -> Value {
+pub fn tls_policy(name: &str) -> Value {
     let spec = json!({
         "targetRefs": [{"group": "", "kind": "Service", "name": "a"}],
         "validation": {"hostname": "a.internal", "wellKnownCACertificates": "System"},
