@@ -15,9 +15,8 @@ pub mod route;
 pub mod secret;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::CustomResourceExt;
-
 pub use kind::{Key, Kind};
+use kube::CustomResourceExt;
 pub use name::Name;
 pub use object::{AnyObject, Meta, Object, RawObject, Spec, strip_nulls};
 pub use reference::Reference;

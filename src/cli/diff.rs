@@ -183,7 +183,7 @@ async fn compare(
     );
     let is_same = unmanaged::is_same(&remote, &rules);
     let obstacle = view.adoption_obstacle(session, tunnel, &remote).await?;
-    // A locally managed tunnel does not serve the rules that Cloudflare has.
+    // Equal rules can still serve something else: those of a local file, or another proxy's table.
     let has_same_rules = is_same && obstacle.is_none();
     let equal = has_same_rules && table_changes.is_empty();
     // Only a Gateway's status knows of an adoption, and files have none.

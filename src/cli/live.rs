@@ -220,14 +220,14 @@ impl View {
         let keeps_rules = !tunnel.desired.unmanaged.is_empty();
         let is_local = remote.is_local || (keeps_rules && session.tunnel(id).await?.is_local());
         let footprint = adoption::footprint(&self.ledger.footprints, tunnel);
-        Ok(adoption::obstacle(
-            &Config {
-                is_local,
-                ..remote.clone()
-            },
-            &tunnel.desired,
-            &footprint,
-        ))
+        let mut served = Config {
+            is_local,
+            ..remote.clone()
+        };
+        if adoption::needs_records(&served, &tunnel.desired, &footprint) {
+            served = adoption::by_its_records(&served, &session.names_leading_to(id).await?);
+        }
+        Ok(adoption::obstacle(&served, &tunnel.desired, &footprint))
     }
 
     /// Whether a Gateway of this class uses this tunnel.

@@ -6,8 +6,11 @@ use reqwest::Method;
 use serde::{Deserialize, Deserializer, de::IgnoredAny};
 use serde_json::{Value, json};
 
-use super::{Error, Session};
-use crate::routing::{Hostname, ascii_domain};
+use super::{Error, Failure, Session};
+use crate::{
+    identity::TunnelId,
+    routing::{Hostname, ascii_domain},
+};
 
 /// The most changes in one batch, on the Free plan.
 pub const BATCH_LIMIT: usize = 200;
@@ -127,6 +130,24 @@ impl Session {
             5000,
         )
         .await
+    }
+
+    /// Where no record can be seen, any hostname may lead to the tunnel.
+    pub async fn names_leading_to(&self, id: &TunnelId) -> Result<Vec<Hostname>, Error> {
+        let listing = async {
+            let (address, mut names) = (id.address(), Vec::new());
+            for zone in self.zones().await? {
+                let records = self.records(&zone).await?;
+                let leading = records.iter().filter(|record| record.leads_to(&address));
+                names.extend(leading.map(|record| Hostname::lenient(&record.name)));
+            }
+            Ok::<_, Error>(names)
+        };
+        match listing.await {
+            Ok(names) if !names.is_empty() => Ok(names),
+            Err(error) if error.failure != Failure::Forbidden => Err(error),
+            Ok(_) | Err(_) => Ok(vec![Hostname::default()]),
+        }
     }
 
     /// One transaction, deletions first.

@@ -10,10 +10,7 @@ use kube::{
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::{
-    api::{GATEWAY_FINALIZER, INSTALLATION_LABEL, Meta},
-    api::{Key, Kind, Name},
-};
+use crate::api::{GATEWAY_FINALIZER, INSTALLATION_LABEL, Key, Kind, Meta, Name};
 
 pub const FIELD_MANAGER: &str = "tunnelgate";
 pub const TIMEOUT: Duration = Duration::from_secs(10);

@@ -17,6 +17,7 @@ mod finalizers;
 mod footprints;
 mod goals;
 mod history;
+mod leaving;
 mod moves;
 mod observed;
 mod sidecars;

@@ -1,7 +1,7 @@
 //! When a connector has the proxy, and when rules may point at it. The sidecar comes before those rules,
 //! and goes after them.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
     history::History,
@@ -9,6 +9,7 @@ use super::{
     observed::{Observed, TunnelView},
 };
 use crate::{
+    cloudflared,
     identity::TunnelId,
     routing::{Hostname, Match, Rule, Table},
     workloads::SidecarState,
@@ -28,10 +29,7 @@ pub fn decide(view: &TunnelView<'_>) -> Sidecar {
         .connector
         .as_ref()
         .is_some_and(|connector| connector.sidecar.is_some());
-    let is_deployed = view
-        .connectors
-        .iter()
-        .any(|connector| connector.wants_sidecar);
+    let is_deployed = is_deployed(view);
     let published = view.report.published.as_ref();
     let is_in_use = published.map_or(is_deployed, |published| published.uses_proxy);
     match is_allowed {
@@ -39,6 +37,12 @@ pub fn decide(view: &TunnelView<'_>) -> Sidecar {
         false if is_deployed && is_in_use => Sidecar::Needed,
         _ => Sidecar::Absent,
     }
+}
+
+fn is_deployed(view: &TunnelView<'_>) -> bool {
+    view.connectors
+        .iter()
+        .any(|connector| connector.wants_sidecar)
 }
 
 /// How many of our pods Cloudflare should list, once each of them has the proxy. One that is not ready
@@ -61,12 +65,7 @@ pub fn proxied(observed: &Observed<'_>) -> BTreeSet<TunnelId> {
     let may_point_at_it = |view: &&TunnelView<'_>| {
         let id = view.tunnel.key.id();
         let could_before = id.is_some_and(|id| observed.translation.memory.proxied.contains(id));
-        let has_it = pods_with_proxy(view).is_some()
-            || (could_before
-                && view
-                    .connectors
-                    .iter()
-                    .any(|connector| connector.wants_sidecar));
+        let has_it = pods_with_proxy(view).is_some() || (could_before && is_deployed(view));
         let does_already = view
             .report
             .published
@@ -83,19 +82,15 @@ pub fn proxied(observed: &Observed<'_>) -> BTreeSet<TunnelId> {
         .collect()
 }
 
-/// Whether its table is too large to deliver. Rules that went on changing could then hand a guarded
-/// request to a proxy that does not know the guard.
+/// Whether what is moving away makes its table too large to deliver. Rules that went on changing could
+/// then hand a guarded request to a proxy that does not know the guard.
 pub fn is_stuck(view: &TunnelView<'_>, history: &History) -> bool {
     let delivery = view
         .tunnel
         .key
         .id()
         .and_then(|id| history.tables.delivery(id));
-    let is_in_use = decide(view) == Sidecar::Present
-        && view
-            .connectors
-            .iter()
-            .any(|connector| connector.wants_sidecar);
+    let is_in_use = view.tunnel.needs_proxy && is_deployed(view);
     is_in_use && delivery.is_some_and(|delivery| delivery.problem().is_some())
 }
 
@@ -114,17 +109,49 @@ pub fn ship_tables(observed: &Observed<'_>, history: &mut History, moves: &Moves
             Sidecar::Present => {
                 let (drained, guarded) =
                     (moves.drained(id), gaining_a_guard(observed, history, id));
-                let leaving = history.tables.leaving(id).iter();
-                let moving = leaving
-                    .filter(|rule| observed.neighbours.successors(id, rule).next().is_some());
-                let kept = moving
-                    .map(|rule| &rule.hostname)
-                    .filter(|name| !drained.contains(name) && !guarded.contains(name));
-                let kept = kept.cloned().collect();
-                history.tables.ship(id, &view.tunnel.table, &kept);
+                let is_kept = |rule: &&Arc<cloudflared::Rule>| {
+                    !drained.contains(&rule.hostname)
+                        && !guarded
+                            .iter()
+                            .any(|hostname| rule.hostname.covers(hostname))
+                        && observed.neighbours.successors(id, rule).next().is_some()
+                };
+                let kept = history
+                    .tables
+                    .leaving(id)
+                    .iter()
+                    .filter(is_kept)
+                    .cloned()
+                    .collect();
+                let is_moving = |hostname: &Hostname, rule: &Rule, matched: &Match| {
+                    others(observed, id)
+                        .any(|other| has_same_entry(&other.tunnel.table, hostname, rule, matched))
+                };
+                history
+                    .tables
+                    .ship(id, &view.tunnel.table, &kept, is_moving);
             }
         }
     }
+}
+
+/// Whether the same namespace takes the same requests there, behind the same guards.
+fn has_same_entry(table: &Table, hostname: &Hostname, rule: &Rule, matched: &Match) -> bool {
+    entries(table, hostname).any(|(other, its_match)| {
+        other.id.namespace() == rule.id.namespace()
+            && (&its_match.path, &its_match.conditions) == (&matched.path, &matched.conditions)
+            && other.has_same_guards(rule)
+    })
+}
+
+fn others<'a>(
+    observed: &'a Observed<'a>,
+    id: &TunnelId,
+) -> impl Iterator<Item = &'a TunnelView<'a>> {
+    observed
+        .tunnels
+        .iter()
+        .filter(move |view| view.tunnel.key.id() != Some(id))
 }
 
 /// The hostnames that another tunnel guards in a way that this one's proxy does not, where one of the two
@@ -135,20 +162,11 @@ pub fn gaining_a_guard(
     id: &TunnelId,
 ) -> BTreeSet<Hostname> {
     let old = history.tables.table(id);
-    let others = observed
-        .tunnels
-        .iter()
-        .filter(|view| view.tunnel.key.id() != Some(id));
     let mut gaining = BTreeSet::new();
-    for view in others.filter(|view| view.tunnel.needs_proxy || old.is_some()) {
+    for view in others(observed, id).filter(|view| view.tunnel.needs_proxy || old.is_some()) {
         let table = &view.tunnel.table;
         for host in &table.hosts {
-            for (rule, matched) in host
-                .entries
-                .iter()
-                .filter_map(|entry| table.get(*entry))
-                .filter(|(rule, _)| rule.is_guarded())
-            {
+            for (rule, matched) in table.entries(host).filter(|(rule, _)| rule.is_guarded()) {
                 let is_hidden = old.is_some()
                     || view
                         .tunnel
@@ -173,7 +191,5 @@ fn entries<'a>(
     hostname: &Hostname,
 ) -> impl Iterator<Item = (&'a Rule, &'a Match)> {
     let host = table.hosts.iter().find(|host| host.hostname == *hostname);
-    host.into_iter()
-        .flat_map(|host| &host.entries)
-        .filter_map(|entry| table.get(*entry))
+    host.into_iter().flat_map(|host| table.entries(host))
 }

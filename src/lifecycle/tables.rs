@@ -1,17 +1,14 @@
-//! The table that each tunnel's proxy should hold: the translation's, and the hostnames that are still
-//! moving away.
+//! The table that each tunnel's proxy should hold: the translation's, and what is still moving away.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
 
+use super::leaving;
 use crate::{
     cloudflared::{self, Rules},
     identity::TunnelId,
-    routing::{Entry, Host, Hostname, Rule, Table, parcel::Parcel},
+    routing::{Hostname, Match, Rule, Table, parcel::Parcel},
     translate::Translation,
     workloads::{Delivery, Deployed},
 };
@@ -27,9 +24,9 @@ struct Shipment {
     delivery: Delivery,
     /// The translation's table that it was last compared with.
     source: Arc<Table>,
-    /// One rule to the proxy for each hostname that it has and `source` lacks.
+    /// One rule to the proxy for each hostname or path that it has and `source` lacks.
     leaving: Rules,
-    /// The newest table that its Secret has been seen to hold.
+    /// The `source` of the newest table that its Secret has been seen to hold.
     delivered: Option<Arc<Table>>,
 }
 
@@ -89,14 +86,14 @@ impl Tables {
         };
         let (delivered, leaving) = (
             Some(table.clone()),
-            rules_to_proxy(&table, &Table::default()),
+            leaving::find(&table, &Table::default()),
         );
         self.shipments.insert(
             id.clone(),
             Shipment {
+                source: table.clone(),
                 table,
                 delivery,
-                source: Arc::default(),
                 leaving,
                 delivered,
             },
@@ -111,7 +108,7 @@ impl Tables {
         Some(&self.shipments.get(id)?.table)
     }
 
-    /// One rule to the proxy for each hostname that the proxy has, and the tunnel's routes no longer do.
+    /// One rule to the proxy for each hostname or path that it has, and the tunnel's routes no longer do.
     pub(super) fn leaving(&self, id: &TunnelId) -> &[Arc<cloudflared::Rule>] {
         self.shipments
             .get(id)
@@ -141,12 +138,12 @@ impl Tables {
             if own
                 .any(|connector| connector.table_digest.as_ref() == Some(&shipment.delivery.digest))
             {
-                shipment.delivered = Some(shipment.table.clone());
+                shipment.delivered = Some(shipment.source.clone());
             }
             match in_use(id) {
                 Some(tunnel) if Arc::ptr_eq(&tunnel.table, &shipment.source) => {}
-                Some(tunnel) => shipment.leaving = rules_to_proxy(&shipment.table, &tunnel.table),
-                None => shipment.leaving = rules_to_proxy(&shipment.table, &nothing),
+                Some(tunnel) => shipment.leaving = leaving::find(&shipment.table, &tunnel.table),
+                None => shipment.leaving = leaving::find(&shipment.table, &nothing),
             }
             is_kept
         });
@@ -171,13 +168,21 @@ impl Tables {
         lags
     }
 
-    /// Packs `source`, with the `kept` ones of the hostnames that are leaving, unless that is shipped already.
-    pub(super) fn ship(&mut self, id: &TunnelId, source: &Arc<Table>, kept: &BTreeSet<Hostname>) {
+    /// Packs `source`, with what is `kept` of all that is leaving, unless that is shipped already.
+    pub(super) fn ship(
+        &mut self,
+        id: &TunnelId,
+        source: &Arc<Table>,
+        kept: &Rules,
+        is_moving: impl Fn(&Hostname, &Rule, &Match) -> bool,
+    ) {
         let table = match self.shipments.get(id) {
             Some(last) if Arc::ptr_eq(&last.source, source) && last.leaving.len() == kept.len() => {
                 return;
             }
-            Some(last) if !kept.is_empty() => Arc::new(with_hosts(source, &last.table, kept)),
+            Some(last) if !kept.is_empty() => {
+                Arc::new(leaving::keep(source, &last.table, kept, is_moving))
+            }
             _ => source.clone(),
         };
         let last = self.shipments.remove(id);
@@ -185,8 +190,8 @@ impl Tables {
         let delivery = match last {
             Some(last) if last.table == table => {
                 delivered = delivered.map(|old| {
-                    if Arc::ptr_eq(&old, &last.table) {
-                        table.clone()
+                    if Arc::ptr_eq(&old, &last.source) {
+                        source.clone()
                     } else {
                         old
                     }
@@ -195,7 +200,7 @@ impl Tables {
             }
             _ => self.pack(&table),
         };
-        let leaving = rules_to_proxy(&table, source);
+        let leaving = leaving::find(&table, source);
         self.shipments.insert(
             id.clone(),
             Shipment {
@@ -236,58 +241,4 @@ fn rules_by_route(table: &Table) -> HashMap<&Arc<str>, Vec<&Rule>> {
         by_route.entry(&rule.id.route).or_default().push(rule);
     }
     by_route
-}
-
-/// For each hostname that `table` serves and `but` does not.
-fn rules_to_proxy(table: &Table, but: &Table) -> Rules {
-    if std::ptr::eq(table, but) {
-        return Vec::new();
-    }
-    let staying: HashSet<&Hostname> = but.served_hostnames().collect();
-    let leaving = table
-        .hosts
-        .iter()
-        .filter(|host| !host.hostname.is_any() && !staying.contains(&host.hostname));
-    let rule = |host: &Host| {
-        let (first, _) = table.get(*host.entries.first()?)?;
-        Some(Arc::new(cloudflared::Rule {
-            author: Some(first.id.clone()),
-            ..cloudflared::Rule::to_proxy(host.hostname.clone())
-        }))
-    };
-    leaving.filter_map(rule).collect()
-}
-
-fn with_hosts(table: &Table, old: &Table, kept: &BTreeSet<Hostname>) -> Table {
-    let mut table = table.clone();
-    table.hosts.retain(|host| !kept.contains(&host.hostname));
-    let mut indices: HashMap<usize, usize> = HashMap::default();
-    for host in old
-        .hosts
-        .iter()
-        .filter(|host| kept.contains(&host.hostname))
-    {
-        let mut entries = Vec::new();
-        for entry in &host.entries {
-            let Some(rule) = old.rules.get(entry.rule) else {
-                continue;
-            };
-            let index = *indices.entry(entry.rule).or_insert_with(|| {
-                table.rules.push(rule.clone());
-                table.rules.len() - 1
-            });
-            entries.push(Entry {
-                rule: index,
-                ..*entry
-            });
-        }
-        table.hosts.push(Host {
-            entries,
-            ..host.clone()
-        });
-    }
-    table
-        .hosts
-        .sort_by_cached_key(|host| (host.hostname.breadth(), host.hostname.clone()));
-    table
 }

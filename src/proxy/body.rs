@@ -1,7 +1,16 @@
 //! The one body type that requests and responses travel in.
 
+use std::{
+    mem,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
 use bytes::Bytes;
 use http_body_util::{BodyExt, Empty, Full, combinators::UnsyncBoxBody};
+use hyper::body::Body as _;
 
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 pub type Body = UnsyncBoxBody<Bytes, BoxError>;
@@ -14,4 +23,28 @@ pub fn full(content: impl Into<Bytes>) -> Body {
     Full::new(content.into())
         .map_err(BoxError::from)
         .boxed_unsync()
+}
+
+/// Tells whether a body failed, wherever it was read. hyper's HTTP/2 client does not pass that on.
+pub struct Watch(Arc<AtomicBool>);
+
+impl Watch {
+    /// `None` if there is nothing left to read.
+    pub fn over(body: &mut Body) -> Option<Self> {
+        if body.is_end_stream() {
+            return None;
+        }
+        let has_failed = Arc::new(AtomicBool::new(false));
+        let watch = Self(has_failed.clone());
+        let note = move |error: BoxError| {
+            has_failed.store(true, Ordering::Relaxed);
+            error
+        };
+        *body = mem::take(body).map_err(note).boxed_unsync();
+        Some(watch)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
 }

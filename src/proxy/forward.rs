@@ -8,7 +8,7 @@ use tokio::time::sleep;
 
 use super::{
     answer,
-    body::Body,
+    body::{Body, Watch},
     deadline, grpc, hops,
     replay::Replay,
     upstream::Upstream,
@@ -31,6 +31,7 @@ pub async fn forward(
     if handshake.is_some() {
         websocket::announce(request.headers_mut());
     }
+    let upload = Watch::over(request.body_mut());
     let mut response = match &rule.retry {
         Some(retry) => {
             persist(upstream, rule, retry, origin, request)
@@ -39,6 +40,9 @@ pub async fn forward(
         }
         None => try_once(upstream, rule, origin, request).await,
     };
+    if answer::is_refusal(&response) && upload.is_some_and(|upload| upload.has_failed()) {
+        return answer::refusal(StatusCode::BAD_REQUEST);
+    }
     if response.status() == StatusCode::SWITCHING_PROTOCOLS {
         match handshake {
             Some(handshake) => handshake.complete(&mut response),

@@ -18,6 +18,10 @@ mod replay;
 pub mod run;
 mod server;
 pub mod source;
+#[cfg(test)]
+mod tests;
+mod throttle;
+mod traffic;
 pub mod upstream;
 mod visit;
 mod websocket;

@@ -1,22 +1,20 @@
 //! The proxy's metrics and its access log. Every label comes from the table, none from a request.
 
 use std::{
-    collections::HashSet,
-    sync::atomic::AtomicU64,
+    sync::{Arc, atomic::AtomicU64},
     time::{Duration, Instant},
 };
 
 use http::{HeaderValue, Method, StatusCode};
 use parking_lot::Mutex;
 use prometheus_client::{
-    encoding::{EncodeLabelSet, text},
-    metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
+    encoding::text,
+    metrics::{counter::Counter, gauge::Gauge},
     registry::Registry,
 };
 
+use super::traffic::Traffic;
 use crate::routing::{RuleId, Table};
-
-const BUCKETS: [f64; 10] = [0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0];
 
 /// A request, and the head of its response.
 pub struct Exchange<'a> {
@@ -31,27 +29,10 @@ pub struct Exchange<'a> {
     pub client: Option<&'a HeaderValue>,
 }
 
-/// Each is `namespace/name`, or empty where the request reached none.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
-struct Target {
-    route: String,
-    backend: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
-struct Outcome {
-    code: u16,
-    #[prometheus(flatten)]
-    target: Target,
-}
-
 pub struct Observer {
     logs_access: bool,
     registry: Registry,
-    requests: Family<Outcome, Counter>,
-    durations: Family<Target, Histogram, fn() -> Histogram>,
-    /// The series that exist, which a family cannot list.
-    series: Mutex<HashSet<Outcome>>,
+    traffic: Arc<Traffic>,
     table_taken: Mutex<Option<Instant>>,
     table_age: Gauge<f64, AtomicU64>,
     table_errors: Counter,
@@ -62,20 +43,13 @@ impl Observer {
         let mut observer = Self {
             logs_access,
             registry: Registry::with_prefix("tunnelgate_proxy"),
-            requests: Family::default(),
-            durations: Family::new_with_constructor(|| Histogram::new(BUCKETS)),
-            series: Mutex::default(),
+            traffic: Arc::default(),
             table_taken: Mutex::default(),
             table_age: Gauge::default(),
             table_errors: Counter::default(),
         };
         let registry = &mut observer.registry;
-        registry.register("requests", "Requests answered", observer.requests.clone());
-        registry.register(
-            "request_duration_seconds",
-            "Time from a request's head to its response's",
-            observer.durations.clone(),
-        );
+        registry.register_collector(Box::new(observer.traffic.clone()));
         registry.register(
             "table_age_seconds",
             "Time since the table in force arrived",
@@ -91,27 +65,19 @@ impl Observer {
 
     pub fn record(&self, exchange: Exchange<'_>) {
         let route = exchange.rule.map(|rule| &*rule.route);
-        let outcome = Outcome {
-            code: exchange.status.as_u16(),
-            target: Target {
-                route: route.unwrap_or_default().to_owned(),
-                backend: exchange.backend.unwrap_or_default().to_owned(),
-            },
-        };
-        let seconds = exchange.took.as_secs_f64();
-        let durations = &self.durations;
-        durations.get_or_create(&outcome.target).observe(seconds);
-        let earlier = self.requests.get_or_create(&outcome).inc();
-        if earlier == 0 {
-            self.series.lock().insert(outcome);
-        }
+        self.traffic.record(
+            route.unwrap_or_default(),
+            exchange.backend.unwrap_or_default(),
+            exchange.status,
+            exchange.took,
+        );
         if self.logs_access {
             tracing::info!(
                 method = exchange.method.as_str(),
                 host = exchange.host,
                 path = exchange.path,
                 status = exchange.status.as_u16(),
-                seconds,
+                seconds = exchange.took.as_secs_f64(),
                 route,
                 rule = exchange.rule.map(|rule| rule.index),
                 backend = exchange.backend,
@@ -124,21 +90,7 @@ impl Observer {
     /// Also drops the series of the routes and backends that are gone.
     pub fn table_taken(&self, table: &Table) {
         *self.table_taken.lock() = Some(Instant::now());
-        let over_http = table.over_http.iter().flat_map(|it| &it.table.rules);
-        let mut targets = HashSet::from([("", "")]);
-        for rule in table.rules.iter().chain(over_http) {
-            let backends = rule.backends().iter().map(|backend| &*backend.name);
-            targets.extend(backends.chain([""]).map(|name| (&*rule.id.route, name)));
-        }
-        self.series.lock().retain(|outcome| {
-            let Target { route, backend } = &outcome.target;
-            let stays = targets.contains(&(route.as_str(), backend.as_str()));
-            if !stays {
-                self.requests.remove(outcome);
-                self.durations.remove(&outcome.target);
-            }
-            stays
-        });
+        self.traffic.lay_out(table);
     }
 
     pub fn table_refused(&self) {
@@ -160,34 +112,90 @@ impl Observer {
 
 #[cfg(test)]
 mod tests {
+    use std::thread;
+
     use super::*;
-    use crate::routing::RouteKind;
+    use crate::proxy::tests::{ROUTE, table};
+
+    fn record(observer: &Observer, rule: Option<&RuleId>, status: u16, milliseconds: u64) {
+        observer.record(Exchange {
+            rule,
+            backend: None,
+            method: &Method::GET,
+            host: "shop.example.com",
+            path: "/",
+            status: StatusCode::from_u16(status).unwrap(),
+            took: Duration::from_millis(milliseconds),
+            client: None,
+        });
+    }
+
+    #[track_caller]
+    fn assert_shows(observer: &Observer, sample: &str) {
+        let (all, sample) = (observer.encode(), format!("tunnelgate_proxy_{sample}"));
+        assert!(all.lines().any(|line| line == sample), "{sample}\n{all}");
+    }
 
     #[test]
-    fn series_go_with_their_route() {
-        let observer = Observer::new(false);
-        let rule = RuleId {
-            kind: RouteKind::Http,
-            route: "shop/gone".into(),
-            index: 0,
-        };
-        for rule in [Some(&rule), None] {
-            observer.record(Exchange {
-                rule,
-                backend: None,
-                method: &Method::GET,
-                host: "shop.example.com",
-                path: "/",
-                status: StatusCode::NOT_FOUND,
-                took: Duration::ZERO,
-                client: None,
-            });
-        }
-        assert!(observer.encode().contains("shop/gone"));
+    fn series_come_with_a_request_and_go_with_their_route() {
+        let (observer, table) = (Observer::new(false), table());
+        let rule = Some(&table.rules[0].id);
+        observer.table_taken(&table);
+        assert!(!observer.encode().contains(ROUTE));
+        record(&observer, rule, 403, 0);
+        record(&observer, None, 404, 0);
+
+        observer.table_taken(&table);
+        assert_shows(
+            &observer,
+            r#"requests_total{code="403",route="shop/site",backend=""} 1"#,
+        );
+
         observer.table_taken(&Table::default());
-        let left = observer.encode();
-        assert!(!left.contains("shop/gone"), "{left}");
-        let unmatched = r#"tunnelgate_proxy_requests_total{code="404",route="",backend=""} 1"#;
-        assert!(left.contains(unmatched), "{left}");
+        // It was in flight meanwhile.
+        record(&observer, rule, 403, 0);
+        assert!(!observer.encode().contains(ROUTE));
+        assert_shows(
+            &observer,
+            r#"requests_total{code="404",route="",backend=""} 1"#,
+        );
+    }
+
+    #[test]
+    fn times_add_up_in_their_buckets() {
+        let observer = Observer::new(false);
+        observer.table_taken(&Table::default());
+        for milliseconds in [250, 750, 61_000] {
+            record(&observer, None, 404, milliseconds);
+        }
+        for sample in [
+            r#"sum{route="",backend=""} 62.0"#,
+            r#"count{route="",backend=""} 3"#,
+            r#"bucket{le="0.1",route="",backend=""} 0"#,
+            r#"bucket{le="0.25",route="",backend=""} 1"#,
+            r#"bucket{le="60.0",route="",backend=""} 2"#,
+            r#"bucket{le="+Inf",route="",backend=""} 3"#,
+        ] {
+            assert_shows(&observer, &format!("request_duration_seconds_{sample}"));
+        }
+    }
+
+    #[test]
+    fn no_count_is_lost_among_threads_and_new_tables() {
+        let observer = Observer::new(false);
+        observer.table_taken(&Table::default());
+        thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| (200..600).for_each(|status| record(&observer, None, status, 0)));
+            }
+            (0..100).for_each(|_| observer.table_taken(&table()));
+        });
+        let all = observer.encode();
+        let counts = all.lines().filter(|line| line.contains("requests_total{"));
+        assert_eq!(
+            counts.filter(|line| line.ends_with(" 4")).count(),
+            400,
+            "{all}"
+        );
     }
 }

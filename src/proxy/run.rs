@@ -87,8 +87,10 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
 /// Ends only with an error.
 async fn keep_table(tables: Tables, shared: &Shared, has_table: &Notify) -> anyhow::Result<()> {
     let install = |table: Arc<Table>| {
-        shared.matcher.store(Arc::new(Matcher::new(table.clone())));
+        let matcher = Arc::new(Matcher::new(table.clone()));
+        // First, so that a new route's series is there for its first request.
         shared.observer.table_taken(&table);
+        shared.matcher.store(matcher);
         has_table.notify_one();
     };
     match tables {

@@ -80,10 +80,7 @@ impl Matcher {
         matcher
             .hosts_reached(hostname::covering_keys(request.host))
             .find_map(|(_, host)| {
-                let mut entries = host
-                    .entries
-                    .iter()
-                    .filter_map(|entry| matcher.table.get(*entry));
+                let mut entries = matcher.table.entries(host);
                 let (rule, matched) = entries.find(|(_, matched)| matched.matches(request))?;
                 Some(Found {
                     hostname: &host.hostname,
@@ -138,10 +135,7 @@ impl Matcher {
 
     fn compare_guards(&self) -> Vec<bool> {
         let of_host = |host: &Host| {
-            let rules = host
-                .entries
-                .iter()
-                .filter_map(|entry| self.table.get(*entry));
+            let rules = self.table.entries(host);
             rules.fold(Guards::NoEntry, |guards, (rule, _)| {
                 guards.and(Guards::AllLike(rule))
             })

@@ -16,7 +16,7 @@ use super::table::Table;
 /// The key in the table's Secret.
 pub const KEY: &str = "table.json.gz";
 const VERSION: u32 = 1;
-const MOST_UNPACKED: u64 = 64 << 20;
+pub const MOST_UNPACKED: usize = 64 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Parcel {
@@ -65,11 +65,8 @@ impl Parcel {
 
     pub fn decode(packed: &[u8]) -> Result<Self, Unreadable> {
         let mut json = Vec::new();
-        if GzDecoder::new(packed)
-            .take(MOST_UNPACKED + 1)
-            .read_to_end(&mut json)? as u64
-            > MOST_UNPACKED
-        {
+        let mut unpacker = GzDecoder::new(packed).take(MOST_UNPACKED as u64 + 1);
+        if unpacker.read_to_end(&mut json)? > MOST_UNPACKED {
             return Err(Unreadable::TooLarge);
         }
         let Versioned::<&serde_json::value::RawValue> { version, parcel } =

@@ -102,6 +102,11 @@ impl Rule {
         }
     }
 
+    /// Those of its backends that resolve.
+    pub fn origins(&self) -> impl Iterator<Item = &Origin> {
+        self.backends().iter().flat_map(|backend| &backend.origin)
+    }
+
     /// Its own filters, and those of all its backends.
     pub fn all_filters(&self) -> impl Iterator<Item = &Filter> {
         let of_backends = self.backends().iter().flat_map(|backend| &backend.filters);

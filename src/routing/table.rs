@@ -62,6 +62,11 @@ impl Table {
         served.map(|host| &host.hostname).chain(redirected)
     }
 
+    /// The entries of one of its hosts, in order.
+    pub fn entries(&self, host: &Host) -> impl Iterator<Item = (&Rule, &Match)> {
+        host.entries.iter().filter_map(|entry| self.get(*entry))
+    }
+
     pub fn get(&self, entry: Entry) -> Option<(&Rule, &Match)> {
         let rule = self.rules.get(entry.rule)?;
         Some((rule, rule.matches.get(entry.matched)?))

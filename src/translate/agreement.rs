@@ -1,5 +1,5 @@
 //! For random clusters, the table's matcher, the lowered rules and a naive matcher written from the
-//! spec send every request to the same place.
+//! spec send every request to the same place, past the same guard.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -10,12 +10,17 @@ use serde_json::{Value, json};
 use testbed::{
     cloudflared,
     objects::{items, text},
-    random::{self, Cluster, Probe, TUNNELS, naive},
+    random::{
+        self, Cluster, Conditions, Probe, Reading, Respelled, TUNNELS,
+        naive::{self, Answer},
+    },
 };
 
 use crate::{
     files::Manifests,
-    routing::{Matcher, Request, RouteKind, Rule, Scheme, Table},
+    routing::{
+        Backend, Matcher, Request, RouteKind, Rule, Scheme, Table, filter::Filter, is_ambiguous,
+    },
     settings::Settings,
     translate::{Memory, Options, ProxyUse, Tunnel, translate},
 };
@@ -53,37 +58,91 @@ fn through_json(table: &Table) -> Table {
     serde_json::from_str(&serde_json::to_string(table).unwrap()).unwrap()
 }
 
-fn find<'a>(matcher: &'a Matcher, probe: &Probe<'_>, has_header: bool) -> Option<&'a Rule> {
+/// What a request has beside its hostname and path.
+#[derive(Clone, Copy, Debug)]
+struct Visitor {
+    scheme: Scheme,
+    has: Conditions,
+}
+
+impl Visitor {
+    fn over_https(has: Conditions) -> Self {
+        Self {
+            scheme: Scheme::Https,
+            has,
+        }
+    }
+}
+
+/// One that meets no condition, one that meets all, and one at random.
+fn visitors() -> impl Strategy<Value = [Visitor; 3]> {
+    random::conditions(0.5)
+        .prop_map(|some| [Conditions::default(), Conditions::ALL, some].map(Visitor::over_https))
+}
+
+fn modes() -> impl Strategy<Value = &'static str> {
+    select(&["Auto", "Always"][..])
+}
+
+fn plain_host(probe: &Probe<'_>) -> String {
+    probe.host.trim_end_matches('.').to_ascii_lowercase()
+}
+
+fn find<'a>(
+    matcher: &'a Matcher,
+    probe: &Probe<'_>,
+    Visitor { scheme, has }: Visitor,
+) -> Option<&'a Rule> {
     let mut headers = HeaderMap::new();
-    if has_header {
+    if has.header {
         headers.insert("x-admin", HeaderValue::from_static("1"));
     }
     let request = Request {
-        scheme: Scheme::Https,
-        host: probe.host,
+        scheme,
+        host: &plain_host(probe),
         path: &percent_decode_str(probe.path).decode_utf8_lossy(),
-        query: "",
-        method: "POST",
+        query: if has.query { "a=1&v=2" } else { "v=22" },
+        method: if has.method { "PUT" } else { "POST" },
         headers: &headers,
     };
     matcher.find(&request).map(|found| found.rule)
 }
 
-/// The Service that gets the request, or the status that answers it.
-fn answer(matcher: &Matcher, probe: &Probe<'_>, has_header: bool) -> String {
-    let Some(rule) = find(matcher, probe, has_header) else {
-        return "404".to_owned();
-    };
-    let backend = rule.backends().first();
-    match backend.and_then(|backend| backend.origin.as_ref()) {
-        Some(origin) => origin.service.split_once('/').unwrap().1.to_owned(),
-        None => rule.action.failure().as_str().to_owned(),
+/// What the proxy does with a request.
+fn answer(matcher: &Matcher, probe: &Probe<'_>, visitor: Visitor) -> Answer {
+    if is_ambiguous(probe.path) && matcher.guards_differ(visitor.scheme, &plain_host(probe)) {
+        return Answer::new("400", None);
     }
+    let Some(rule) = find(matcher, probe, visitor) else {
+        return Answer::new("404", None);
+    };
+    let guard = rule.guard.as_ref().map(|it| it.audiences[0].as_str());
+    if let [Filter::Redirect(redirect)] = &rule.filters[..] {
+        let target = redirect.hostname.as_ref().map_or("https", |it| it.as_str());
+        return Answer::new(&format!("to {target}"), guard);
+    }
+    if rule.backends().is_empty() {
+        return Answer::new(rule.action.failure().as_str(), guard);
+    }
+    let share = |backend: &Backend| {
+        let origin = backend.origin.as_ref();
+        let name = origin.map_or("500", |it| it.service.split_once('/').unwrap().1);
+        (name.to_owned(), backend.weight)
+    };
+    Answer::split(&Vec::from_iter(rule.backends().iter().map(share)), guard)
+}
+
+/// The one of cloudflared's rules that takes a request, or null.
+fn taker<'a>(config: &'a Value, probe: &Probe<'_>) -> &'a Value {
+    probe
+        .matching
+        .first()
+        .map_or(&Value::Null, |index| &config["ingress"][*index])
 }
 
 /// The scheme in which cloudflared hands the request to the proxy, if it does.
 fn hop<'a>(config: &'a Value, probe: &Probe<'_>) -> Option<&'a str> {
-    let service = text(&config["ingress"][*probe.matching.first()?]["service"]);
+    let service = text(&taker(config, probe)["service"]);
     Some(service.split_once("://127.0.0.1:")?.0)
 }
 
@@ -92,12 +151,66 @@ fn answer_of_both(
     config: &Value,
     matcher: &Matcher,
     probe: &Probe<'_>,
-    has_header: bool,
-) -> String {
-    match hop(config, probe) {
-        Some(_) => answer(matcher, probe, has_header),
-        None => probe.answer.to_owned(),
+    visitor: Visitor,
+) -> Answer {
+    let access = &taker(config, probe)["originRequest"]["access"];
+    let guard = access["audTag"][0]
+        .as_str()
+        .filter(|_| access["required"] == true);
+    if hop(config, probe).is_none() {
+        return Answer::new(probe.answer, guard);
     }
+    assert_eq!(guard, None, "a rule to the proxy has a guard in {config:#}");
+    answer(matcher, probe, visitor)
+}
+
+/// Each spelling of a guarded request must meet the same guard, or be refused. Where cloudflared reads
+/// it as a request for something else, it may go there, but with a proxy never to a guarded Service.
+fn check_guards(
+    cluster: &Cluster,
+    mode: &str,
+    reading: Reading,
+    visitors: [Visitor; 3],
+) -> Result<(), TestCaseError> {
+    let tunnels = tunnels(cluster, mode, ProxyUse::Assumed);
+    for id in BTreeSet::from(TUNNELS) {
+        let (table, config) = served(&tunnels, id);
+        let (naive, matcher) = (naive::Tunnel::with_proxy(cluster, id), Matcher::new(table));
+        for Respelled {
+            host,
+            path,
+            spellings,
+        } in random::respell(items(&config["ingress"]), reading)
+        {
+            for visitor in visitors {
+                let expected = naive.answer_with(host, path, visitor.has);
+                if expected.guard.is_none() {
+                    continue;
+                }
+                for probe in &spellings {
+                    let answer = answer_of_both(&config, &matcher, probe, visitor);
+                    let is_misread =
+                        probe.host != host || (reading == Reading::Cleaned && is_ambiguous(path));
+                    let is_excused = match mode {
+                        "Never" => is_misread,
+                        "Auto" => is_misread && !answer.shares_a_service_with(&expected),
+                        _ => false,
+                    };
+                    prop_assert!(
+                        answer.is_refusal() || answer.guard == expected.guard || is_excused,
+                        "{}{} gets {:?} in place of {:?}, for {:?} with {:#}",
+                        probe.host,
+                        probe.path,
+                        answer,
+                        expected,
+                        visitor,
+                        config
+                    );
+                }
+            }
+        }
+    }
+    Ok(())
 }
 
 proptest! {
@@ -108,6 +221,7 @@ proptest! {
         cluster in random::cluster(),
     ) {
         let tunnels = tunnels(&cluster, "Never", ProxyUse::Assumed);
+        let visitor = Visitor::over_https(Conditions::ALL);
         for id in BTreeSet::from(TUNNELS) {
             let (table, config) = served(&tunnels, id);
             let naive = naive::Tunnel::new(&cluster, id);
@@ -116,12 +230,12 @@ proptest! {
             for probe in random::probe(items(&config["ingress"])) {
                 let expected = naive.answer(probe.host, probe.path);
                 for (judge, answer) in [
-                    ("the table", answer(&matcher, &probe, false).as_str()),
-                    ("the table read from JSON", answer(&reread, &probe, false).as_str()),
-                    ("the rules", probe.answer),
+                    ("the table", answer(&matcher, &probe, visitor).destination),
+                    ("the table read from JSON", answer(&reread, &probe, visitor).destination),
+                    ("the rules", probe.answer.to_owned()),
                 ] {
                     prop_assert_eq!(
-                        answer, &expected,
+                        &answer, &expected,
                         "{}{} by {}, with {:#}", probe.host, probe.path, judge, config
                     );
                 }
@@ -131,8 +245,9 @@ proptest! {
 
     #[test]
     fn cloudflared_and_the_proxy_together_send_every_request_where_the_spec_says(
-        cluster in random::cluster(),
-        mode in select(&["Auto", "Always"][..]),
+        cluster in random::guarded_cluster(),
+        mode in modes(),
+        visitors in visitors(),
     ) {
         let tunnels = tunnels(&cluster, mode, ProxyUse::Assumed);
         for id in BTreeSet::from(TUNNELS) {
@@ -140,18 +255,35 @@ proptest! {
             let naive = naive::Tunnel::with_proxy(&cluster, id);
             let matcher = Matcher::new(Arc::new(through_json(&table)));
             for probe in random::probe(items(&config["ingress"])) {
-                for has_header in [false, true] {
+                for visitor in visitors {
                     prop_assert_eq!(
-                        answer_of_both(&config, &matcher, &probe, has_header),
-                        naive.answer_with(probe.host, probe.path, has_header),
-                        "{}{}, header {}, with {:#}", probe.host, probe.path, has_header, config
+                        answer_of_both(&config, &matcher, &probe, visitor),
+                        naive.answer_with(probe.host, probe.path, visitor.has),
+                        "{}{} for {:?}, with {:#}", probe.host, probe.path, visitor, config
                     );
-                    let rule = find(&matcher, &probe, has_header);
+                    let over_http = Visitor { scheme: Scheme::Http, ..visitor };
+                    prop_assert_eq!(
+                        answer_of_both(&config, &matcher, &probe, over_http),
+                        answer(&matcher, &probe, over_http),
+                        "http://{}{} for {:?}, with {:#}", probe.host, probe.path, visitor, config
+                    );
+                    let rule = find(&matcher, &probe, visitor);
                     if rule.is_some_and(|rule| rule.id.kind == RouteKind::Grpc) {
                         prop_assert_ne!(hop(&config, &probe), Some("http"), "{:#}", config);
                     }
                 }
             }
+        }
+    }
+
+    #[test]
+    fn no_spelling_of_a_path_or_host_passes_a_guard(
+        cluster in random::guarded_cluster(),
+        mode in select(&["Auto", "Auto", "Always", "Never"][..]),
+        visitors in visitors(),
+    ) {
+        for reading in [Reading::Literal, Reading::Cleaned] {
+            check_guards(&cluster, mode, reading, visitors)?;
         }
     }
 }
@@ -162,8 +294,9 @@ proptest! {
 
     #[test]
     fn with_the_rules_or_the_table_a_version_behind_a_request_gets_the_old_answer_or_the_new(
-        clusters in [random::cluster(), random::cluster()],
-        modes in [select(&["Auto", "Always"][..]), select(&["Auto", "Always"][..])],
+        clusters in [random::guarded_cluster(), random::guarded_cluster()],
+        modes in [modes(), modes()],
+        visitors in visitors(),
     ) {
         let id = TUNNELS[0];
         let naive = [0, 1].map(|at| naive::Tunnel::with_proxy(&clusters[at], id));
@@ -172,14 +305,14 @@ proptest! {
         for (rules, table) in [(0, 1), (1, 0)] {
             let (config, matcher) = (&versions[rules].1, Matcher::new(versions[table].0.clone()));
             for probe in random::probe(items(&config["ingress"])) {
-                for has_header in [false, true] {
-                    let answer = answer_of_both(config, &matcher, &probe, has_header);
+                for visitor in visitors {
+                    let answer = answer_of_both(config, &matcher, &probe, visitor);
                     let gives = |version: &naive::Tunnel<'_>| {
-                        version.answer_with(probe.host, probe.path, has_header) == answer
+                        version.answer_with(probe.host, probe.path, visitor.has) == answer
                     };
                     prop_assert!(
                         naive.iter().any(gives),
-                        "{}{} gets {}, with {:#}", probe.host, probe.path, answer, config
+                        "{}{} gets {:?}, with {:#}", probe.host, probe.path, answer, config
                     );
                 }
             }
@@ -188,8 +321,8 @@ proptest! {
 
     #[test]
     fn until_the_proxy_runs_the_rules_are_those_without_it_and_the_table_is_whole(
-        mut cluster in random::cluster(),
-        mode in select(&["Auto", "Always"][..]),
+        mut cluster in random::guarded_cluster(),
+        mode in modes(),
     ) {
         // A route that waits for the proxy holds its hostnames, which one that is refused does not.
         cluster.exclusive_hostnames = false;

@@ -142,11 +142,18 @@ pub struct Desired {
     pub awaits_proxy: bool,
     /// The hostnames that the proxy's table serves, where it is needed. The rules may not name them.
     pub proxied_hostnames: Vec<Hostname>,
-    /// While it awaits the proxy: the paths of each hostname that has no guard. An earlier rule for one of
-    /// them may go on serving.
-    pub open_paths: HashMap<Hostname, Vec<String>>,
+    /// Set while it awaits the proxy.
+    pub awaited_paths: HashMap<Hostname, AwaitedPaths>,
     /// `claimed`, by hostname. Only moves and DNS need it.
     pub index: OnceLock<HashMap<Hostname, Rules>>,
+}
+
+/// What a hostname will have once the proxy runs, as cloudflared's patterns.
+#[derive(Clone, Default)]
+pub struct AwaitedPaths {
+    pub forwarded: Vec<String>,
+    /// Each with its `access` setting.
+    pub guarded: Vec<(String, serde_json::Value)>,
 }
 
 impl Desired {

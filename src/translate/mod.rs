@@ -28,7 +28,9 @@ mod settings;
 
 use std::{collections::BTreeSet, sync::Arc};
 
-pub use desired::{Desired, DnsGoal, Hold, Member, Standing, Tunnel, TunnelKey, Zones};
+pub use desired::{
+    AwaitedPaths, Desired, DnsGoal, Hold, Member, Standing, Tunnel, TunnelKey, Zones,
+};
 pub use lower::path_pattern;
 pub use memory::Memory;
 pub use options::{DefaultGateway, EnvClass, Options, ProxyUse};
@@ -113,7 +115,7 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
                 desired.proxied_hostnames = lowered.table.served_hostnames().cloned().collect();
             }
             if lowered.awaits_proxy {
-                desired.open_paths = lower::open_paths(&lowered.table);
+                desired.awaited_paths = lower::awaited_paths(&lowered.table);
             }
             tunnel.dns = dns;
             tunnel.table = Arc::new(lowered.table);

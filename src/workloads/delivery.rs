@@ -41,7 +41,7 @@ impl Delivery {
                 "The proxy's table packs to {} bytes and a Secret holds {LARGEST_SECRET}, so no change reaches the proxy",
                 self.parcel.len()
             );
-            Problem::new(Reason::TableTooLarge, cause).cure("move some routes to a Gateway with another tunnel")
+            Problem::new(Reason::TableTooLarge, cause).cure("wait until the routes that are moving away have drained")
         })
     }
 

@@ -3,13 +3,13 @@
 use serde_json::{Value, json};
 use testbed::{
     World,
-    cloudflare::{ACCOUNT, Fault, TUNNEL},
+    cloudflare::{ACCOUNT, Fault, TUNNEL, ZONE},
     cloudflared, conditions,
     objects::*,
     until,
 };
 
-use crate::{status::tls_policy, world};
+use crate::{connector::connector, status::tls_policy, world};
 
 const ADOPTED: &str = "tunnelgate.dev/Adopted=True";
 const IN_USE: &str = "tunnelgate.dev/Adopted=False/TunnelInUse";
@@ -82,6 +82,73 @@ fn a_tunnel_in_use_is_left_alone_until_its_hostnames_have_routes() {
         cloudflared::backend(world.cloudflare.history()[0].rules(), "old.example.com"),
         "b"
     );
+}
+
+/// The spec of a class whose tunnel has one rule, to the proxy.
+pub fn always_proxied() -> Value {
+    json!({
+        "proxy": {"mode": "Always", "image": "example.com/proxy:1"},
+        "cloudflared": {"enabled": true}, "dns": {"enabled": true},
+    })
+}
+
+/// What a lost cluster leaves in Cloudflare: a rule to its proxy, and a record for each hostname.
+pub fn left_by_a_proxy(hostnames: &[&str]) -> World {
+    let world = world();
+    world.cloudflare.set_config(
+        TUNNEL,
+        json!({"ingress": [{"service": "http://127.0.0.1:2001"}]}),
+    );
+    let address = format!("{TUNNEL}.cfargotunnel.com");
+    for hostname in hostnames {
+        world
+            .cloudflare
+            .add_record(ZONE, "CNAME", hostname, &address);
+    }
+    world
+        .cloudflare
+        .add_record(ZONE, "CNAME", "blog.example.com", "elsewhere.org");
+    world
+}
+
+#[test]
+fn a_half_restored_cluster_waits_for_the_routes_that_its_records_name() {
+    let world = left_by_a_proxy(&["app.example.com", "old.example.com"]);
+    world.up([config(always_proxied()), web()]);
+    let gateway = world.has("Gateway", GATEWAY, &[IN_USE]);
+    let message = text(&conditions::find(&gateway, IN_USE).unwrap()["message"]);
+    assert!(
+        message.contains("serves old.example.com, which"),
+        "{message}"
+    );
+    world.has("HTTPRoute", "web", &["Programmed=False/TunnelInUse"]);
+    world.barrier();
+    assert_eq!(world.cloudflare.count_writes(), 0);
+    // A connector would answer the missing route's requests with 404.
+    assert!(world.cluster.list("Deployment").is_empty());
+
+    world.cluster.apply([successor()]);
+    world.roll_out(&connector(TUNNEL));
+    world.has("Gateway", GATEWAY, &[ADOPTED]);
+    for route in ["web", "successor"] {
+        world.has("HTTPRoute", route, &["Programmed=True"]);
+    }
+    assert_eq!(world.cloudflare.count("PUT", "/configurations"), 0);
+}
+
+#[test]
+fn a_proxys_tunnel_whose_records_cannot_be_read_waits_for_adopt() {
+    let world = left_by_a_proxy(&["app.example.com"]);
+    let forbidden = Fault::error(403, 10000, "Authentication error");
+    world
+        .cloudflare
+        .fail("GET", "/dns_records", usize::MAX, forbidden);
+    world.up([web()]);
+    world.has("Gateway", GATEWAY, &[IN_USE]);
+    assert_eq!(world.cloudflare.count_writes(), 0);
+
+    world.cluster.apply([config(json!({"adopt": true}))]);
+    world.serves(&[("app.example.com/", "a")]);
 }
 
 #[test]

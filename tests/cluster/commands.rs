@@ -6,13 +6,14 @@ use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 use testbed::{
     World,
-    cloudflare::{ACCOUNT, Access, Call, TOKEN, TUNNEL, Token, ZONE},
+    cloudflare::{ACCOUNT, Access, Call, Fault, TOKEN, TUNNEL, Token, ZONE},
     kubernetes::{User, crds},
     objects::*,
 };
 
 use crate::{
     PROGRAM,
+    adoption::{always_proxied, left_by_a_proxy},
     dns::site,
     expose::{self, exposed},
     provision::{NAME, is_live, provisioning},
@@ -409,6 +410,27 @@ fn diff_and_check_say_when_adoption_would_wait() {
             .contains("legacy")
     );
     run(&world, "check").says(0, &[]);
+}
+
+#[test]
+fn diff_and_check_go_by_the_records_where_the_rules_only_point_at_a_proxy() {
+    let world = left_by_a_proxy(&["app.example.com", "old.example.com"]);
+    set_up(&world, [config(always_proxied())]);
+    for command in ["diff", "check"] {
+        run(&world, command).says(1, &["The tunnel serves old.example.com, which"]);
+    }
+
+    world.cluster.apply([site("old.example.com")]);
+    let waiting = || run(&world, "diff -o json").json(1)["tunnels"][0]["waiting"].take();
+    assert_eq!(waiting(), Value::Null);
+    run(&world, "check").says(0, &["can be managed"]);
+
+    let forbidden = Fault::error(403, 10000, "Authentication error");
+    world
+        .cloudflare
+        .fail("GET", "/dns_records", usize::MAX, forbidden);
+    assert!(text(&waiting()).contains("adopt: true"));
+    assert_eq!(world.cloudflare.count_writes(), 0);
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! The proxy comes before the rules that use it, and goes after them.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
+use flate2::read::GzDecoder;
 use serde_json::{Value, json};
 use testbed::{
     Daemon, World,
@@ -52,6 +54,27 @@ fn roll_out_sidecar(world: &World, tunnel: &str) {
         has_sidecar(world, tunnel)
     });
     world.roll_out(&connector(tunnel));
+}
+
+/// The JSON that the first tunnel's proxy holds.
+fn table(world: &World) -> String {
+    let secrets = world.cluster.list("Secret").into_iter();
+    let mut own = secrets.filter(|secret| text(&secret["metadata"]["name"]).contains(TUNNEL));
+    let stored = own.find_map(|secret| secret["data"].get("table.json.gz").cloned());
+    let packed = BASE64_STANDARD.decode(text(&stored.unwrap())).unwrap();
+    std::io::read_to_string(GzDecoder::new(&*packed)).unwrap()
+}
+
+fn add_second_gateway(world: &World) {
+    world
+        .cloudflare
+        .add_tunnel(Tunnel::new(OTHER_TUNNEL, "other"));
+    world.cluster.apply([
+        config("second", OTHER_TUNNEL, "Auto"),
+        class("second"),
+        gateway("infra/next", "second"),
+    ]);
+    world.has("Gateway", "infra/next", &["Programmed=True"]);
 }
 
 fn proxied(mode: &str) -> (World, Daemon) {
@@ -138,22 +161,8 @@ fn a_restart_withdraws_and_writes_nothing() {
 #[test]
 fn a_hostname_that_leaves_a_proxy_is_served_until_it_has_arrived() {
     let (world, _) = proxied("Always");
-    let table = || {
-        let secrets = world.cluster.list("Secret").into_iter();
-        let mut own = secrets.filter(|secret| text(&secret["metadata"]["name"]).contains(TUNNEL));
-        own.find_map(|secret| secret["data"].get("table.json.gz").cloned())
-            .unwrap()
-    };
-    let before = table();
-    world
-        .cloudflare
-        .add_tunnel(Tunnel::new(OTHER_TUNNEL, "other"));
-    world.cluster.apply([
-        config("second", OTHER_TUNNEL, "Auto"),
-        class("second"),
-        gateway("infra/next", "second"),
-    ]);
-    world.has("Gateway", "infra/next", &["Programmed=True"]);
+    let before = table(&world);
+    add_second_gateway(&world);
     world.cluster.apply([canary().with(parent("infra/next"))]);
     until("the new connector has the sidecar", || {
         has_sidecar(&world, OTHER_TUNNEL)
@@ -164,14 +173,95 @@ fn a_hostname_that_leaves_a_proxy_is_served_until_it_has_arrived() {
     roll_out_sidecar(&world, OTHER_TUNNEL);
     records_are(&world, &[(APP, OTHER_TUNNEL)]);
     world.barrier();
-    assert_eq!(table(), before);
+    assert_eq!(table(&world), before);
     assert!(uses_proxy(&world.cloudflare.rules(TUNNEL)));
 }
 
 #[test]
-fn a_route_that_comes_to_need_the_proxy_is_served_as_before_until_then() {
+fn a_path_that_moves_stays_in_the_old_table_and_one_that_is_deleted_does_not() {
+    let (world, _) = proxied("Always");
+    add_second_gateway(&world);
+    let api = |paths: &[&str]| route("api", APP, paths.iter().map(|path| rule("b", path)));
+    world.cluster.apply([api(&["/moved", "/deleted"])]);
+    until("the table has both", || table(&world).contains("/deleted"));
+
+    world
+        .cluster
+        .apply([api(&["/moved"]).with(parent("infra/next"))]);
+    world.barrier();
+    let table: Value = serde_json::from_str(&table(&world)).unwrap();
+    let table = &table["parcel"]["table"];
+    let host = items(&table["hosts"])
+        .iter()
+        .find(|host| host["hostname"] == APP);
+    let prefixes = items(&host.unwrap()["entries"]).iter().map(|entry| {
+        let index = |key: &str| entry[key].as_u64().unwrap() as usize;
+        text(&table["rules"][index("rule")]["matches"][index("matched")]["path"]["prefix"])
+    });
+    assert_eq!(Vec::from_iter(prefixes), ["/moved", "", ""]);
+}
+
+#[test]
+fn a_match_that_is_edited_on_two_tunnels_is_kept_by_neither() {
+    let (world, _) = proxied("Always");
+    add_second_gateway(&world);
+    let keyed = |key: &str| {
+        let by_header = json!({"matches": [{"headers": [{"name": "x-key", "value": key}]}]});
+        let parents = ["edge", "next"].map(|name| json!({"namespace": "infra", "name": name}));
+        route("api", APP, [rule("b", "/").with(by_header)])
+            .with(json!({"spec": {"parentRefs": parents}}))
+    };
+    world.cluster.apply([keyed("revoked")]);
+    until("the table has the key", || {
+        table(&world).contains("revoked")
+    });
+
+    world.cluster.apply([keyed("current")]);
+    until("the table has the next", || {
+        table(&world).contains("current")
+    });
+    assert!(!table(&world).contains("revoked"));
+}
+
+#[test]
+fn an_open_path_that_gains_a_condition_meets_its_guard_before_the_proxy_is_there() {
     let world = world();
-    world.up_with([config(CLASS, TUNNEL, "Auto"), plain()], SETTINGS);
+    let access = json!({"spec": {"access": {"teamName": "acme", "audTag": ["a"]}}});
+    let login = json!({"filters": [{
+        "type": "ExtensionRef",
+        "extensionRef": {"group": "tunnelgate.dev", "kind": "OriginSettings", "name": "login"},
+    }]});
+    let admin = |open: Value| route("web", APP, [rule("a", "/admin").with(login.clone()), open]);
+    let objects = [
+        config(CLASS, TUNNEL, "Auto"),
+        object("OriginSettings", "login", access),
+        admin(rule("b", "/admin/public")),
+    ];
+    world.up_with(objects, SETTINGS);
+    world.serves(&[("app.example.com/admin/public", "b")]);
+
+    let only_get = json!({"matches": [{"path": {"value": "/admin/public"}, "method": "GET"}]});
+    world.cluster.apply([admin(rule("b", "/").with(only_get))]);
+    world.serves(&[("app.example.com/admin/public", "a")]);
+}
+
+#[test]
+fn a_route_that_comes_to_need_the_proxy_is_served_as_before_until_then() {
+    is_served_as_before(json!({}));
+}
+
+#[test]
+fn so_is_one_whose_guard_stays_the_same() {
+    let access = json!({"required": true, "teamName": "acme", "audTag": ["a"]});
+    is_served_as_before(json!({"spec": {"originRequest": {"access": access}}}));
+}
+
+fn is_served_as_before(settings: Value) {
+    let world = world();
+    world.up_with(
+        [config(CLASS, TUNNEL, "Auto").with(settings), plain()],
+        SETTINGS,
+    );
     world.serves(&[(APP, "a")]);
     let written = world.cloudflare.count("PUT", "");
 

@@ -144,6 +144,62 @@ fn where_guards_differ_a_path_that_a_backend_could_misread_gets_400() {
 }
 
 #[test]
+fn a_service_behind_a_guard_and_an_open_rule_is_left_to_the_proxy() {
+    let to_proxy = |open: &str, open_hostname: &str| {
+        let admin = route(
+            "other/admin",
+            "app.example.com",
+            [guarded(rule("a", "/admin"))],
+        );
+        let web = route("other/web", open_hostname, [rule(open, "/")]);
+        let rendering = render(
+            "",
+            [with_proxy("Auto"), staff(1), service("other/b"), admin, web],
+        );
+        ["app.example.com/x", "shop.example.com/x"].map(|url| rendering.answer(url) == "127")
+    };
+    assert_eq!(to_proxy("a", "app.example.com"), [true, false]);
+    assert_eq!(to_proxy("a", "*.example.com"), [true, true]);
+    assert_eq!(to_proxy("b", "*.example.com"), [false, false]);
+}
+
+#[test]
+fn a_table_stays_within_its_secret_at_the_cost_of_what_packs_worst() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let stamped = |name: String, value: &mut dyn FnMut() -> String| {
+        let set = (0..16).map(|number| json!({"name": format!("x-{number}"), "value": value()}));
+        let changes = json!({"set": Value::from_iter(set)});
+        let filter = json!({"type": "ResponseHeaderModifier", "responseHeaderModifier": changes});
+        let hostname = format!("{}.example.com", name.replace('/', "."));
+        route(
+            &name,
+            &hostname,
+            [rule("a", "/").with(json!({"filters": [filter]}))],
+        )
+    };
+    let mut noise = || String::from_iter((0..4000).map(|_| random.alphanumeric()));
+    let mut routes: Vec<_> = (0..20)
+        .map(|n| stamped(format!("other/noisy{n}"), &mut noise))
+        .collect();
+    routes.extend((0..25).map(|n| stamped(format!("plain{n}"), &mut || "a".repeat(4000))));
+    let rendering = render("", routes.into_iter().chain([with_proxy("Auto")]));
+    assert_eq!(rendering.too_many(), ["noisy18", "noisy19"]);
+}
+
+#[test]
+fn a_table_holds_100_000_matches() {
+    let eight = |rule: usize| {
+        let path = |number| json!({"path": {"value": format!("/{rule}/{number}")}});
+        testbed::objects::rule("a", "/")
+            .with(json!({"matches": Value::from_iter((0..8).map(path))}))
+    };
+    let wide = |name: String| route(&name, "", (0..16).map(eight)).with(sixteen_hostnames(&name));
+    let routes = (0..50).map(|number| wide(format!("wide{number}")));
+    let rendering = render("", routes.chain([with_proxy("Always")]));
+    assert_eq!(rendering.too_many(), ["wide48", "wide49"]);
+}
+
+#[test]
 fn a_deep_or_explosive_expression_costs_only_its_match() {
     let deep = (244..253).map(|depth| format!("/{}a{}", "(".repeat(depth), ")".repeat(depth)));
     let explosive = format!("/(?:{}){{1000}}", "(a*)".repeat(250));

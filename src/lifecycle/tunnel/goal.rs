@@ -50,7 +50,7 @@ pub struct Goal {
 pub struct Proxy {
     /// How many pods we run, once all have the proxy and the rules wait for nothing else.
     pub pods: Option<u32>,
-    /// One rule to the proxy for each hostname that its table has, and no route here does.
+    /// One rule to the proxy for each hostname or path that its table has, and no route here does.
     pub leaving: Rules,
     /// The hostnames that have a new guard elsewhere, which cloudflared's rules do not show.
     pub gaining_a_guard: BTreeSet<Hostname>,

@@ -9,7 +9,7 @@ use crate::{
     cloudflared::{Rule, Rules},
     identity::TunnelId,
     routing::Hostname,
-    translate::Desired,
+    translate::{AwaitedPaths, Desired},
 };
 
 #[derive(Default)]
@@ -42,11 +42,15 @@ pub fn find(id: &TunnelId, remote: &Rules, goal: &Goal) -> Moving {
             continue;
         }
         let has_path = |other: &Arc<Rule>| other.path == rule.path;
+        let is_kept_by_proxy = || {
+            let mut kept = goal.proxy.leaving.iter();
+            rule.is_to_proxy() && kept.any(|kept| kept.hostname == *hostname && has_path(kept))
+        };
         let here = goal.desired.claims(hostname);
         let mut elsewhere = goal.neighbours.successors(id, rule);
         let is_moving = match here {
             [] => elsewhere.next().is_some(),
-            _ => !here.iter().any(has_path) && elsewhere.any(has_path),
+            _ => !here.iter().any(has_path) && (elsewhere.any(has_path) || is_kept_by_proxy()),
         };
         if !is_moving {
             continue;
@@ -66,15 +70,26 @@ pub fn find(id: &TunnelId, remote: &Rules, goal: &Goal) -> Moving {
     moving
 }
 
-/// The remote rules whose successors need the proxy, and have no rule that forwards until it is there.
+/// The remote rules whose successors need the proxy, and have no rule that forwards until it is there. A
+/// hostname that gains a guard keeps none.
 pub fn awaiting_proxy(remote: &Rules, desired: &Desired) -> Rules {
+    let has_its_guards = |hostname: &Hostname, paths: &AwaitedPaths| {
+        paths.guarded.iter().all(|(path, check)| {
+            remote.iter().any(|old| {
+                old.hostname == *hostname && *old.path == **path && old.access() == Some(check)
+            })
+        })
+    };
     let waits = |old: &&Arc<Rule>| {
-        let paths = desired.open_paths.get(&old.hostname);
+        let Some(paths) = desired.awaited_paths.get(&old.hostname) else {
+            return false;
+        };
         let is_served = |claim: &Arc<Rule>| claim.path == old.path && claim.forwards();
         old.forwards()
             && !old.is_catch_all()
-            && paths.is_some_and(|paths| paths.iter().any(|path| **path == *old.path))
+            && paths.forwarded.iter().any(|path| **path == *old.path)
             && !desired.claims(&old.hostname).iter().any(is_served)
+            && has_its_guards(&old.hostname, paths)
     };
     remote.iter().filter(waits).cloned().collect()
 }

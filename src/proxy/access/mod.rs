@@ -6,10 +6,10 @@ use anyhow::ensure;
 use arc_swap::ArcSwap;
 use http::HeaderMap;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
-use parking_lot::Mutex;
 use serde::{Deserialize, de::IgnoredAny};
 use tokio::{sync::OwnedMutexGuard, time::Instant};
 
+use super::throttle;
 use crate::routing::{Access, Hostname};
 
 const TOKEN_HEADER: &str = "cf-access-jwt-assertion";
@@ -22,7 +22,8 @@ const LARGEST_KEY_SET: usize = 1 << 20;
 
 pub struct Verifier {
     certs_url: Option<String>,
-    teams: Mutex<HashMap<String, Arc<Team>>>,
+    /// By the name that a guard gives. They outlast a table, and so do their keys.
+    teams: ArcSwap<HashMap<String, Arc<Team>>>,
 }
 
 struct Team {
@@ -44,7 +45,7 @@ impl Verifier {
     pub fn new(certs_url: Option<String>) -> Self {
         Self {
             certs_url,
-            teams: Mutex::default(),
+            teams: ArcSwap::default(),
         }
     }
 
@@ -73,22 +74,16 @@ impl Verifier {
     }
 
     fn team(&self, name: &str) -> Option<Arc<Team>> {
-        let name = Some(name.to_ascii_lowercase()).filter(|name| Hostname::is_label(name))?;
-        let mut teams = self.teams.lock();
-        let team = teams.entry(name).or_insert_with_key(|name| {
-            let issuer = format!("https://{name}.cloudflareaccess.com");
-            let own_url = || format!("{issuer}/cdn-cgi/access/certs");
-            Arc::new(Team {
-                certs_url: self.certs_url.clone().unwrap_or_else(own_url),
-                issuer,
-                keys: ArcSwap::from_pointee(Keys {
-                    by_id: HashMap::new(),
-                    fetched: Instant::now(),
-                }),
-                last_fetch: Arc::default(),
-            })
+        if let Some(known) = self.teams.load().get(name) {
+            return Some(known.clone());
+        }
+        let team = Arc::new(Team::new(name, self.certs_url.clone())?);
+        self.teams.rcu(|teams| {
+            let mut teams = HashMap::clone(teams);
+            teams.entry(name.to_owned()).or_insert_with(|| team.clone());
+            teams
         });
-        Some(team.clone())
+        self.teams.load().get(name).cloned()
     }
 }
 
@@ -98,6 +93,20 @@ struct Expiry {
 }
 
 impl Team {
+    fn new(name: &str, certs_url: Option<String>) -> Option<Self> {
+        let name = Some(name.to_ascii_lowercase()).filter(|name| Hostname::is_label(name))?;
+        let issuer = format!("https://{name}.cloudflareaccess.com");
+        Some(Self {
+            certs_url: certs_url.unwrap_or_else(|| format!("{issuer}/cdn-cgi/access/certs")),
+            issuer,
+            keys: ArcSwap::from_pointee(Keys {
+                by_id: HashMap::new(),
+                fetched: Instant::now(),
+            }),
+            last_fetch: Arc::default(),
+        })
+    }
+
     /// Only a key that is not known makes a request wait. Each fetch is a task of its own, so that
     /// a visitor who leaves does not cut it short.
     async fn key(self: &Arc<Self>, id: &str) -> Option<Arc<DecodingKey>> {
@@ -121,11 +130,12 @@ impl Team {
         }
         match fetch(&self.certs_url).await {
             Ok(keys) => self.keys.store(Arc::new(keys)),
-            Err(error) => tracing::warn!(
+            Err(error) if throttle::may_warn_of(&self.issuer) => tracing::warn!(
                 issuer = self.issuer,
                 error = format!("{error:#}"),
                 "cannot fetch the Access keys; check the team's name and the pod's egress"
             ),
+            Err(_) => {}
         }
         *last_fetch = Some(Instant::now());
     }

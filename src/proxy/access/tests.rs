@@ -12,6 +12,7 @@ use aws_lc_rs::{
 };
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
 use jsonwebtoken::get_current_timestamp as now;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use testbed::objects::With;
 use tokio::{net::TcpListener, task::JoinHandle};

@@ -17,7 +17,7 @@ use tokio_rustls::{TlsConnector, client::TlsStream};
 
 use super::{failure::Failure, tls};
 use crate::{
-    proxy::body::Body,
+    proxy::{body::Body, throttle},
     routing::{Origin, Scheme},
 };
 
@@ -53,11 +53,8 @@ pub struct Dialler {
 impl Dialler {
     pub fn new(origin: &Origin) -> Self {
         let tls = (origin.scheme == Scheme::Https).then(|| {
-            tls::config(origin).map_err(|error| {
-                let error = format!("{error:#}");
-                tracing::warn!(backend = %origin.service, error, "cannot set up TLS to a backend");
-                Failure::Tls
-            })
+            tls::config(origin)
+                .map_err(|error| tls_failure(origin, &error.context("cannot set it up")))
         });
         Self {
             tls,
@@ -155,10 +152,19 @@ async fn secure(
         let connecting = TlsConnector::from(Arc::new(config)).connect(name, stream);
         anyhow::Ok(timeout(time_limit(origin.options.tls_timeout, 10), connecting).await??)
     };
-    handshake.await.map_err(|error| {
-        tracing::warn!(backend = %origin.service, %error, "the TLS handshake failed");
-        Failure::Tls
-    })
+    handshake
+        .await
+        .map_err(|error| tls_failure(origin, &error.context("the handshake failed")))
+}
+
+fn tls_failure(origin: &Origin, error: &anyhow::Error) -> Failure {
+    let (backend, error) = (&origin.service, format!("{error:#}"));
+    if throttle::may_warn_of(&origin.host) {
+        tracing::warn!(%backend, error, "no TLS to a backend; check its certificate and its policy");
+    } else {
+        tracing::debug!(%backend, error, "no TLS to a backend");
+    }
+    Failure::Tls
 }
 
 /// A connection's errors reach whoever has a request on it, so its task ignores them.

@@ -10,10 +10,9 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+pub use engine::{DEEPEST_PATTERN, search};
 use regex_automata::meta::Regex;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
-
-pub use engine::{DEEPEST_PATTERN, search};
 
 const LONGEST: usize = 1024;
 const LARGEST: usize = 5000;

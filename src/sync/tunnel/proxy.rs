@@ -2,11 +2,10 @@
 
 use super::TunnelSync;
 use crate::{
-    cloudflare::{Error, Failure, Session},
+    cloudflare::Session,
     finding::{Problem, Reason},
     identity::TunnelId,
     lifecycle::tunnel::Event,
-    routing::Hostname,
     sync::{task::Effect, troubles::Setback},
 };
 
@@ -29,32 +28,13 @@ impl TunnelSync {
         Ok(Effect::Learned)
     }
 
-    /// Where no record can be seen, any hostname may lead to the tunnel.
     pub(super) async fn list_records(
         &mut self,
         session: &Session,
         id: &TunnelId,
     ) -> Result<Effect, Setback> {
-        let names = match names_leading_to(session, id).await {
-            Ok(names) if !names.is_empty() => names,
-            Err(error) if error.failure != Failure::Forbidden => return Err(error.into()),
-            Ok(_) | Err(_) => vec![Hostname::default()],
-        };
+        let names = session.names_leading_to(id).await?;
         self.observe(Event::RecordsListed(names));
         Ok(Effect::Learned)
     }
-}
-
-async fn names_leading_to(session: &Session, id: &TunnelId) -> Result<Vec<Hostname>, Error> {
-    let (address, mut names) = (id.address(), Vec::new());
-    for zone in session.zones().await? {
-        let records = session.records(&zone).await?;
-        names.extend(
-            records
-                .iter()
-                .filter(|record| record.leads_to(&address))
-                .map(|record| Hostname::lenient(&record.name)),
-        );
-    }
-    Ok(names)
 }

@@ -130,6 +130,7 @@ fn fit(
         sources,
     } = settle(scope, proxying, budget, &mut contenders);
 
+    let needs_proxy = lowered.needs_proxy();
     let standings = contenders.iter().flat_map(|contender| {
         contender
             .bindings
@@ -166,7 +167,7 @@ fn fit(
         |binding: &Binding| binding.route.kind == Kind::GrpcRoute && binding.is_accepted();
     Fitted {
         table: ranking.table,
-        needs_proxy: lowered.rules.iter().any(|rule| rule.is_to_proxy()),
+        needs_proxy,
         awaits_proxy: false,
         rules: lowered.rules,
         claimed: members

@@ -78,11 +78,9 @@ impl Overflow<'_> {
         let sizes = closed
             .iter()
             .map(|attachment| lower::status_rule_size(&attachment.hostname));
-        let frees = self.takes(route).saturating_sub(
-            sizes
-                .map(|size| self.limit.of(Load { size, entries: 1 }))
-                .sum(),
-        );
+        let frees = self
+            .takes(route)
+            .saturating_sub(sizes.map(|size| self.limit.of(Load::of_entry(size))).sum());
         let tenant = contender.first().tenant();
         let is_harmless = !closed
             .iter()

@@ -2,6 +2,7 @@
 
 use std::ops::AddAssign;
 
+use super::weight::MOST_PACKED;
 use crate::{
     cloudflared::Size,
     finding::{Problem, Reason},
@@ -18,11 +19,25 @@ pub struct Load {
     pub size: Size,
     /// Those of the table, which have no rule in the config if the proxy has their hostname.
     pub entries: usize,
+    /// Bytes of the table's Secret. They are counted only where they are too many.
+    pub packed: usize,
+}
+
+impl Load {
+    pub fn of_entry(size: Size) -> Self {
+        Self {
+            entries: 1,
+            ..size.into()
+        }
+    }
 }
 
 impl From<Size> for Load {
     fn from(size: Size) -> Self {
-        Self { size, entries: 0 }
+        Self {
+            size,
+            ..Self::default()
+        }
     }
 }
 
@@ -30,6 +45,7 @@ impl AddAssign for Load {
     fn add_assign(&mut self, other: Self) {
         self.size += other.size;
         self.entries += other.entries;
+        self.packed += other.packed;
     }
 }
 
@@ -39,15 +55,17 @@ pub enum Limit {
     Bytes,
     Expressions,
     Entries,
+    Packed,
 }
 
 impl Limit {
-    pub fn of(self, Load { size, entries }: Load) -> usize {
+    pub fn of(self, load: Load) -> usize {
         match self {
-            Self::Rules => size.rules,
-            Self::Bytes => size.bytes,
-            Self::Expressions => size.expressions,
-            Self::Entries => entries,
+            Self::Rules => load.size.rules,
+            Self::Bytes => load.size.bytes,
+            Self::Expressions => load.size.expressions,
+            Self::Entries => load.entries,
+            Self::Packed => load.packed,
         }
     }
 }
@@ -69,6 +87,7 @@ impl Budget {
                     expressions: MOST_EXPRESSIONS,
                 },
                 entries: MOST_ENTRIES,
+                packed: MOST_PACKED,
             },
             foreign,
         }
@@ -83,6 +102,7 @@ impl Budget {
                     expressions: usize::MAX,
                 },
                 entries: usize::MAX,
+                packed: usize::MAX,
             },
             foreign: Size::default(),
         }
@@ -101,6 +121,7 @@ impl Budget {
             Limit::Bytes,
             Limit::Expressions,
             Limit::Entries,
+            Limit::Packed,
         ]
         .into_iter()
         .find(|limit| limit.of(load) > self.room(*limit))
@@ -120,6 +141,12 @@ impl Budget {
             Limit::Entries => (
                 format!(
                     "The tunnel is limited to {MOST_ENTRIES} matches, counted under each hostname"
+                ),
+                "use another tunnel",
+            ),
+            Limit::Packed => (
+                format!(
+                    "The proxy's table must pack into {MOST_PACKED} bytes, to fit in its Secret"
                 ),
                 "use another tunnel",
             ),

@@ -15,12 +15,12 @@ pub fn is_exact(rule: &Rule) -> bool {
     };
     let keeps_path =
         |filter: &Filter| matches!(filter, Filter::Rewrite(Rewrite { path: None, .. }));
-    let mut origins = backends.iter().flat_map(|backend| &backend.origin);
+
     backends.len() <= 1
         && rule.all_filters().all(keeps_path)
         && rule.timeouts == Timeouts::default()
         && rule.retry.is_none()
-        && origins.all(can_dial)
+        && rule.origins().all(can_dial)
 }
 
 fn can_dial(origin: &Origin) -> bool {

@@ -53,10 +53,11 @@ impl OriginRequests {
     }
 }
 
+pub fn access_check(guard: &Access) -> Value {
+    json!({"required": true, "teamName": guard.team, "audTag": guard.audiences})
+}
+
 fn fields(options: &OriginOptions, guard: Option<&Access>) -> OriginRequest {
-    let access = guard.map(
-        |access| json!({"required": true, "teamName": access.team, "audTag": access.audiences}),
-    );
     let all: [(&str, Value); 13] = [
         ("connectTimeout", options.connect_timeout.into()),
         ("tlsTimeout", options.tls_timeout.into()),
@@ -70,7 +71,7 @@ fn fields(options: &OriginOptions, guard: Option<&Access>) -> OriginRequest {
         ("noTLSVerify", options.accept_any_certificate.into()),
         ("disableChunkedEncoding", options.no_chunked_encoding.into()),
         ("http2Origin", options.offer_http2.into()),
-        ("access", access.into()),
+        ("access", guard.map(access_check).into()),
     ];
     let mut request = OriginRequest::default();
     for (key, value) in all.into_iter().filter(|(_, value)| !value.is_null()) {

@@ -2,10 +2,12 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::template::{Hop, Target};
-use crate::routing::{Action, Entry, Host, Hostname, Matcher, PathMatch, RouteKind, Rule, Table};
+use crate::routing::{
+    Action, Breadth, Entry, Host, Hostname, Matcher, PathMatch, RouteKind, Rule, Table,
+};
 
 /// What becomes of one hostname.
 pub struct Plan<'a> {
@@ -41,7 +43,17 @@ pub fn where_needed<'a>(
         rule.action == Action::Closed
             || (rule.is_guarded() && matches!(target, Some(Target::Proxy(_))))
     });
-    let matcher = has_several_guards(table).then(|| Matcher::new(Arc::new(table.clone())));
+    let has_several_guards = has_several_guards(table);
+    let matcher = has_several_guards.then(|| Matcher::new(Arc::new(table.clone())));
+    let with_shared_backend = if has_proxy && has_several_guards {
+        keys_with_shared_backend(table)
+    } else {
+        HashSet::default()
+    };
+    let needs_proxy = |host: &Host| {
+        let key = host.hostname.key();
+        guarded_by_proxy.contains(key) || with_shared_backend.contains(key)
+    };
     let form = |index: usize, hostname: &Hostname| {
         if is_under(hostname, &redirected) {
             return Form::Whole;
@@ -49,14 +61,17 @@ pub fn where_needed<'a>(
         if is_closed(table, &table.hosts[index]) {
             return Form::ByEntry;
         }
+        // cloudflared compares hostnames by case, so a wildcard gets other spellings of a narrower one.
+        if hostname.breadth() != Breadth::Exact && with_shared_backend.contains(hostname.key()) {
+            return Form::Whole;
+        }
         let Some(matcher) = matcher
             .as_ref()
             .filter(|it| it.hosts_whose_guards_differ()[index])
         else {
             return Form::ByEntry;
         };
-        let mut behind = matcher.hosts_behind(hostname);
-        if has_proxy && behind.any(|host| guarded_by_proxy.contains(host.hostname.key())) {
+        if has_proxy && matcher.hosts_behind(hostname).any(needs_proxy) {
             Form::Whole
         } else {
             Form::Screened
@@ -129,6 +144,28 @@ fn keys_with(table: &Table, wanted: impl Fn(Entry, &Rule) -> bool) -> HashSet<&s
     hosts.map(|host| host.hostname.key()).collect()
 }
 
+/// The keys of the hostnames that forward to a Service which is behind more than one guard, or behind
+/// one and none. cloudflared cleans a path before it matches, and sends it on as it came, so its screen
+/// would let `/admin/../x` reach that Service by the rule for `/x`.
+fn keys_with_shared_backend(table: &Table) -> HashSet<&str> {
+    let mut first_rules: HashMap<&str, &Rule> = HashMap::default();
+    let mut shared = HashSet::default();
+    for rule in &table.rules {
+        for origin in rule.origins() {
+            if !first_rules
+                .entry(&origin.host)
+                .or_insert(rule)
+                .has_same_guards(rule)
+            {
+                shared.insert(&*origin.host);
+            }
+        }
+    }
+    keys_with(table, |_, rule| {
+        rule.origins().any(|origin| shared.contains(&*origin.host))
+    })
+}
+
 /// Whether all of it answers 503, however a path is spelled.
 fn is_closed(table: &Table, host: &Host) -> bool {
     let first = host.entries.first().and_then(|entry| table.get(*entry));
@@ -143,6 +180,5 @@ fn has_several_guards(table: &Table) -> bool {
 }
 
 fn needs_http2(rule: &Rule) -> bool {
-    let mut origins = rule.backends().iter().flat_map(|backend| &backend.origin);
-    rule.id.kind == RouteKind::Grpc || origins.any(|origin| origin.needs_http2)
+    rule.id.kind == RouteKind::Grpc || rule.origins().any(|origin| origin.needs_http2)
 }

@@ -284,7 +284,7 @@ fn remove_client_certificate(rule: &mut Rule) {
 }
 
 fn note_cleartext_http2(rule: &Rule, notes: &mut Notes<'_>) {
-    for origin in rule.backends().iter().flat_map(|backend| &backend.origin) {
+    for origin in rule.origins() {
         if origin.needs_http2 && origin.scheme == Scheme::Http {
             let cause = format!(
                 "backend {} gets HTTP/1.1, as cloudflared speaks HTTP/2 only over TLS",

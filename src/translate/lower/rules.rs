@@ -9,6 +9,7 @@ use super::{
     origin_request::OriginRequests,
     plan::{self, Form, Plan},
     template::{self, Hop, Target, Template, hostname_size},
+    weight,
 };
 use crate::{
     api::Kind,
@@ -68,7 +69,16 @@ pub fn lower(
         }
         builder.add_not_found(&Hostname::default());
     }
+    if proxying != Some(Proxying::Alone) && builder.lowered.needs_proxy() && builder.has_room() {
+        builder.charge_secret();
+    }
     builder.lowered
+}
+
+impl Lowered {
+    pub fn needs_proxy(&self) -> bool {
+        self.rules.iter().any(|rule| rule.is_to_proxy())
+    }
 }
 
 impl<'a> Builder<'a> {
@@ -86,8 +96,7 @@ impl<'a> Builder<'a> {
             builder.upgrades.entry(hostname).or_default().push(*rule);
         }
         for rule in &ranking.entries_over_http {
-            let size = Size::default();
-            builder.charge(*rule, Load { size, entries: 1 });
+            builder.charge(*rule, Load::of_entry(Size::default()));
         }
         builder
     }
@@ -113,7 +122,21 @@ impl<'a> Builder<'a> {
     fn charge_entry(&mut self, entry: Entry, mut size: Size) {
         let matched = &self.table.rules[entry.rule].matches[entry.matched];
         size.expressions += matched.path.expression_size();
-        self.charge(entry.rule, Load { size, entries: 1 });
+        self.charge(entry.rule, Load::of_entry(size));
+    }
+
+    fn charge_secret(&mut self) {
+        // Writing to memory does not fail.
+        let shares = weight::shares_if_too_large(self.table).unwrap_or_default();
+        for (rule, packed) in shares.into_iter().flatten().enumerate() {
+            self.charge(
+                rule,
+                Load {
+                    packed,
+                    ..Load::default()
+                },
+            );
+        }
     }
 
     /// Past the budget the rules are only measured, since they will not be used.

@@ -4,8 +4,10 @@
 use std::sync::Arc;
 
 use rustls::{
-    RootCertStore,
-    pki_types::{CertificateDer, pem::PemObject},
+    Error, RootCertStore,
+    crypto::aws_lc_rs::default_provider,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+    sign::CertifiedKey,
 };
 
 use super::context::Context;
@@ -28,12 +30,35 @@ pub fn for_backends(
         return Ok(None);
     };
     let invalid = Reason::InvalidClientCertificateRef;
-    let secret = tls_secret(cx, &gateway.meta.name, reference, invalid)?;
-    Ok(secret.map(|secret| {
-        let [chain, key] = ["tls.crt", "tls.key"]
-            .map(|key| String::from_utf8_lossy(secret.bytes(key).unwrap_or_default()).into_owned());
-        Arc::new(KeyPair { chain, key })
-    }))
+    let Some(secret) = tls_secret(cx, &gateway.meta.name, reference, invalid)? else {
+        return Ok(None);
+    };
+    let [chain, key] = ["tls.crt", "tls.key"]
+        .map(|key| String::from_utf8_lossy(secret.bytes(key).unwrap_or_default()).into_owned());
+    let pair = KeyPair { chain, key };
+    check_usable(&pair).map_err(|why| {
+        let name = reference.target(gateway.meta.name.namespace());
+        Problem::new(invalid, format!("Secret {name} {why}"))
+            .cure("put the client's certificate first in tls.crt, and its own key in tls.key")
+    })?;
+    Ok(Some(Arc::new(pair)))
+}
+
+/// Loads the pair as the proxy will. The libraries' own messages could quote the key.
+fn check_usable(pair: &KeyPair) -> Result<(), &'static str> {
+    let bad_chain = "has a certificate in tls.crt that is not valid X.509 v3";
+    let bad_key = "has a key in tls.key that is damaged, too weak or of an unsupported kind";
+    let chain: Result<_, _> = CertificateDer::pem_slice_iter(pair.chain.as_bytes()).collect();
+    let chain = chain.map_err(|_| bad_chain)?;
+    let key = PrivateKeyDer::from_pem_slice(pair.key.as_bytes()).map_err(|_| bad_key)?;
+    match CertifiedKey::from_der(chain, key, &default_provider()) {
+        Ok(_) => Ok(()),
+        Err(Error::InconsistentKeys(_)) => {
+            Err("has a key in tls.key that does not match the certificate in tls.crt")
+        }
+        Err(Error::InvalidCertificate(_)) => Err(bad_chain),
+        Err(_) => Err(bad_key),
+    }
 }
 
 pub fn check_key_pair(

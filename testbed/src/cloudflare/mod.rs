@@ -16,14 +16,13 @@ mod tunnels;
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 pub use call::Call;
 pub use fault::Fault;
+use serde_json::Value;
+use server::Shared;
 pub use state::{Access, Record, Revision, State, Token, Tunnel, Zone};
 
 use crate::{loopback, objects::items};
-use server::Shared;
 
 /// May do anything in [`ACCOUNT`].
 pub const TOKEN: &str = "simulated-api-token";

@@ -12,6 +12,8 @@ pub const TUNNELS: [&str; 3] = [
     "11111111-1111-4111-8111-111111111111",
     "22222222-2222-4222-8222-222222222222",
 ];
+pub const WEIGHT: u32 = 2;
+const AUDIENCES: &[&str] = &["staff", "staff", "admins"];
 const HOSTNAMES: &[&str] = &[
     "*.com",
     "*.e.com",
@@ -104,14 +106,40 @@ pub struct Parent {
 #[derive(Clone, Debug)]
 pub struct Rule {
     pub matches: Vec<Match>,
-    pub sets_header: bool,
+    /// The Access audience that it asks for.
+    pub guard: Option<&'static str>,
+    pub filter: Option<Filter>,
+    /// Its weight is [`WEIGHT`].
     pub backend: Backend,
+    /// The weight of a second backend, which always resolves.
+    pub canary: Option<u32>,
+}
+
+/// A rule that redirects is written without its backends.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Filter {
+    Header,
+    /// To a hostname that is named after the rule's Service.
+    Redirect,
+    /// A redirect to the same URL over HTTPS.
+    Upgrade,
+}
+
+/// What a match needs beside its path, or which of those a request has.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Conditions {
+    /// `PUT`.
+    pub method: bool,
+    /// `X-Admin: 1`.
+    pub header: bool,
+    /// `v=2`.
+    pub query: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct Match {
     pub path: Path,
-    pub needs_header: bool,
+    pub needs: Conditions,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -129,6 +157,8 @@ pub enum Path {
 #[derive(Clone, Copy, Debug)]
 pub enum Backend {
     Local,
+    /// The one Service that a namespace's rules share, whatever their guards.
+    Common,
     /// In the namespace `backends`, which takes a grant.
     Remote,
     Missing,
@@ -148,9 +178,59 @@ impl Route {
     pub fn service(&self, rule: usize) -> String {
         format!("{}-{}-rule{rule}", self.namespace, self.name)
     }
+
+    pub fn common_service(&self) -> String {
+        common_service(self.namespace)
+    }
+
+    pub fn canary(&self, rule: usize) -> String {
+        format!("{}-canary", self.service(rule))
+    }
 }
 
+pub fn common_service(namespace: &str) -> String {
+    format!("{namespace}-common")
+}
+
+impl Conditions {
+    pub const ALL: Self = Self {
+        method: true,
+        header: true,
+        query: true,
+    };
+
+    pub fn are_met_by(self, request: Self) -> bool {
+        (!self.method || request.method)
+            && (!self.header || request.header)
+            && (!self.query || request.query)
+    }
+}
+
+/// Each is there with this probability.
+pub fn conditions(probability: f64) -> impl Strategy<Value = Conditions> {
+    [prop::bool::weighted(probability); 3].prop_map(|[method, header, query]| Conditions {
+        method,
+        header,
+        query,
+    })
+}
+
+/// With no guard, shared Service or redirect to HTTPS. The naive matcher has its answers without a
+/// proxy too.
 pub fn cluster() -> impl Strategy<Value = Cluster> {
+    guarded_cluster().prop_map(|mut cluster| {
+        for rule in cluster.routes.iter_mut().flat_map(|route| &mut route.rules) {
+            rule.guard = None;
+            if let Backend::Common = rule.backend {
+                rule.backend = Backend::Local;
+            }
+            rule.filter.take_if(|filter| *filter == Filter::Upgrade);
+        }
+        cluster
+    })
+}
+
+pub fn guarded_cluster() -> impl Strategy<Value = Cluster> {
     let gateway = (
         select(NAMESPACES),
         select(&[0, 0, 1, 2][..]),
@@ -256,15 +336,36 @@ fn rule(kind: Kind) -> impl Strategy<Value = Rule> {
         ]
         .boxed(),
     };
-    let one = (path, prop::bool::weighted(0.12))
-        .prop_map(|(path, needs_header)| Match { path, needs_header });
-    let matches = prop_oneof![1 => Just(Vec::new()), 7 => vec(one, 1..3)];
-    let backend = prop_oneof![10 => Just(Local), 3 => Just(Remote), 2 => select(&[Missing, WrongPort, Weightless, Omitted][..])];
-    (matches, prop::bool::weighted(0.08), backend).prop_map(|(matches, sets_header, backend)| {
-        Rule {
-            matches,
-            sets_header,
-            backend,
+    let one = (path, conditions(0.1)).prop_map(move |(path, mut needs)| {
+        if kind == Kind::Grpc {
+            (needs.method, needs.query) = (false, false);
         }
-    })
+        Match { path, needs }
+    });
+    let matches = prop_oneof![1 => Just(Vec::new()), 7 => vec(one, 1..3)];
+    let backend = prop_oneof![6 => Just(Local), 6 => Just(Common), 3 => Just(Remote), 2 => select(&[Missing, WrongPort, Weightless, Omitted][..])];
+    let filters = match kind {
+        Kind::Http => &[
+            Filter::Header,
+            Filter::Header,
+            Filter::Redirect,
+            Filter::Redirect,
+            Filter::Upgrade,
+        ][..],
+        Kind::Grpc => &[Filter::Header][..],
+    };
+    (
+        matches,
+        option::weighted(0.2, select(AUDIENCES)),
+        option::weighted(0.15, select(filters)),
+        backend,
+        option::weighted(0.12, WEIGHT - 1..=WEIGHT + 1),
+    )
+        .prop_map(|(matches, guard, filter, backend, canary)| Rule {
+            matches,
+            guard,
+            filter,
+            backend,
+            canary,
+        })
 }

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::cluster::{
-    Admits, Backend, Cluster, Kind, Listener, Match, NAMESPACES, Path, RED, Route, Rule, TUNNELS,
+    Admits, Backend, Cluster, Filter, Kind, Listener, Match, NAMESPACES, Path, RED, Route, TUNNELS,
+    WEIGHT, common_service,
 };
 use crate::objects::{With, class, class_config, namespace, object, service};
 
@@ -20,6 +21,7 @@ pub fn objects(cluster: &Cluster) -> Vec<Value> {
     for name in NAMESPACES {
         let labels = json!({"team": RED.contains(name).then_some("red")});
         all.push(namespace(name).with(json!({"metadata": {"labels": labels}})));
+        all.push(service(&format!("{name}/{}", common_service(name))));
     }
     for (index, tunnel) in TUNNELS.iter().enumerate() {
         let name = format!("class{index}");
@@ -47,18 +49,32 @@ pub fn objects(cluster: &Cluster) -> Vec<Value> {
     }
     for it in &cluster.routes {
         all.push(route(cluster, it));
-        all.extend(
-            it.rules
-                .iter()
-                .enumerate()
-                .filter_map(|(index, rule)| match rule.backend {
-                    Backend::Missing => None,
-                    Backend::Remote => Some(service(&format!("backends/{}", it.service(index)))),
-                    _ => Some(service(&format!("{}/{}", it.namespace, it.service(index)))),
-                }),
-        );
+        all.extend((0..it.rules.len()).flat_map(|index| referents(it, index)));
     }
     all
+}
+
+/// The Services and the OriginSettings that a rule names.
+fn referents(route: &Route, index: usize) -> impl Iterator<Item = Value> {
+    let rule = &route.rules[index];
+    let local = format!("{}/{}", route.namespace, route.service(index));
+    let backend = match rule.backend {
+        Backend::Missing | Backend::Common => None,
+        Backend::Remote => Some(service(&format!("backends/{}", route.service(index)))),
+        _ => Some(service(&local)),
+    };
+    let canary = rule
+        .canary
+        .map(|_| service(&format!("{}/{}", route.namespace, route.canary(index))));
+    let settings = rule.guard.map(|audience| {
+        let access = json!({"teamName": "acme", "audTag": [audience]});
+        object(
+            "OriginSettings",
+            &local,
+            json!({"spec": {"access": access}}),
+        )
+    });
+    [backend, canary, settings].into_iter().flatten()
 }
 
 fn kind(kind: Kind) -> &'static str {
@@ -94,11 +110,8 @@ fn route(cluster: &Cluster, route: &Route) -> Value {
             "port": parent.port,
         })
     });
-    let rules: Value = route
-        .rules
-        .iter()
-        .enumerate()
-        .map(|(index, it)| rule(it, &route.service(index)))
+    let rules: Value = (0..route.rules.len())
+        .map(|index| rule(route, index))
         .collect();
     let fields = json!({
         "metadata": {"creationTimestamp": format!("2025-01-01T00:00:0{}Z", route.created)},
@@ -111,22 +124,45 @@ fn route(cluster: &Cluster, route: &Route) -> Value {
     )
 }
 
-fn rule(rule: &Rule, service: &str) -> Value {
-    let usual = json!({"name": service, "port": 80});
+fn rule(route: &Route, index: usize) -> Value {
+    let (rule, service) = (&route.rules[index], route.service(index));
+    let guard = rule.guard.map(|_| {
+        let settings =
+            json!({"group": "tunnelgate.dev", "kind": "OriginSettings", "name": service});
+        json!({"type": "ExtensionRef", "extensionRef": settings})
+    });
+    let redirect = |to: Value| json!({"type": "RequestRedirect", "requestRedirect": to});
+    let filter = rule.filter.map(|filter| match filter {
+        Filter::Header => json!({"type": "RequestHeaderModifier", "requestHeaderModifier": {"remove": ["X-User"]}}),
+        Filter::Redirect => redirect(json!({"hostname": format!("{service}.org")})),
+        Filter::Upgrade => redirect(json!({"scheme": "https"})),
+    });
+    let backends = match rule.filter {
+        Some(Filter::Redirect | Filter::Upgrade) => Vec::new(),
+        Some(Filter::Header) | None => backends(route, index),
+    };
+    json!({
+        "matches": Value::from_iter(rule.matches.iter().map(one_match)),
+        "filters": Vec::from_iter(guard.into_iter().chain(filter)),
+        "backendRefs": backends,
+    })
+}
+
+fn backends(route: &Route, index: usize) -> Vec<Value> {
+    let (rule, canary) = (&route.rules[index], route.canary(index));
+    let usual = json!({"name": route.service(index), "port": 80, "weight": WEIGHT});
     let backend = match rule.backend {
         Backend::Local | Backend::Missing => Some(usual),
+        Backend::Common => Some(usual.with(json!({"name": route.common_service()}))),
         Backend::Remote => Some(usual.with(json!({"namespace": "backends"}))),
         Backend::WrongPort => Some(usual.with(json!({"port": 81}))),
         Backend::Weightless => Some(usual.with(json!({"weight": 0}))),
         Backend::Omitted => None,
     };
-    let filter =
-        json!({"type": "RequestHeaderModifier", "requestHeaderModifier": {"remove": ["X-User"]}});
-    json!({
-        "matches": Value::from_iter(rule.matches.iter().map(one_match)),
-        "filters": rule.sets_header.then_some([filter]),
-        "backendRefs": Vec::from_iter(backend),
-    })
+    let canary = rule
+        .canary
+        .map(|weight| json!({"name": canary, "port": 80, "weight": weight}));
+    backend.into_iter().chain(canary).collect()
 }
 
 fn one_match(it: &Match) -> Value {
@@ -143,7 +179,14 @@ fn one_match(it: &Match) -> Value {
             json!({"method": {"type": "RegularExpression", "service": service}})
         }
     };
-    path.with(
-        json!({"headers": it.needs_header.then(|| [json!({"name": "X-Admin", "value": "1"})])}),
-    )
+    let needs = json!({
+        "headers": it.needs.header.then(|| [json!({"name": "X-Admin", "value": "1"})]),
+        "queryParams": it.needs.query.then(|| [json!({"name": "v", "value": "2"})]),
+    });
+    // A gRPC match has a `method` of its own, which a null would remove.
+    if it.needs.method {
+        path.with(needs).with(json!({"method": "PUT"}))
+    } else {
+        path.with(needs)
+    }
 }

@@ -4,12 +4,13 @@ mod cluster;
 mod manifests;
 pub mod naive;
 mod probe;
+mod spelling;
 
-use proptest::test_runner::{Config, RngSeed};
-
-pub use cluster::{Cluster, TUNNELS, cluster};
+pub use cluster::{Cluster, Conditions, TUNNELS, cluster, conditions, guarded_cluster};
 pub use manifests::{documents, objects};
 pub use probe::{Probe, probe};
+use proptest::test_runner::{Config, RngSeed};
+pub use spelling::{Reading, Respelled, respell};
 
 /// The seed is fixed; `PROPTEST_CASES` and `PROPTEST_RNG_SEED` widen the search.
 pub fn config() -> Config {

@@ -7,7 +7,8 @@ use parking_lot::Mutex;
 use regex::Regex;
 
 use super::cluster::{
-    Admits, Backend, Cluster, Gateway, Kind, Listener, Match, Path, RED, Route, Rule, TUNNELS,
+    Admits, Backend, Cluster, Conditions, Filter, Gateway, Kind, Listener, Match, Path, RED, Route,
+    Rule, TUNNELS, WEIGHT,
 };
 
 /// No hostname.
@@ -19,6 +20,58 @@ struct Attachment<'a> {
     listener: &'a Listener,
     route: &'a Route,
     hostname: &'static str,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Answer {
+    /// A Service, several as `name=weight` with the heaviest first, `to` a hostname, or a status.
+    pub destination: String,
+    /// The Access audience that a visitor needs to get there.
+    pub guard: Option<String>,
+}
+
+impl Answer {
+    /// A status shows nothing, so it does not matter whether a guard comes before it.
+    pub fn new(destination: &str, guard: Option<&str>) -> Self {
+        let mut answer = Self {
+            destination: destination.to_owned(),
+            guard: None,
+        };
+        if !answer.is_refusal() {
+            answer.guard = guard.map(str::to_owned);
+        }
+        answer
+    }
+
+    /// `shares` has each backend's Service or `500`, with its weight.
+    pub fn split(shares: &[(String, u32)], guard: Option<&str>) -> Self {
+        match shares {
+            [] => Self::new("500", guard),
+            [(only, _)] => Self::new(only, guard),
+            _ => {
+                let shares = shares
+                    .iter()
+                    .map(|(name, weight)| format!("{name}={weight}"));
+                Self::new(&Vec::from_iter(shares).join(" "), guard)
+            }
+        }
+    }
+
+    pub fn shares_a_service_with(&self, other: &Self) -> bool {
+        self.services()
+            .any(|service| other.services().any(|it| it == service))
+    }
+
+    fn services(&self) -> impl Iterator<Item = &str> {
+        // Only a Service's name has a hyphen.
+        self.destination
+            .split([' ', '='])
+            .filter(|word| word.contains('-'))
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        self.destination.parse::<u16>().is_ok()
+    }
 }
 
 pub struct Tunnel<'a> {
@@ -76,11 +129,17 @@ impl<'a> Tunnel<'a> {
 
     /// The Service that gets the request, or the status that answers it.
     pub fn answer(&self, host: &str, path: &str) -> String {
-        self.answer_with(host, path, false)
+        self.answer_with(host, path, Conditions::default())
+            .destination
     }
 
-    /// The same, for a request that may have the header that some matches need.
-    pub fn answer_with(&self, host: &str, path: &str, has_header: bool) -> String {
+    /// The same in full, for a request over HTTPS that has some of what matches need.
+    pub fn answer_with(&self, host: &str, path: &str, has: Conditions) -> Answer {
+        let has = if self.has_proxy {
+            has
+        } else {
+            Conditions::default()
+        };
         let path = decode(path);
         let mut candidates = Vec::new();
         for it in self
@@ -92,15 +151,18 @@ impl<'a> Tunnel<'a> {
                 continue;
             }
             for (index, rule) in it.route.rules.iter().enumerate() {
+                if is_upgrade(rule) {
+                    continue;
+                }
                 for found in all_matches(it.route, rule)
                     .into_iter()
-                    .filter(|found| !found.needs_header || (self.has_proxy && has_header))
+                    .filter(|found| found.needs.are_met_by(has))
                     .filter(|found| matches(found.path, &path))
                 {
                     let rank = (
                         Reverse(narrowness(it.hostname)),
                         path_rank(found.path),
-                        Reverse(found.needs_header),
+                        Reverse((found.needs.method, found.needs.header, found.needs.query)),
                         seniority(it.route),
                         index,
                     );
@@ -111,7 +173,7 @@ impl<'a> Tunnel<'a> {
         candidates
             .into_iter()
             .min()
-            .map_or("404".to_owned(), |(_, destination)| destination)
+            .map_or(Answer::new("404", None), |(_, destination)| destination)
     }
 
     fn may_serve(&self, it: &Attachment, host: &str) -> bool {
@@ -119,12 +181,13 @@ impl<'a> Tunnel<'a> {
             self.attachments
                 .iter()
                 .filter(|claim| is_chosen(claim.gateway, claim.listener, claim.hostname))
+                .filter(|claim| !claim.route.rules.iter().all(is_upgrade))
         };
         let owns = |hostname: &str| {
             let oldest = claims()
                 .filter(|claim| claim.hostname == hostname)
                 .min_by_key(|claim| seniority(claim.route));
-            oldest.unwrap().route.namespace == it.route.namespace
+            oldest.is_some_and(|oldest| oldest.route.namespace == it.route.namespace)
         };
         let claimed = || {
             claims()
@@ -132,13 +195,27 @@ impl<'a> Tunnel<'a> {
                 .filter(|name| covers(name, host))
         };
         !self.cluster.exclusive_hostnames
-            || owns(it.hostname) && owns(claimed().max_by_key(|name| narrowness(name)).unwrap())
+            || owns(it.hostname)
+                && claimed()
+                    .max_by_key(|name| narrowness(name))
+                    .is_some_and(owns)
     }
 
-    fn destination(&self, route: &Route, index: usize) -> String {
+    fn destination(&self, route: &Route, index: usize) -> Answer {
+        let rule = &route.rules[index];
+        match rule.filter {
+            Some(_) if !self.has_proxy => Answer::new("500", None),
+            Some(Filter::Redirect) => {
+                Answer::new(&format!("to {}.org", route.service(index)), rule.guard)
+            }
+            _ => Answer::split(&self.shares(route, index), rule.guard),
+        }
+    }
+
+    fn shares(&self, route: &Route, index: usize) -> Vec<(String, u32)> {
         let rule = &route.rules[index];
         let resolves = match rule.backend {
-            Backend::Local => true,
+            Backend::Local | Backend::Common => true,
             Backend::Remote => self
                 .cluster
                 .grants
@@ -146,12 +223,24 @@ impl<'a> Tunnel<'a> {
                 .any(|it| it.kind == route.kind && it.from == route.namespace),
             Backend::Missing | Backend::WrongPort | Backend::Weightless | Backend::Omitted => false,
         };
-        if resolves && (self.has_proxy || !rule.sets_header) {
-            route.service(index)
-        } else {
-            "500".to_owned()
+        let first = match rule.backend {
+            Backend::Weightless | Backend::Omitted => None,
+            Backend::Common => Some((route.common_service(), WEIGHT)),
+            _ if resolves => Some((route.service(index), WEIGHT)),
+            _ => Some(("500".to_owned(), WEIGHT)),
+        };
+        let canary = rule.canary.map(|weight| (route.canary(index), weight));
+        let mut shares = Vec::from_iter(first.into_iter().chain(canary));
+        shares.sort_by_key(|(_, weight)| Reverse(*weight));
+        if !self.has_proxy {
+            shares.truncate(1);
         }
+        shares
     }
+}
+
+fn is_upgrade(rule: &Rule) -> bool {
+    rule.filter == Some(Filter::Upgrade)
 }
 
 fn is_valid(gateway: &Gateway, listener: &Listener) -> bool {
@@ -221,10 +310,9 @@ fn seniority(route: &Route) -> (u8, String) {
 }
 
 fn is_accepted(route: &Route) -> bool {
-    route
-        .rules
-        .iter()
-        .any(|rule| !rule.sets_header && all_matches(route, rule).iter().any(|it| !it.needs_header))
+    let is_plain = |it: &Match| it.needs == Conditions::default();
+    let mut rules = route.rules.iter();
+    rules.any(|rule| rule.filter.is_none() && all_matches(route, rule).iter().any(is_plain))
 }
 
 fn all_matches(route: &Route, rule: &Rule) -> Vec<Match> {
@@ -240,7 +328,7 @@ fn all_matches(route: &Route, rule: &Rule) -> Vec<Match> {
     };
     vec![Match {
         path,
-        needs_header: false,
+        needs: Conditions::default(),
     }]
 }
 

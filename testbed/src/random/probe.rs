@@ -20,12 +20,25 @@ pub struct Probe<'a> {
 }
 
 pub fn probe(rules: &[Value]) -> Vec<Probe<'_>> {
-    let by_path: Vec<_> = PROBE_PATHS
+    probe_with(
+        rules,
+        PROBE_HOSTS,
+        &Vec::from_iter(PROBE_PATHS.iter().map(|path| (*path, *path))),
+    )
+}
+
+/// Each path on each host. A path is given as it is sent, and as cloudflared matches it.
+pub(super) fn probe_with<'a>(
+    rules: &'a [Value],
+    hosts: &[&'static str],
+    paths: &[(&'static str, &'static str)],
+) -> Vec<Probe<'a>> {
+    let by_path: Vec<_> = paths
         .iter()
-        .map(|path| (*path, passing(rules, "path", path)))
+        .map(|(sent, matched)| (*sent, passing(rules, "path", matched)))
         .collect();
     let mut probes = Vec::new();
-    for host in PROBE_HOSTS {
+    for host in hosts {
         let by_host = passing(rules, "hostname", host);
         for (path, by_path) in &by_path {
             let matching: Vec<usize> = (0..rules.len())

@@ -93,7 +93,8 @@ proptest! {
         let rendering = render(documents(&objects)).json();
         assert_valid(&rendering);
 
-        let mut own: Vec<_> = (0..victim.rules.len()).map(|rule| victim.service(rule)).collect();
+        let services = |rule| [victim.service(rule), victim.canary(rule)];
+        let mut own: Vec<_> = (0..victim.rules.len()).flat_map(services).collect();
         own.push("500".to_owned());
         cluster.routes.remove(0);
         for id in BTreeSet::from(TUNNELS) {

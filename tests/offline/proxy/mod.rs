@@ -1,17 +1,22 @@
 //! `proxy -f`, with real requests.
 
+mod certificate;
+mod launch;
+mod wire;
+
 use std::{
     io::{BufRead, BufReader, Write},
-    net::{SocketAddr, TcpListener, TcpStream},
+    net::{TcpListener, TcpStream},
     thread,
 };
 
 use serde_json::json;
 use testbed::{
-    Daemon, until,
+    until,
     visit::{Backend, Visitor},
 };
 
+use self::launch::start;
 use crate::{program::Sandbox, shop};
 
 const CANARY: &str = "---
@@ -33,16 +38,6 @@ fn sandbox() -> Sandbox {
     ]);
     let route = shop::route("more", json!({"spec": {"rules": rules}}));
     Sandbox::new().with("shop.yaml", shop::yaml() + CANARY + &route)
-}
-
-fn start(sandbox: &Sandbox, backends: &[(&str, SocketAddr)], flags: &str) -> Daemon {
-    let mut command = sandbox.command(&format!("proxy -f shop.yaml --listen 127.0.0.1:0 {flags}"));
-    for (name, address) in backends {
-        command.arg(format!(
-            "--connect-to={name}.default.svc.cluster.local:80={address}"
-        ));
-    }
-    Daemon::spawn(&mut command)
 }
 
 #[test]
