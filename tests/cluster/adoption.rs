@@ -108,6 +108,12 @@ pub fn left_by_a_proxy(hostnames: &[&str]) -> World {
     world
         .cloudflare
         .add_record(ZONE, "CNAME", "blog.example.com", "elsewhere.org");
+    world.cloudflare.state(|state| {
+        state
+            .records
+            .iter_mut()
+            .for_each(|record| record.proxied = true)
+    });
     world
 }
 

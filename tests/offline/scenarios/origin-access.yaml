@@ -13,6 +13,7 @@ metadata: {name: cf}
 spec:
   cloudflareCredentialsSecretRef: {name: cloudflare}
   tunnelID: 11111111-1111-4111-8111-111111111111
+  proxy: {mode: Never}
   originRequest: {access: {required: true, teamName: acme, audTag: [staff, admins]}}
 ---
 apiVersion: gateway.networking.k8s.io/v1

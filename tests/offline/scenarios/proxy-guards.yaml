@@ -1,4 +1,4 @@
-# Where guards differ, ambiguous paths get 400, from the proxy if one of the guards is the proxy's.
+# Where guards differ, ambiguous paths get 400, from the proxy if one of the guards is the proxy's or they share a Service.
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: GatewayClass
@@ -21,7 +21,8 @@ spec:
   gatewayClassName: cf
   listeners: [{name: http, protocol: HTTP, port: 80}]
 --- {apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}
---- {apiVersion: v1, kind: Service, metadata: {name: next}, spec: {ports: [{port: 80}]}}
+--- {apiVersion: v1, kind: Service, metadata: {name: admin}, spec: {ports: [{port: 80}]}}
+--- {apiVersion: v1, kind: Service, metadata: {name: shop}, spec: {ports: [{port: 80}]}}
 ---
 apiVersion: tunnelgate.dev/v1alpha1
 kind: OriginSettings
@@ -34,6 +35,18 @@ metadata: {name: direct}
 spec:
   parentRefs: [{name: edge}]
   hostnames: [direct.example.com]
+  rules:
+    - matches: [{path: {value: /admin}}]
+      filters: [{type: ExtensionRef, extensionRef: {group: tunnelgate.dev, kind: OriginSettings, name: staff}}]
+      backendRefs: [{name: admin, port: 80}]
+    - backendRefs: [{name: shop, port: 80}]
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: shared}
+spec:
+  parentRefs: [{name: edge}]
+  hostnames: [shared.example.com]
   rules:
     - matches: [{path: {value: /admin}}]
       filters: [{type: ExtensionRef, extensionRef: {group: tunnelgate.dev, kind: OriginSettings, name: staff}}]
