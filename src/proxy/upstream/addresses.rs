@@ -52,7 +52,7 @@ impl Resolver {
     }
 
     /// Empty when DNS says that there are none, and an error when it does not say.
-    async fn look_up(&self, origin: &Origin) -> Result<Vec<SocketAddr>, NetError> {
+    pub async fn look_up(&self, origin: &Origin) -> Result<Vec<SocketAddr>, NetError> {
         if let Some(address) = self.override_for(origin) {
             return Ok(vec![address]);
         }
@@ -85,7 +85,7 @@ impl Resolver {
         if let Ok(ip) = host.trim_matches(['[', ']']).parse() {
             return Ok(vec![SocketAddr::new(ip, port)]);
         }
-        let found = self.dns()?.lookup_ip(host).await?;
+        let found = self.dns()?.lookup_ip(absolute(host)).await?;
         Ok(found.iter().map(|ip| SocketAddr::new(ip, port)).collect())
     }
 
@@ -95,7 +95,7 @@ impl Resolver {
             "" => host.to_owned(),
             _ => format!("_{port_name}._tcp.{host}"),
         };
-        let found = self.dns()?.srv_lookup(name).await?;
+        let found = self.dns()?.srv_lookup(absolute(&name)).await?;
         let mut lookups = Vec::new();
         for record in found.answers() {
             if let RData::SRV(pod) = &record.data {
@@ -123,6 +123,15 @@ impl Resolver {
             builder.build()
         });
         made.as_ref().map_err(Clone::clone)
+    }
+}
+
+/// Keeps a Service's full name out of the search list. A failure of DNS would otherwise lead on to
+/// names that do not exist, and read as a Service with no address.
+fn absolute(name: &str) -> String {
+    match name.contains(".svc.") {
+        true => format!("{}.", name.trim_end_matches('.')),
+        false => name.to_owned(),
     }
 }
 

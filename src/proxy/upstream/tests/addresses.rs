@@ -11,7 +11,7 @@ use hickory_resolver::{
     config::{NameServerConfig, ResolverConfig},
     net::runtime::TokioRuntimeProvider,
     proto::{
-        op::Message,
+        op::{Message, ResponseCode},
         rr::{Name, RData, Record, RecordType, rdata::SRV},
     },
 };
@@ -54,19 +54,44 @@ async fn answer_questions(socket: UdpSocket, pods: Vec<SocketAddr>) {
     }
 }
 
-async fn with_dns(pods: &[SocketAddr], allows_loopback: bool) -> (Upstream, JoinHandle<()>) {
+/// Knows what is no name of the cluster's, and fails on the rest.
+async fn fail_on_services(socket: UdpSocket) {
+    let mut buffer = [0; 512];
+    loop {
+        let (length, client) = socket.recv_from(&mut buffer).await.unwrap();
+        let mut message = Message::from_vec(&buffer[..length])
+            .unwrap()
+            .into_response();
+        let is_service = message.queries[0].name.to_ascii() == format!("{HOST}.");
+        message.metadata.response_code = match is_service {
+            true => ResponseCode::ServFail,
+            false => ResponseCode::NXDomain,
+        };
+        socket
+            .send_to(&message.to_vec().unwrap(), client)
+            .await
+            .unwrap();
+    }
+}
+
+async fn resolver(allows_loopback: bool) -> (Resolver, UdpSocket) {
     let socket = UdpSocket::bind("127.0.0.1:0").await.unwrap();
     let mut server = NameServerConfig::udp(Ipv4Addr::LOCALHOST.into());
     server.connections[0].port = socket.local_addr().unwrap().port();
-    let config = ResolverConfig::from_name_servers(vec![server]);
+    let search = vec![Name::from_ascii("cluster.local.").unwrap()];
+    let config = ResolverConfig::from_parts(None, search, vec![server]);
     let dns = TokioResolver::builder_with_config(config, TokioRuntimeProvider::default());
     let settings = Settings {
         allows_loopback,
         ..Settings::default()
     };
-    let upstream = Upstream::with_resolver(Resolver::with_dns(settings, dns.build().unwrap()));
+    (Resolver::with_dns(settings, dns.build().unwrap()), socket)
+}
+
+async fn with_dns(pods: &[SocketAddr], allows_loopback: bool) -> (Upstream, JoinHandle<()>) {
+    let (resolver, socket) = resolver(allows_loopback).await;
     (
-        upstream,
+        Upstream::with_resolver(resolver),
         tokio::spawn(answer_questions(socket, pods.to_vec())),
     )
 }
@@ -151,4 +176,11 @@ async fn the_last_answer_serves_while_dns_is_away() {
     tokio::time::advance(Duration::from_secs(3)).await;
     tokio::time::resume();
     get(&upstream, &headless("web")).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_failure_of_dns_is_not_taken_for_an_empty_answer() {
+    let (resolver, socket) = resolver(true).await;
+    tokio::spawn(fail_on_services(socket));
+    assert!(resolver.look_up(&origin()).await.is_err());
 }
