@@ -1,12 +1,12 @@
 //! One sorted view of all objects. The watches and the file reader both fill it, and `translate` reads it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::api::{
-    AnyObject, Key, Kind, Name, Object, RawObject, Spec,
+    AnyObject, Key, Kind, Name, Object, RawObject, Reference, Spec,
     backend::{CaBundle, GrantSpec, ServiceSpec, TlsPolicySpec},
     class_config::GatewayClassConfigSpec,
-    gateway::{GatewayClassSpec, GatewaySpec},
+    gateway::{GatewayClassSpec, GatewaySpec, ListenerSetSpec},
     origin::OriginSettingsSpec,
     route::RouteSpec,
     secret::SecretContent,
@@ -19,6 +19,7 @@ pub struct Snapshot {
     pub classes: Objects<GatewayClassSpec>,
     pub configs: Objects<GatewayClassConfigSpec>,
     pub gateways: Objects<GatewaySpec>,
+    pub listener_sets: Objects<ListenerSetSpec>,
     pub http_routes: Objects<RouteSpec>,
     pub grpc_routes: Objects<RouteSpec>,
     pub grants: Objects<GrantSpec>,
@@ -36,6 +37,8 @@ pub struct Snapshot {
     pub crds: BTreeMap<Name, Box<Object>>,
     /// What the referenced Secrets hold, or why they could not be read.
     pub secret_contents: BTreeMap<Name, Result<SecretContent, String>>,
+    /// The kinds that we may not list. Their objects are unknown, which is not the same as absent.
+    pub withheld: BTreeSet<Kind>,
 }
 
 /// How an object differs from the copy that it replaced.
@@ -54,6 +57,7 @@ macro_rules! with_store {
             Kind::GatewayClass => { let $store = $($borrow)+ $snapshot.classes; $body }
             Kind::GatewayClassConfig => { let $store = $($borrow)+ $snapshot.configs; $body }
             Kind::Gateway => { let $store = $($borrow)+ $snapshot.gateways; $body }
+            Kind::ListenerSet => { let $store = $($borrow)+ $snapshot.listener_sets; $body }
             Kind::HttpRoute => { let $store = $($borrow)+ $snapshot.http_routes; $body }
             Kind::GrpcRoute => { let $store = $($borrow)+ $snapshot.grpc_routes; $body }
             Kind::ReferenceGrant => { let $store = $($borrow)+ $snapshot.grants; $body }
@@ -101,6 +105,18 @@ impl Snapshot {
                 .values()
                 .map(|route| (Kind::GrpcRoute, &**route)),
         )
+    }
+
+    /// The Gateway that a parentRef in the namespace `from` leads to, directly or through a ListenerSet.
+    pub fn gateway_of(&self, parent: &Reference, from: &str) -> Option<Name> {
+        let name = parent.target(from);
+        if !parent.names(Kind::ListenerSet) {
+            return parent.is(Kind::Gateway).then_some(name);
+        }
+        let parent = &self.listener_sets.get(&name)?.spec.parent_ref;
+        parent
+            .is(Kind::Gateway)
+            .then(|| parent.target(name.namespace()))
     }
 
     pub fn route(&self, key: &Key) -> Option<&Object<RouteSpec>> {

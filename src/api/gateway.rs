@@ -1,4 +1,5 @@
-//! GatewayClass and Gateway. A class names its controller and settings; a Gateway names its class and has listeners.
+//! GatewayClass, Gateway and ListenerSet. A class names its controller and settings; a Gateway names its class and has
+//! listeners; a set names a Gateway and adds listeners to it.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use serde::Deserialize;
@@ -31,6 +32,17 @@ pub struct GatewaySpec {
 
 impl Spec for GatewaySpec {
     const ANCHOR: &'static str = "gatewayClassName";
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ListenerSetSpec {
+    pub parent_ref: Reference,
+    pub listeners: Vec<ListenerSpec>,
+}
+
+impl Spec for ListenerSetSpec {
+    const ANCHOR: &'static str = "parentRef";
 }
 
 #[derive(Debug, PartialEq, Deserialize)]
@@ -154,8 +166,9 @@ pub struct ClientValidation {
 
 /// What a restart learns from a Gateway's status.
 #[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct GatewayStatus {
+    pub attached_listener_sets: usize,
     pub addresses: Vec<Address>,
     pub conditions: Vec<StoredCondition>,
 }

@@ -13,6 +13,7 @@ pub enum Kind {
     GatewayClass,
     GatewayClassConfig,
     Gateway,
+    ListenerSet,
     HttpRoute,
     GrpcRoute,
     ReferenceGrant,
@@ -31,10 +32,11 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 18] = [
+    pub const ALL: [Self; 19] = [
         Self::GatewayClass,
         Self::GatewayClassConfig,
         Self::Gateway,
+        Self::ListenerSet,
         Self::HttpRoute,
         Self::GrpcRoute,
         Self::ReferenceGrant,
@@ -63,6 +65,7 @@ impl Kind {
                 "gatewayclassconfigs",
             ],
             Self::Gateway => [GATEWAY_GROUP, "v1", "Gateway", "gateways"],
+            Self::ListenerSet => [GATEWAY_GROUP, "v1", "ListenerSet", "listenersets"],
             Self::HttpRoute => [GATEWAY_GROUP, "v1", "HTTPRoute", "httproutes"],
             Self::GrpcRoute => [GATEWAY_GROUP, "v1", "GRPCRoute", "grpcroutes"],
             Self::ReferenceGrant => [
@@ -161,14 +164,19 @@ impl Kind {
         matches!(self, Self::ServiceAccount | Self::Role | Self::RoleBinding)
     }
 
-    /// Whether only the proxy needs it, so that we can run without the right to list it.
+    /// Whether only the proxy needs it.
     pub fn is_for_proxy(self) -> bool {
         self.grants_access() || self == Self::ConfigMap
     }
 
+    /// Whether we can run without the right to list it, which the roles of an earlier release lack.
+    pub fn may_be_withheld(self) -> bool {
+        self.is_for_proxy() || self == Self::ListenerSet
+    }
+
     /// Whether we can run in a cluster that lacks this kind.
     pub fn is_optional(self) -> bool {
-        self == Self::BackendTlsPolicy
+        matches!(self, Self::BackendTlsPolicy | Self::ListenerSet)
     }
 }
 

@@ -38,6 +38,11 @@ impl Reference {
             && self.kind.as_deref().is_none_or(|name| name == kind.name())
     }
 
+    /// Whether it points at `kind`, in a field where another kind of the same group is the default.
+    pub fn names(&self, kind: Kind) -> bool {
+        self.kind.is_some() && self.is(kind)
+    }
+
     /// Fills in the group and kind, as the API server's defaulting does.
     pub fn or_kind(mut self, kind: Kind) -> Self {
         self.group.get_or_insert_with(|| kind.group().into());

@@ -30,10 +30,11 @@ use crate::{
 };
 
 /// The kinds that rules depend on. Secrets are read one by one, which takes fewer rights than listing them.
-pub const ROUTING_KINDS: [Kind; 11] = [
+pub const ROUTING_KINDS: [Kind; 12] = [
     Kind::GatewayClass,
     Kind::GatewayClassConfig,
     Kind::Gateway,
+    Kind::ListenerSet,
     Kind::HttpRoute,
     Kind::GrpcRoute,
     Kind::ReferenceGrant,
@@ -83,6 +84,9 @@ pub async fn list(client: &Client, kinds: &[Kind]) -> (Snapshot, Vec<(Kind, requ
                 .into_iter()
                 .for_each(|object| _ = snapshot.insert(kind, object)),
             Err(error) if kind.is_optional() && error.code == 404 => {}
+            Err(error) if kind.may_be_withheld() && !kind.is_for_proxy() && error.code == 403 => {
+                snapshot.withheld.insert(kind);
+            }
             Err(error) => failures.push((kind, error)),
         }
     }

@@ -7,8 +7,9 @@ use super::{
     preview::Preview,
 };
 use crate::{
-    api::{EXPOSE_PREFIX, Key, Kind, Name},
+    api::{EXPOSE_PREFIX, Key, Kind, Name, Reference},
     finding::ConditionType,
+    snapshot::Snapshot,
     status,
 };
 
@@ -69,11 +70,35 @@ pub fn report(preview: &Preview) -> bool {
             warning.problem.reason
         ));
     }
+    problems.extend(unserved_routes(preview));
     problems.extend(unenforced_policies(preview));
     problems
         .iter()
         .for_each(|problem| aside(BAD, "problem", problem));
     !problems.is_empty()
+}
+
+fn unserved_routes(
+    Preview {
+        manifests,
+        translation,
+        ..
+    }: &Preview,
+) -> Vec<String> {
+    let is_ours = |gateway: &Name| translation.gateways.iter().any(|it| it.name == *gateway);
+    let mut problems = Vec::new();
+    for route in &manifests.unserved {
+        let (kind, name) = (route.kind, &route.name);
+        let gateway_of = |parent| manifests.snapshot.gateway_of(parent, name.namespace());
+        if let Some(gateway) = route.parents.iter().filter_map(gateway_of).find(is_ours) {
+            problems.push(format!(
+                "{}: {kind} {name} points at Gateway {gateway}, which serves no {kind}; {}",
+                route.place,
+                kind.cure()
+            ));
+        }
+    }
+    problems
 }
 
 fn unenforced_policies(
@@ -88,6 +113,10 @@ fn unenforced_policies(
         .iter()
         .filter(|route| !route.parents.is_empty())
         .map(|route| route.key.clone());
+    let sets = translation
+        .gateways
+        .iter()
+        .flat_map(|it| it.sets.iter().flatten());
     let ours: BTreeSet<Key> = routes
         .chain(
             translation
@@ -95,6 +124,7 @@ fn unenforced_policies(
                 .iter()
                 .map(|it| Key::new(Kind::Gateway, &it.name)),
         )
+        .chain(sets.map(|set| set.key.clone()))
         .collect();
     let unenforced = manifests.policies.iter().filter_map(|policy| {
         let first = Key {
@@ -146,22 +176,25 @@ fn notes(
     }
     for (kind, route) in snapshot.routes() {
         let name = &route.meta.name;
-        let parents = route
-            .spec
-            .parent_refs
-            .iter()
-            .filter(|it| it.is(Kind::Gateway))
-            .map(|it| it.target(name.namespace()));
-        let absent = parents.filter(|gateway| !snapshot.gateways.contains_key(gateway));
-        notes.extend(absent.map(|gateway| {
-            format!("{kind} {name} names Gateway {gateway}, which is not in the input")
-        }));
+        let parents = route.spec.parent_refs.iter();
+        let absent = parents.filter_map(|parent| absent_parent(snapshot, parent, name));
+        notes.extend(
+            absent.map(|parent| format!("{kind} {name} names {parent}, which is not in the input")),
+        );
         notes.extend(
             route
                 .spec
                 .parent_refs
                 .is_empty()
                 .then(|| format!("{kind} {name} has no parentRefs")),
+        );
+    }
+    for (name, set) in &snapshot.listener_sets {
+        let absent = absent_parent(snapshot, &set.spec.parent_ref, name);
+        notes.extend(
+            absent.map(|parent| {
+                format!("ListenerSet {name} names {parent}, which is not in the input")
+            }),
         );
     }
     let mut annotations = snapshot
@@ -174,4 +207,12 @@ fn notes(
         );
     }
     notes
+}
+
+fn absent_parent(snapshot: &Snapshot, parent: &Reference, child: &Name) -> Option<Key> {
+    let kind = [Kind::Gateway, Kind::ListenerSet]
+        .into_iter()
+        .find(|kind| parent.is(*kind))?;
+    let key = Key::new(kind, &parent.target(child.namespace()));
+    snapshot.get(&key).is_none().then_some(key)
 }

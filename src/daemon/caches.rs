@@ -58,6 +58,7 @@ impl Caches {
             }
             Event::ListEnded(_) => {
                 gone.extend(std::mem::take(&mut state.unseen));
+                self.snapshot.withheld.remove(&kind);
                 state.is_filled = true;
                 state.is_current = false;
             }
@@ -70,7 +71,12 @@ impl Caches {
             }
             Event::Failed(error) => {
                 let is_unserved = kind.is_optional() && error.code == 404;
-                let is_withheld = kind.is_for_proxy() && error.code == 403;
+                let is_withheld = kind.may_be_withheld() && error.code == 403;
+                if is_withheld && !state.is_filled {
+                    self.snapshot.withheld.insert(kind);
+                } else if is_unserved {
+                    self.snapshot.withheld.remove(&kind);
+                }
                 let is_optional = is_unserved || is_withheld;
                 let trouble = watch::explain(kind, &error);
                 if state.trouble.as_ref() != Some(&trouble) {

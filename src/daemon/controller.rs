@@ -218,7 +218,12 @@ impl Controller {
         if let Event::ListEnded(resource) = &event {
             self.writer.serve_at(kind, (**resource).clone());
         }
-        for (key, change) in self.caches.apply(kind, event) {
+        let was_withheld = self.caches.snapshot.withheld.contains(&kind);
+        let changes = self.caches.apply(kind, event);
+        if self.is_filled && was_withheld != self.caches.snapshot.withheld.contains(&kind) {
+            self.debounce.note_change(Instant::now());
+        }
+        for (key, change) in changes {
             if change == Change::None {
                 continue;
             }

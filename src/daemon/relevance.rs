@@ -94,7 +94,8 @@ impl Relevance<'_> {
                 .spec
                 .parent_refs
                 .iter()
-                .any(|parent| is_ours(parent.target(key.name.namespace())))
+                .filter_map(|parent| self.snapshot.gateway_of(parent, key.name.namespace()))
+                .any(is_ours)
                 || route.status_mentions(&self.options.quoted_controller())
         })
     }

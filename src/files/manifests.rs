@@ -19,6 +19,7 @@ use super::{
     place::{Fault, Place},
     policy::{self, ForeignPolicy},
     scalars, text,
+    unserved::UnservedRoute,
 };
 use crate::{
     api::{GATEWAY_GROUP, Key, Kind, Name, OUR_GROUP, RawObject},
@@ -35,6 +36,7 @@ pub struct Manifests {
     pub places: BTreeMap<Key, Place>,
     /// Objects of other kinds that attach to a Gateway or route.
     pub policies: Vec<ForeignPolicy>,
+    pub unserved: Vec<UnservedRoute>,
     /// What was passed over or replaced.
     pub notes: Vec<String>,
     bytes_read: u64,
@@ -110,6 +112,11 @@ impl Manifests {
             Some(kind) => {
                 scalars::normalise(&mut object, kind);
                 self.add_known(kind, &object, place)?;
+            }
+            None if group == GATEWAY_GROUP
+                && let Ok(kind) = kind_name.parse() =>
+            {
+                self.unserved.push(UnservedRoute::new(kind, &object, place));
             }
             None => {
                 if version.starts_with(GATEWAY_GROUP) || version.starts_with(OUR_GROUP) {

@@ -8,5 +8,6 @@ mod place;
 mod policy;
 mod scalars;
 mod text;
+mod unserved;
 
 pub use manifests::Manifests;

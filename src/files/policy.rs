@@ -27,7 +27,7 @@ pub fn attachments(kind_name: &str, object: &Value, place: &Place) -> Vec<Foreig
     for target in references.chain(selectors).chain([&spec["targetRef"]]) {
         let group = target["group"].as_str().unwrap_or(GATEWAY_GROUP);
         if let Some(kind) = Kind::find(group, target["kind"].as_str().unwrap_or_default())
-            && (kind.is_route() || kind == Kind::Gateway)
+            && (kind.is_route() || matches!(kind, Kind::Gateway | Kind::ListenerSet))
         {
             policies.push(ForeignPolicy {
                 title: format!("{kind_name} {namespace}/{name}"),

@@ -40,6 +40,8 @@ pub enum Reason {
     NotAllowed,
     NotAllowedByListeners,
     OverlappingHostnames,
+    ParentNotAccepted,
+    ParentNotProgrammed,
     Pending,
     ProtocolConflict,
     RefNotPermitted,

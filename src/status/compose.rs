@@ -62,6 +62,15 @@ pub fn compose<'a>(
             Status::Whole(whole.into()),
         ))
     });
+    let sets = translation.gateways.iter().flat_map(|report| {
+        let facts = report.tunnel.and_then(|index| facts.get(index));
+        report.sets.iter().flatten().map(move |set| {
+            (
+                set.key.clone(),
+                Status::Whole(with_listeners(&set.state, facts).into()),
+            )
+        })
+    });
     let routes = translation.routes.iter().map(|route| {
         let entries = route.parents.iter().map(|it| Entry {
             gateway: it.reference.clone(),
@@ -84,6 +93,7 @@ pub fn compose<'a>(
     classes
         .chain(configs)
         .chain(gateways)
+        .chain(sets)
         .chain(routes)
         .chain(policies)
 }
@@ -112,7 +122,7 @@ fn keep_the_rest() -> impl Iterator<Item = Claim> {
         .map(Claim::Kept)
 }
 
-fn unjudged(cause: &Problem) -> Claim {
+fn pending_acceptance(cause: &Problem) -> Claim {
     Claim::KeptOr(Condition {
         kind: ConditionType::Accepted,
         status: Truth::Unknown,
@@ -122,71 +132,93 @@ fn unjudged(cause: &Problem) -> Claim {
 }
 
 fn gateway(report: &GatewayReport, facts: Option<&Facts<'_>>) -> Option<Whole> {
+    let mut whole = with_listeners(&report.state, facts);
     let address =
         address(report, facts).map(|id| json!([{"type": "Hostname", "value": id.address()}]));
-    let fields = vec![("addresses", address.unwrap_or(Value::Null))];
+    let address = ("addresses", address.unwrap_or(Value::Null));
     match &report.state {
         GatewayState::Leaving => {
-            let cause = facts.and_then(|facts| facts.view.cleanup_obstacle())?;
-            let own = [
-                Claim::Kept(ConditionType::Accepted),
-                fails(ConditionType::Programmed, &cause),
-            ];
-            Some(Whole {
-                conditions: own.into_iter().chain(keep_the_rest()).collect(),
-                ..Whole::default()
-            })
+            let cause = facts?.view.cleanup_obstacle()?;
+            whole
+                .conditions
+                .push(fails(ConditionType::Programmed, &cause));
         }
+        GatewayState::Frozen(_) => {
+            whole
+                .conditions
+                .retain(|claim| *claim != Claim::Kept(ConditionType::Adopted));
+            whole.conditions.extend(adopted(report, None));
+            whole.fields.push(address);
+        }
+        GatewayState::Judged { .. } => {
+            whole.conditions.extend(adopted(report, facts));
+            whole.conditions.extend(facts.and_then(connector));
+            whole.fields.push(address);
+            whole.fields.extend(attached_sets(report));
+        }
+    }
+    Some(whole)
+}
+
+/// The field is left out where no set names the Gateway, since older CRDs would drop it at every write.
+fn attached_sets(report: &GatewayReport) -> Option<(&'static str, Value)> {
+    let sets = report.sets.as_ref()?;
+    let accepted = sets.iter().filter(|set| set.is_accepted).count();
+    Some((
+        "attachedListenerSets",
+        (!sets.is_empty()).then_some(accepted).into(),
+    ))
+}
+
+/// What a Gateway and a ListenerSet have in common.
+fn with_listeners(state: &GatewayState, facts: Option<&Facts<'_>>) -> Whole {
+    let unjudged = |own: Vec<Claim>| Whole {
+        conditions: own.into_iter().chain(keep_the_rest()).collect(),
+        ..Whole::default()
+    };
+    let (conditions, obstacle, listeners) = match state {
+        GatewayState::Leaving => return unjudged(vec![Claim::Kept(ConditionType::Accepted)]),
         GatewayState::Frozen(cause) => {
-            let rest =
-                keep_the_rest().filter(|claim| *claim != Claim::Kept(ConditionType::Adopted));
-            let own = [unjudged(cause), fails(ConditionType::Programmed, cause)]
-                .into_iter()
-                .chain(adopted(report, None));
-            Some(Whole {
-                conditions: own.chain(rest).collect(),
-                fields,
-                listeners: None,
-            })
+            return unjudged(vec![
+                pending_acceptance(cause),
+                fails(ConditionType::Programmed, cause),
+            ]);
         }
         GatewayState::Judged {
             conditions,
             obstacle,
             listeners,
-        } => {
-            let synced = facts.map(|facts| match facts.view.obstacle() {
-                Some(cause) => fails(ConditionType::Programmed, &cause),
-                None if facts.view.report.has_synced() => Claim::Is(Condition::holds(
-                    ConditionType::Programmed,
-                    "Cloudflare has the tunnel's rules",
-                )),
-                None => Claim::Presumed(pending(ConditionType::Programmed)),
-            });
-            let with_programmed = |conditions: &[Condition], obstacle: &Option<Problem>| {
-                let programmed = obstacle
-                    .as_ref()
-                    .map(|cause| fails(ConditionType::Programmed, cause))
-                    .or_else(|| synced.clone());
-                claims(conditions)
-                    .into_iter()
-                    .chain(programmed)
-                    .collect::<Vec<_>>()
-            };
-            let listeners = listeners.iter().map(|listener| ListenerStatus {
-                name: listener.name.clone(),
-                kinds: listener.kinds.clone(),
-                attached_routes: listener.attached_routes,
-                conditions: with_programmed(&listener.conditions, &listener.obstacle),
-            });
-            let mut conditions = with_programmed(conditions, obstacle);
-            conditions.extend(adopted(report, facts));
-            conditions.extend(facts.and_then(connector));
-            Some(Whole {
-                conditions,
-                fields,
-                listeners: Some(listeners.collect()),
-            })
+        } => (conditions, obstacle, listeners),
+    };
+    let with_programmed = |conditions: &[Condition], obstacle: &Option<Problem>| {
+        let mut claims = claims(conditions);
+        claims.extend(match obstacle {
+            Some(cause) => Some(fails(ConditionType::Programmed, cause)),
+            None => facts.map(|facts| synced(facts.view)),
+        });
+        claims
+    };
+    let listeners = listeners.iter().map(|listener| ListenerStatus {
+        name: listener.name.clone(),
+        kinds: listener.kinds.clone(),
+        attached_routes: listener.attached_routes,
+        conditions: with_programmed(&listener.conditions, &listener.obstacle),
+    });
+    Whole {
+        conditions: with_programmed(conditions, obstacle),
+        fields: Vec::new(),
+        listeners: Some(listeners.collect()),
+    }
+}
+
+fn synced(view: &TunnelView<'_>) -> Claim {
+    const KIND: ConditionType = ConditionType::Programmed;
+    match view.obstacle() {
+        Some(cause) => fails(KIND, &cause),
+        None if view.report.has_synced() => {
+            Claim::Is(Condition::holds(KIND, "Cloudflare has the tunnel's rules"))
         }
+        None => Claim::Presumed(pending(KIND)),
     }
 }
 
@@ -242,7 +274,7 @@ fn parent(state: &ParentState, facts: &[Facts<'_>]) -> Option<Box<[Claim]>> {
         ParentState::Sibling => return None,
         ParentState::Frozen(cause) => {
             let own = [
-                unjudged(cause),
+                pending_acceptance(cause),
                 Claim::Presumed(Condition::reports(ConditionType::Programmed, cause)),
             ];
             return Some(own.into_iter().chain(keep_the_rest()).collect());

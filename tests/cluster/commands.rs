@@ -1038,7 +1038,7 @@ fn the_proxys_rights_are_not_needed_until_a_route_needs_the_proxy() {
     let missing = ["list/watch configmaps, rolebindings, roles, serviceaccounts"];
     run_as_limited(&world, "check")
         .says(0, &missing)
-        .says(0, &["before a route needs the proxy"]);
+        .says(0, &["before you use what needs them"]);
 
     let timed = rule("a", "/").with(json!({"timeouts": {"request": "1s"}}));
     world

@@ -15,6 +15,7 @@ mod holders;
 mod installations;
 mod kubernetes_faults;
 mod leadership;
+mod listener_sets;
 mod moves;
 mod provision;
 mod refusals;

@@ -187,7 +187,7 @@ fn each_near_miss_says_why_it_lost() {
         ),
         (
             json!({"parentRefs": [{"name": "theirs"}]}),
-            "none of its parents (default/theirs) is a Gateway of ours",
+            "none of its parents (default/theirs) is ours",
         ),
     ] {
         assert_near_miss(

@@ -116,12 +116,16 @@ fn status(object: &Value) -> String {
         let addresses = items(&status["addresses"])
             .iter()
             .map(|it| format!("at {}", text(&it["value"])));
+        let sets = status
+            .get("attachedListenerSets")
+            .map(|count| format!("({count} sets)"));
         lines.push(format!(
             "{title}: {}",
             words(
                 [conditions(status)]
                     .into_iter()
                     .chain(features)
+                    .chain(sets)
                     .chain(addresses)
             )
         ));

@@ -52,8 +52,7 @@ pub async fn run(args: &CheckArgs, settings: &Settings) -> anyhow::Result<Report
         args.service_account.as_deref(),
         settings.lease(&view.options.namespace),
     );
-    findings
-        .push(permissions::check(&client, account, &view.options, lease, &view.translation).await);
+    findings.push(permissions::check(&client, account, lease, &view).await);
     let mut rows: Vec<Row> = findings
         .into_iter()
         .map(|finding| Row {

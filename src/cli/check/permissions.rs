@@ -9,8 +9,12 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{Kind, Name},
-    cli::output::{Finding, Verdict},
+    cli::{
+        live::View,
+        output::{Finding, Verdict},
+    },
     cluster::request,
+    snapshot::Snapshot,
     translate::{Options, Translation},
     workloads,
 };
@@ -26,22 +30,29 @@ struct Right {
 }
 
 impl Right {
-    fn is_for_proxy(&self) -> bool {
+    /// Whether the daemon runs without it, as long as nothing uses what it is for.
+    fn can_wait(&self, snapshot: &Snapshot, needs_proxy: bool) -> bool {
         let is_about = |kind: &Kind| (kind.group(), kind.plural()) == (self.group, self.resource);
-        Kind::ALL
-            .into_iter()
-            .find(is_about)
-            .is_some_and(Kind::is_for_proxy)
+        match Kind::ALL.into_iter().find(is_about) {
+            Some(kind) if kind.is_for_proxy() => !needs_proxy,
+            Some(kind) => kind.may_be_withheld() && snapshot.all(kind).next().is_none(),
+            None => false,
+        }
     }
 }
 
 pub async fn check(
     client: &Client,
     account: Option<&str>,
-    options: &Options,
     lease: Option<Name>,
-    translation: &Translation,
+    view: &View,
 ) -> Finding {
+    let View {
+        snapshot,
+        options,
+        translation,
+        ..
+    } = view;
     let user = account.map(|name| format!("system:serviceaccount:{}:{name}", options.namespace));
     let rights = needed(options, lease, translation);
     let asks = rights.iter().map(async |right| {
@@ -70,7 +81,7 @@ pub async fn check(
         match answer {
             Ok(true) => {}
             Ok(false) => {
-                can_do_without &= right.is_for_proxy() && !needs_proxy;
+                can_do_without &= right.can_wait(snapshot, needs_proxy);
                 let object = format!("{}{place}", what.trim_end_matches('/'));
                 denied.entry(object).or_default().push(verb);
             }
@@ -89,7 +100,7 @@ pub async fn check(
         denied if can_do_without => Finding::new(
             "RBAC",
             Verdict::Warning,
-            format!("{who} may not {denied}. Grant these before a route needs the proxy"),
+            format!("{who} may not {denied}. Grant these before you use what needs them"),
         ),
         denied => Finding::new(
             "RBAC",
@@ -130,6 +141,7 @@ fn needed(options: &Options, lease: Option<Name>, translation: &Translation) -> 
         Kind::GatewayClass,
         Kind::GatewayClassConfig,
         Kind::Gateway,
+        Kind::ListenerSet,
         Kind::HttpRoute,
         Kind::GrpcRoute,
         Kind::BackendTlsPolicy,

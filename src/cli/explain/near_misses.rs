@@ -87,10 +87,7 @@ fn foreign_parents(route: &Object<RouteSpec>) -> Option<Loss> {
         .map(|parent| parent.target(route.meta.name.namespace()));
     Some((
         None,
-        format!(
-            "none of its parents ({}) is a Gateway of ours",
-            list(parents, ", ")
-        ),
+        format!("none of its parents ({}) is ours", list(parents, ", ")),
     ))
 }
 

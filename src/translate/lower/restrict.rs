@@ -310,10 +310,6 @@ pub fn ignored_field(field: OptionalField, no_proxy: Option<NoProxy>) -> Option<
             "tls.options have no effect",
             "set TLS up in the Cloudflare zone",
         ),
-        OptionalField::ListenerSets => (
-            "ListenerSets are not served",
-            "move their listeners into the Gateway",
-        ),
     };
     Some(Problem::unsupported(cause).cure(cure))
 }

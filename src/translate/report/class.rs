@@ -15,20 +15,21 @@ use crate::{
 /// claimed, since they include header matches, filters and weights.
 const FEATURES: &[&str] = &[
     "Gateway",
+    "GatewayAddressEmpty",
     "GatewayHTTPListenerIsolation",
     "HTTPRouteBackendProtocolWebSocket",
-    "HTTPRouteHostRewrite",
+    "HTTPRouteDestinationPortMatching",
     "HTTPRouteNamedRouteRule",
-    "HTTPRouteParentRefPort",
+    "ListenerSet",
     "ReferenceGrant",
 ];
-
 const FEATURES_WITH_PROXY: &[&str] = &[
     "BackendTLSPolicy",
     "BackendTLSPolicySANValidation",
     "GRPCRoute",
     "GRPCRouteNamedRouteRule",
     "Gateway",
+    "GatewayAddressEmpty",
     "GatewayBackendClientCertificate",
     "GatewayHTTPListenerIsolation",
     "HTTPRoute",
@@ -40,10 +41,10 @@ const FEATURES_WITH_PROXY: &[&str] = &[
     "HTTPRouteBackendRequestHeaderModification",
     "HTTPRouteBackendTimeout",
     "HTTPRouteCORS",
+    "HTTPRouteDestinationPortMatching",
     "HTTPRouteHostRewrite",
     "HTTPRouteMethodMatching",
     "HTTPRouteNamedRouteRule",
-    "HTTPRouteParentRefPort",
     "HTTPRoutePathRedirect",
     "HTTPRoutePathRewrite",
     "HTTPRoutePortRedirect",
@@ -54,6 +55,7 @@ const FEATURES_WITH_PROXY: &[&str] = &[
     "HTTPRouteRequestTimeout",
     "HTTPRouteResponseHeaderModification",
     "HTTPRouteSchemeRedirect",
+    "ListenerSet",
     "ReferenceGrant",
 ];
 

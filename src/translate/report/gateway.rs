@@ -1,17 +1,16 @@
-//! The reports of Gateways and their listeners.
+//! The reports of Gateways and their ListenerSets.
 
-use std::sync::Arc;
+use std::{rc::Rc, sync::Arc};
 
-use foldhash::{HashMap, HashSet};
-
+use super::listener::{self, Attached, ListenerReport, resolved_refs};
 use crate::{
-    api::{Kind, Name},
-    finding::{Condition, ConditionType, Problem, Reason, Truth, list},
+    api::{Key, Name},
+    finding::{Condition, ConditionType, Problem, Reason, Truth},
     identity::TunnelId,
     translate::{
         fit::Fitted,
         lower,
-        resolve::{Gateway, Listener, ListenerId, Resolved, Stored},
+        resolve::{Gateway, Listener, ListenerSet, Resolved, Stored},
         served::Served,
         settings::NoProxy,
     },
@@ -32,8 +31,17 @@ pub struct GatewayReport {
     pub address: Option<TunnelId>,
     pub stored: Stored,
     pub state: GatewayState,
+    /// Absent where we may not list them.
+    pub sets: Option<Vec<SetReport>>,
 }
 
+pub struct SetReport {
+    pub key: Key,
+    pub is_accepted: bool,
+    pub state: GatewayState,
+}
+
+/// Of a Gateway, or of one of its sets.
 pub enum GatewayState {
     Judged {
         conditions: Vec<Condition>,
@@ -47,16 +55,8 @@ pub enum GatewayState {
     Leaving,
 }
 
-pub struct ListenerReport {
-    pub name: String,
-    pub kinds: Vec<Kind>,
-    pub attached_routes: usize,
-    pub conditions: Vec<Condition>,
-    pub obstacle: Option<Problem>,
-}
-
 pub fn gateways(resolved: &Resolved, served: &[Served], fitted: &[Fitted]) -> Vec<GatewayReport> {
-    let attached = attached_routes(served);
+    let attached = Attached::count(served);
     let reports = resolved.gateways.values().map(|gateway| GatewayReport {
         name: gateway.name.clone(),
         uid: gateway.uid.clone(),
@@ -65,6 +65,11 @@ pub fn gateways(resolved: &Resolved, served: &[Served], fitted: &[Fitted]) -> Ve
         tunnel: gateway.group,
         address: gateway.address().cloned(),
         stored: gateway.stored.clone(),
+        sets: gateway.sets.as_ref().map(|sets| {
+            sets.iter()
+                .map(|set| set_report(gateway, set, &attached))
+                .collect()
+        }),
         state: match (&gateway.settings, &gateway.freeze) {
             _ if gateway.is_leaving => GatewayState::Leaving,
             (None, Some(freeze)) => GatewayState::Frozen(freeze.clone()),
@@ -77,36 +82,17 @@ pub fn gateways(resolved: &Resolved, served: &[Served], fitted: &[Fitted]) -> Ve
     reports.collect()
 }
 
-/// An accepted route counts once for each listener that it reaches.
-fn attached_routes(served: &[Served]) -> HashMap<ListenerId, usize> {
-    let mut counts = HashMap::default();
-    let mut reached = HashSet::default();
-    for of_route in served.chunk_by(|one, other| one.binding.route == other.binding.route) {
-        for Served { binding, .. } in of_route.iter().filter(|one| one.binding.is_accepted()) {
-            reached.extend(
-                binding
-                    .attachments
-                    .iter()
-                    .map(|attachment| attachment.listener.id),
-            );
-        }
-        for listener in reached.drain() {
-            *counts.entry(listener).or_default() += 1;
-        }
-    }
-    counts
-}
-
 fn judge(
     gateway: &Gateway,
-    attached: &HashMap<ListenerId, usize>,
+    attached: &Attached,
     no_proxy: Option<NoProxy>,
     tunnel: Option<&Fitted>,
 ) -> GatewayState {
+    let own = gateway.listeners_of(&gateway.key());
     let fault = gateway
         .rejection
         .clone()
-        .or_else(|| invalid_listeners(gateway));
+        .or_else(|| listener::invalid(&own));
     let mut accepted = Condition::unless(
         ConditionType::Accepted,
         fault.as_ref(),
@@ -127,7 +113,7 @@ fn judge(
     } else {
         refusal = fault.map(|fault| fault.with_reason(Reason::Invalid));
     }
-    let mut conditions = vec![accepted, resolved_refs(unresolved(gateway).as_ref())];
+    let mut conditions = vec![accepted, resolved_refs(unresolved(gateway, &own).as_ref())];
     let unchecked_tags = gateway
         .settings
         .as_ref()
@@ -152,10 +138,9 @@ fn judge(
             &problem,
         ));
     }
-    let listeners = gateway.listeners.iter().map(|listener| {
-        let attached_routes = attached.get(&listener.id).copied().unwrap_or_default();
-        judge_listener(listener, attached_routes, refusal.as_ref())
-    });
+    let listeners = own
+        .iter()
+        .map(|own| listener::report(own, attached, refusal.as_ref()));
     GatewayState::Judged {
         conditions,
         listeners: listeners.collect(),
@@ -163,68 +148,44 @@ fn judge(
     }
 }
 
-fn judge_listener(
-    listener: &Listener,
-    attached_routes: usize,
-    refusal: Option<&Problem>,
-) -> ListenerReport {
-    let mut conditions = vec![
-        Condition::unless(
-            ConditionType::Accepted,
-            listener.rejection.as_ref(),
-            "The listener is valid",
-        ),
-        resolved_refs(listener.unresolved()),
-    ];
-    if let Some(conflict) = &listener.conflict {
-        conditions.push(Condition::reports(ConditionType::Conflicted, conflict));
+fn set_report(gateway: &Gateway, set: &ListenerSet, attached: &Attached) -> SetReport {
+    let own = gateway.listeners_of(&set.key);
+    let fault = set.rejection.clone().or_else(|| listener::invalid(&own));
+    let refusal = set.rejection.clone().or_else(|| listener::unusable(&own));
+    let mut accepted = Condition::unless(
+        ConditionType::Accepted,
+        refusal.as_ref().or(fault.as_ref()),
+        "The ListenerSet is valid",
+    );
+    if refusal.is_none() {
+        accepted.status = Truth::True;
     }
-    if let Some(overlap) = &listener.overlap {
-        conditions.push(Condition::reports(ConditionType::OverlappingTls, overlap));
-    }
-    let obstacle = listener
-        .rejection
-        .as_ref()
-        .or(listener.bad_certificate.as_ref())
-        .or(refusal);
-    ListenerReport {
-        name: listener.name.clone(),
-        kinds: listener.kinds.clone(),
-        attached_routes,
-        conditions,
-        obstacle: obstacle.map(|problem| problem.clone().with_reason(Reason::Invalid)),
-    }
-}
-
-pub(super) fn resolved_refs(problem: Option<&Problem>) -> Condition {
-    Condition::unless(
-        ConditionType::ResolvedRefs,
-        problem,
-        "All references are resolved",
-    )
-}
-
-fn invalid_listeners(gateway: &Gateway) -> Option<Problem> {
-    let mut faults = Vec::new();
-    let mut valid = Vec::new();
-    for listener in &gateway.listeners {
-        match &listener.rejection {
-            Some(rejection) => faults.push(rejection.clone().within(&listener.name)),
-            None => valid.push(&listener.name),
-        }
-    }
-    let faults = Problem::merge(&faults)?;
-    let cause = if valid.is_empty() {
-        format!("No listener is valid. {faults}")
-    } else {
-        format!("Serving only {}. {faults}", list(valid, ", "))
+    let is_accepted = refusal.is_none();
+    let obstacle = refusal.map(|refusal| match refusal.reason {
+        Reason::ParentNotAccepted => refusal.with_reason(Reason::ParentNotProgrammed),
+        _ => refusal,
+    });
+    let state = match (&gateway.settings, &gateway.freeze) {
+        (None, Some(freeze)) => GatewayState::Frozen(freeze.clone()),
+        _ => GatewayState::Judged {
+            conditions: vec![accepted],
+            obstacle,
+            listeners: own
+                .iter()
+                .map(|own| listener::report(own, attached, None))
+                .collect(),
+        },
     };
-    Some(Problem::new(Reason::ListenersNotValid, cause))
+    SetReport {
+        key: set.key.clone(),
+        is_accepted,
+        state,
+    }
 }
 
-fn unresolved(gateway: &Gateway) -> Option<Problem> {
+fn unresolved(gateway: &Gateway, own: &[&Rc<Listener>]) -> Option<Problem> {
     let mut faults = Vec::from_iter(gateway.bad_client_certificate.clone());
-    for listener in &gateway.listeners {
+    for listener in own {
         if let Some(problem) = listener.unresolved() {
             let problem = problem.clone().with_reason(Reason::ListenersNotResolved);
             faults.push(problem.within(format_args!("Listener {}", listener.name)));

@@ -2,6 +2,7 @@
 
 mod class;
 mod gateway;
+mod listener;
 mod policy;
 mod route;
 

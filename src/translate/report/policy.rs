@@ -1,6 +1,6 @@
 //! The reports of BackendTLSPolicies.
 
-use super::gateway::resolved_refs;
+use super::listener::resolved_refs;
 use crate::{
     api::Name,
     finding::{Condition, ConditionType, Problem, Reason},
@@ -58,9 +58,9 @@ fn faults_without_proxy(demand: &Demand) -> (Option<Problem>, Option<Problem>) {
         Ok(verification) => lower::unverifiable(verification),
         Err(problem) => Some(problem.clone()),
     };
-    let unresolved = fault
+    let own_ca = fault
         .clone()
         .filter(|fault| fault.reason == Reason::NoValidCaCertificate)
         .map(|fault| fault.with_reason(Reason::InvalidKind));
-    (fault, unresolved)
+    (fault, demand.unresolved.clone().or(own_ca))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::gateway::resolved_refs;
+use super::listener::resolved_refs;
 use crate::{
     api::{Key, Reference},
     cloudflared::Rules,
@@ -130,7 +130,7 @@ fn judge(
         }),
         _ => Err(
             Problem::new(Reason::Invalid, "None of the route's listeners is accepted")
-                .cure("see the Gateway's status"),
+                .cure("see its parent's status"),
         ),
     };
     ParentState::Judged {

@@ -8,7 +8,7 @@ use super::{
     listener::{self, Listener},
 };
 use crate::{
-    api::{Key, Reference},
+    api::{Key, Kind, Reference},
     finding::{Problem, Reason, list},
     routing::Hostname,
 };
@@ -37,20 +37,15 @@ pub fn attach(
     parent: &Reference,
     gateway: &Gateway,
 ) -> Result<Vec<Attachment>, Problem> {
-    let name = &gateway.name;
-    if let Some(rejection) = &gateway.rejection {
-        let problem = rejection.clone().with_reason(Reason::NoMatchingParent);
-        return Err(problem.within(format_args!("Gateway {name} is not accepted")));
-    }
-
-    let mut listeners: Vec<&Rc<Listener>> = gateway.listeners.iter().collect();
+    let owner = accepted_parent(route, parent, gateway)?;
+    let mut listeners = gateway.listeners_of(&owner);
     listeners.retain(|listener| listener::is_selected(&listener.name, listener.port, parent));
     if listeners.is_empty() {
         let describe =
             |listener: &Rc<Listener>| format!("{} on port {}", listener.name, listener.port);
-        let has = list(gateway.listeners.iter().map(describe), ", ");
+        let has = list(gateway.listeners_of(&owner).into_iter().map(describe), ", ");
         let cause =
-            format!("Gateway {name} has no listener with that sectionName and port (it has {has})");
+            format!("{owner} has no listener with that sectionName and port (it has {has})");
         return Err(Problem::new(Reason::NoMatchingParent, cause));
     }
 
@@ -59,7 +54,7 @@ pub fn attach(
         listener.kinds.contains(&kind) && listener.admission.admits(cx.snapshot, namespace)
     });
     if listeners.is_empty() {
-        let cause = format!("Gateway {name} admits no {kind} from namespace {namespace} here");
+        let cause = format!("{owner} admits no {kind} from namespace {namespace} here");
         return Err(
             Problem::new(Reason::NotAllowedByListeners, cause).cure("see its allowedRoutes")
         );
@@ -84,10 +79,27 @@ pub fn attach(
                 .filter_map(|listener| listener.hostname.as_ref()),
             ", ",
         );
-        let cause =
-            format!("None of the route's hostnames is within those of Gateway {name} ({has})");
+        let cause = format!("None of the route's hostnames is within those of {owner} ({has})");
         return Err(Problem::new(Reason::NoMatchingListenerHostname, cause));
     }
     attachments.sort_by(|one, other| one.hostname.cmp(&other.hostname));
     Ok(attachments)
+}
+
+/// The Gateway, or the one of its sets that a parentRef names.
+fn accepted_parent(route: &Key, parent: &Reference, gateway: &Gateway) -> Result<Key, Problem> {
+    let name = parent.target(route.name.namespace());
+    let mut sets = gateway.sets.iter().flatten();
+    let (key, rejection) =
+        match sets.find(|set| parent.names(Kind::ListenerSet) && set.key.name == name) {
+            Some(set) => (set.key.clone(), &set.rejection),
+            None => (gateway.key(), &gateway.rejection),
+        };
+    match rejection {
+        Some(rejection) => {
+            let problem = rejection.clone().with_reason(Reason::NoMatchingParent);
+            Err(problem.within(format_args!("{key} is not accepted")))
+        }
+        None => Ok(key),
+    }
 }

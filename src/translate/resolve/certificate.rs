@@ -13,7 +13,7 @@ use rustls::{
 use super::context::Context;
 use crate::{
     api::{
-        Kind, Name, Object, Reference,
+        Key, Kind, Name, Object, Reference,
         gateway::{ClientValidation, GatewaySpec},
         secret::SecretContent,
     },
@@ -30,7 +30,13 @@ pub fn for_backends(
         return Ok(None);
     };
     let invalid = Reason::InvalidClientCertificateRef;
-    let Some(secret) = tls_secret(cx, &gateway.meta.name, reference, invalid)? else {
+    let Some(secret) = tls_secret(
+        cx,
+        &Key::new(Kind::Gateway, &gateway.meta.name),
+        reference,
+        invalid,
+    )?
+    else {
         return Ok(None);
     };
     let [chain, key] = ["tls.crt", "tls.key"]
@@ -63,23 +69,23 @@ fn check_usable(pair: &KeyPair) -> Result<(), &'static str> {
 
 pub fn check_key_pair(
     cx: &Context<'_>,
-    gateway: &Name,
+    owner: &Key,
     reference: &Reference,
     invalid: Reason,
 ) -> Result<(), Problem> {
-    tls_secret(cx, gateway, reference, invalid).map(drop)
+    tls_secret(cx, owner, reference, invalid).map(drop)
 }
 
 /// `invalid` is the reason for any fault but a missing grant.
 fn tls_secret<'a>(
     cx: &Context<'a>,
-    gateway: &Name,
+    owner: &Key,
     reference: &Reference,
     invalid: Reason,
 ) -> Result<Option<&'a SecretContent>, Problem> {
-    let name = reference.target(gateway.namespace());
+    let name = reference.target(owner.name.namespace());
     let kind = reference.kind.as_deref().unwrap_or("Secret");
-    cx.permit((Kind::Gateway, gateway.namespace()), (kind, &name))?;
+    cx.permit((owner.kind, owner.name.namespace()), (kind, &name))?;
     let fault = if reference.is(Kind::Secret) {
         match cx.secret(&name) {
             Ok(Some(SecretContent {

@@ -6,11 +6,12 @@ use super::{
     certificate,
     class::{Class, Classes},
     context::Context,
-    listener::{self, Listener},
+    listener::{Listener, Merged},
+    listener_set::{self, ListenerSet},
 };
 use crate::{
     api::{
-        GATEWAY_FINALIZER, INSTALLATION_LABEL, Name, Object,
+        GATEWAY_FINALIZER, INSTALLATION_LABEL, Key, Kind, Name, Object,
         gateway::{Address, GatewaySpec, GatewayStatus},
     },
     finding::{ConditionType, Problem, Reason, list},
@@ -35,11 +36,14 @@ pub struct Gateway {
     pub is_marked: bool,
     /// Absent where the class has no valid settings.
     pub settings: Option<Arc<ClassSettings>>,
-    /// What is wrong with its class, which freezes its tunnel.
+    /// Why its rules cannot be told, which freezes its tunnel.
     pub freeze: Option<Problem>,
     /// Why the Gateway as a whole is refused.
     pub rejection: Option<Problem>,
+    /// Its own, and then those of its sets.
     pub listeners: Vec<Rc<Listener>>,
+    /// The sets that name it, oldest first. Absent where we may not list them.
+    pub sets: Option<Vec<ListenerSet>>,
     pub tunnel: Option<TunnelKey>,
     /// The index of its tunnel among the resolved ones.
     pub group: Option<usize>,
@@ -58,7 +62,6 @@ pub enum OptionalField {
     Infrastructure,
     ClientCertificate,
     TlsOptions,
-    ListenerSets,
 }
 
 /// What a Gateway's status says today. Whoever can write that status could have put it there, so the id
@@ -68,6 +71,7 @@ pub struct Stored {
     pub tunnel: Option<TunnelId>,
     pub adopted: bool,
     pub accepted: bool,
+    has_sets: bool,
 }
 
 /// A Gateway that has our finalizer, though its class is not ours.
@@ -133,29 +137,35 @@ impl Gateway {
     ) -> Self {
         let Object { meta, spec, .. } = object;
         let class_name = Name::of(&spec.gateway_class_name);
-        let freeze = freeze(&class_name, class);
+        let stored = stored(object);
+        let freeze = freeze(&class_name, class).or_else(|| withheld(cx, &stored));
         // Clean-up goes on with what is remembered, so that objects can be deleted in any order.
         let settings = match meta.deleting {
             true => memory.settings.get(&class_name).cloned(),
             false => class.and_then(|class| class.settings.clone().ok()),
         };
         let client_certificate = certificate::for_backends(cx, object);
+        let rejection = settings
+            .as_ref()
+            .and_then(|settings| check(object, settings).err());
+        let mut merged = Merged::new(cx, object, number);
+        let is_accepted = rejection.is_none() && merged.any_is_accepted();
+        let sets = listener_set::merge(cx, object, is_accepted, &mut merged);
         let mut gateway = Self {
             name: meta.name.clone(),
             uid: meta.uid.as_str().into(),
             is_leaving: meta.deleting,
             is_finalized: meta.has_finalizer(GATEWAY_FINALIZER),
             is_marked: meta.annotation(INSTALLATION_LABEL) == Some(&cx.installation),
-            rejection: settings
-                .as_ref()
-                .and_then(|settings| check(object, settings).err()),
+            rejection,
             settings,
             freeze: freeze.filter(|_| !meta.deleting),
-            listeners: listener::resolve(cx, object, number),
+            listeners: merged.finish(),
+            sets: (!cx.snapshot.withheld.contains(&Kind::ListenerSet)).then_some(sets),
             tunnel: None,
             group: None,
             provisioned_name: None,
-            stored: stored(object),
+            stored,
             addresses: spec.addresses.clone(),
             bad_client_certificate: client_certificate.clone().err(),
             client_certificate: client_certificate.unwrap_or_default(),
@@ -202,6 +212,19 @@ impl Gateway {
 
     pub fn is_accepted(&self) -> bool {
         self.rejection.is_none() && self.listeners.iter().any(|listener| listener.is_accepted())
+    }
+
+    pub fn key(&self) -> Key {
+        Key::new(Kind::Gateway, &self.name)
+    }
+
+    /// The listeners of the Gateway itself, or of one of its sets.
+    pub fn listeners_of(&self, owner: &Key) -> Vec<&Rc<Listener>> {
+        let own = self
+            .listeners
+            .iter()
+            .filter(|listener| listener.owner == *owner);
+        own.collect()
     }
 
     pub fn tunnel_id(&self) -> Option<&TunnelId> {
@@ -271,6 +294,17 @@ fn freeze(name: &Name, class: Option<&Class>) -> Option<Problem> {
     )))
 }
 
+/// Objects that we may not list any more must not read as deleted.
+fn withheld(cx: &Context<'_>, stored: &Stored) -> Option<Problem> {
+    let kind = Some(Kind::ListenerSet)
+        .filter(|kind| stored.has_sets && cx.snapshot.withheld.contains(kind))?;
+    let cause = format!("The tunnel stays as it is, since its {kind}s cannot be listed");
+    Some(
+        Problem::new(Reason::Frozen, cause)
+            .cure(format!("grant list and watch on {}", kind.plural())),
+    )
+}
+
 fn stored(object: &Object<GatewaySpec>) -> Stored {
     let status: GatewayStatus = object.status();
     let holds = |kind: ConditionType| {
@@ -283,6 +317,7 @@ fn stored(object: &Object<GatewaySpec>) -> Stored {
         tunnel: status.tunnel(),
         adopted: holds(ConditionType::Adopted),
         accepted: holds(ConditionType::Accepted),
+        has_sets: status.attached_listener_sets > 0,
     }
 }
 
@@ -336,15 +371,6 @@ fn optional_fields(spec: &GatewaySpec) -> Vec<OptionalField> {
         .any(|tls| !tls.options.is_empty())
     {
         fields.push(OptionalField::TlsOptions);
-    }
-    if spec
-        .allowed_listeners
-        .namespaces
-        .from
-        .as_deref()
-        .is_some_and(|from| from != "None")
-    {
-        fields.push(OptionalField::ListenerSets);
     }
     fields
 }

@@ -1,4 +1,4 @@
-//! A Gateway's listeners: which are valid, and what each admits.
+//! The listeners of a Gateway and of its ListenerSets: which are valid, and what each admits.
 
 use std::rc::Rc;
 
@@ -7,7 +7,7 @@ use kube::core::{Selector, SelectorExt};
 use super::{certificate, context::Context};
 use crate::{
     api::{
-        GATEWAY_GROUP, Kind, Name, Object, Reference,
+        GATEWAY_GROUP, Key, Kind, Name, Object, Reference,
         gateway::{ClientValidation, GatewaySpec, ListenerSpec, Namespaces, RouteKind},
     },
     finding::{Problem, Reason},
@@ -24,6 +24,8 @@ pub struct ListenerId {
 
 pub struct Listener {
     pub id: ListenerId,
+    /// The Gateway or ListenerSet that lists it.
+    pub owner: Key,
     pub name: String,
     pub port: i32,
     /// Its protocol is `HTTP`.
@@ -42,9 +44,9 @@ pub struct Listener {
     bad_kinds: Option<Problem>,
 }
 
-/// The namespaces whose routes a listener admits.
+/// The namespaces whose routes a listener admits, or whose ListenerSets a Gateway does.
 pub enum Admission {
-    /// That of this Gateway.
+    /// That of this Gateway or ListenerSet.
     Same(Name),
     All,
     Selected(Selector),
@@ -53,12 +55,12 @@ pub enum Admission {
 }
 
 impl Admission {
-    pub fn new(namespaces: &Namespaces, gateway: &Name) -> Self {
+    pub fn new(namespaces: &Namespaces, owner: &Name) -> Self {
         match (
             namespaces.from.as_deref().unwrap_or("Same"),
             &namespaces.selector,
         ) {
-            ("Same", _) => Self::Same(gateway.clone()),
+            ("Same", _) => Self::Same(owner.clone()),
             ("All", _) => Self::All,
             ("Selector", None) => Self::Nobody(Problem::unsupported(
                 "from is Selector, but there is no selector",
@@ -78,7 +80,7 @@ impl Admission {
 
     pub fn admits(&self, snapshot: &Snapshot, namespace: &str) -> bool {
         match self {
-            Self::Same(gateway) => gateway.namespace() == namespace,
+            Self::Same(owner) => owner.namespace() == namespace,
             Self::All => true,
             Self::Selected(selector) => {
                 let found = snapshot.namespaces.get(&Name::of(namespace));
@@ -89,61 +91,91 @@ impl Admission {
     }
 }
 
-/// `number` tells the Gateway from the others.
-pub fn resolve(
-    cx: &Context<'_>,
-    gateway: &Object<GatewaySpec>,
+/// A Gateway's effective listeners: its own, and then those of its sets, oldest first.
+pub struct Merged<'a> {
+    gateway: &'a Object<GatewaySpec>,
+    /// Tells the Gateway from the others.
     number: usize,
-) -> Vec<Rc<Listener>> {
-    let mut listeners = Vec::new();
-    for (position, spec) in gateway.spec.listeners.iter().enumerate() {
-        listeners.push(Listener::new(
-            cx,
+    listeners: Vec<Listener>,
+}
+
+impl<'a> Merged<'a> {
+    pub fn new(cx: &Context<'_>, gateway: &'a Object<GatewaySpec>, number: usize) -> Self {
+        let mut merged = Self {
             gateway,
-            ListenerId {
-                gateway: number,
-                position,
-            },
-            spec,
-        ));
+            number,
+            listeners: Vec::new(),
+        };
+        merged.add(
+            cx,
+            &Key::new(Kind::Gateway, &gateway.meta.name),
+            &gateway.spec.listeners,
+        );
+        merged
     }
-    let ceded: Vec<_> = listeners
-        .iter()
-        .map(|listener| listener.cedes_to(&listeners))
-        .collect();
-    let finished = listeners.into_iter().zip(ceded);
-    finished
-        .map(|(listener, ceded)| Rc::new(Listener { ceded, ..listener }))
-        .collect()
+
+    /// Adds the listeners of one object. In a conflict with an earlier object's, they lose.
+    pub fn add(&mut self, cx: &Context<'_>, owner: &Key, specs: &[ListenerSpec]) {
+        let earlier = self.listeners.len();
+        for (index, spec) in specs.iter().enumerate() {
+            let id = ListenerId {
+                gateway: self.number,
+                position: self.listeners.len(),
+            };
+            let siblings = on_same_port(specs, index, spec);
+            let mut listener = Listener::new(cx, self.gateway, owner, id, spec, siblings);
+            let mut winners = self.listeners.iter().take(earlier);
+            if let Some(conflict) = winners.find_map(|winner| listener.loses_to(spec, winner)) {
+                listener.rejection = Some(conflict.clone());
+                listener.conflict = Some(conflict);
+            }
+            self.listeners.push(listener);
+        }
+    }
+
+    pub fn any_is_accepted(&self) -> bool {
+        self.listeners.iter().any(Listener::is_accepted)
+    }
+
+    pub fn finish(self) -> Vec<Rc<Listener>> {
+        let all = self.listeners;
+        let ceded: Vec<_> = all.iter().map(|listener| listener.cedes_to(&all)).collect();
+        let finished = all.into_iter().zip(ceded);
+        finished
+            .map(|(listener, ceded)| Rc::new(Listener { ceded, ..listener }))
+            .collect()
+    }
 }
 
 impl Listener {
-    fn new(
+    /// `siblings` are its owner's other listeners on the same port.
+    fn new<'a>(
         cx: &Context<'_>,
         gateway: &Object<GatewaySpec>,
+        owner: &Key,
         id: ListenerId,
         spec: &ListenerSpec,
+        siblings: impl Iterator<Item = &'a ListenerSpec> + Clone,
     ) -> Self {
-        let name = &gateway.meta.name;
         let hostname = match &spec.hostname {
             Some(text) => Hostname::parse(text),
             None => Ok(Hostname::default()),
         };
-        let admission = Admission::new(&spec.allowed_routes.namespaces, name);
+        let admission = Admission::new(&spec.allowed_routes.namespaces, &owner.name);
         let validation = gateway
             .spec
             .tls
             .frontend
             .validation(spec.port)
             .filter(|_| spec.protocol == "HTTPS");
-        let rivals = || on_same_port(&gateway.spec, id.position, spec);
-        let conflict = rivals().find_map(|other| conflict(spec, other));
+        let conflict = siblings.clone().find_map(|other| conflict(spec, other));
         let rejection = unsupported_protocol(spec)
             .or_else(|| conflict.clone())
             .or_else(|| hostname.clone().err().map(Problem::unsupported))
             .or_else(|| unsupported_value(spec, &admission, validation));
         Self {
             id,
+            owner: owner.clone(),
             name: spec.name.clone(),
             port: spec.port,
             is_cleartext: spec.protocol == "HTTP",
@@ -153,10 +185,29 @@ impl Listener {
             ceded: Vec::new(),
             rejection,
             conflict,
-            overlap: rivals().find_map(|other| overlap(spec, other)),
-            bad_certificate: check_certificates(cx, name, spec, validation).err(),
+            overlap: siblings.clone().find_map(|other| overlap(spec, other)),
+            bad_certificate: check_certificates(cx, &gateway.meta.name, owner, spec, validation)
+                .err(),
             bad_kinds: bad_kinds(spec),
         }
+    }
+
+    /// The message names nothing of the winner, which may be another team's.
+    fn loses_to(&self, spec: &ListenerSpec, winner: &Self) -> Option<Problem> {
+        let port = self.port;
+        if !winner.is_accepted() || winner.port != port || spec.protocol == "UDP" {
+            return None;
+        }
+        if !is_http(spec) || winner.is_cleartext != self.is_cleartext {
+            let cause =
+                format!("An earlier listener of the Gateway uses port {port} for another protocol");
+            return Some(Problem::new(Reason::ProtocolConflict, cause).cure("use another port"));
+        }
+        (winner.hostname == self.hostname).then(|| {
+            let cause =
+                format!("An earlier listener of the Gateway has the same hostname on port {port}");
+            Problem::new(Reason::HostnameConflict, cause).cure("use another hostname")
+        })
     }
 
     fn cedes_to(&self, all: &[Self]) -> Vec<Hostname> {
@@ -202,12 +253,11 @@ fn is_http(spec: &ListenerSpec) -> bool {
 
 /// The other listeners that this one must be told from. One of another protocol is refused anyway.
 fn on_same_port<'a>(
-    gateway: &'a GatewaySpec,
+    all: &'a [ListenerSpec],
     position: usize,
     spec: &'a ListenerSpec,
-) -> impl Iterator<Item = &'a ListenerSpec> {
-    let others = gateway
-        .listeners
+) -> impl Iterator<Item = &'a ListenerSpec> + Clone {
+    let others = all
         .iter()
         .enumerate()
         .filter(move |(other, _)| *other != position);
@@ -248,11 +298,12 @@ fn unsupported_value(
 fn check_certificates(
     cx: &Context<'_>,
     gateway: &Name,
+    owner: &Key,
     spec: &ListenerSpec,
     validation: Option<&ClientValidation>,
 ) -> Result<(), Problem> {
     for reference in spec.tls.iter().flat_map(|tls| &tls.certificate_refs) {
-        certificate::check_key_pair(cx, gateway, reference, Reason::InvalidCertificateRef)?;
+        certificate::check_key_pair(cx, owner, reference, Reason::InvalidCertificateRef)?;
     }
     match validation {
         Some(validation) => certificate::check_authorities(cx, gateway, validation),

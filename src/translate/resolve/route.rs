@@ -12,7 +12,7 @@ use super::{
     tls_policy::Policies,
 };
 use crate::{
-    api::{Key, Kind, Object, Reference, route::RouteSpec},
+    api::{Key, Object, Reference, route::RouteSpec},
     finding::{Findings, Part, Problem},
     routing::{Hostname, Match},
     translate::settings::ClassSettings,
@@ -102,20 +102,20 @@ pub fn resolve<'a>(
     (routes, bindings)
 }
 
-/// The distinct parentRefs that name a live Gateway of ours, or one of a sibling instance.
+/// The distinct parentRefs that lead to a live Gateway of ours, or one of a sibling instance.
 fn named_parents<'a>(
     cx: &Context<'_>,
     gateways: &'a Gateways,
     route: &'a Object<RouteSpec>,
 ) -> Vec<NamedParent<'a>> {
     let mut found: Vec<NamedParent<'_>> = Vec::new();
-    for reference in route
-        .spec
-        .parent_refs
-        .iter()
-        .filter(|reference| reference.is(Kind::Gateway))
-    {
-        let name = reference.target(route.meta.name.namespace());
+    for reference in &route.spec.parent_refs {
+        let Some(name) = cx
+            .snapshot
+            .gateway_of(reference, route.meta.name.namespace())
+        else {
+            continue;
+        };
         let gateway = gateways.get(&name).filter(|gateway| !gateway.is_leaving);
         let is_repeated = found.iter().any(|(seen, _)| *seen == reference);
         if (gateway.is_some() || cx.is_siblings(&name)) && !is_repeated {

@@ -50,6 +50,7 @@ pub(super) const KINDS: &[Kind] = &[
     ),
     global("GatewayClass", GATEWAY, "gatewayclasses"),
     namespaced("Gateway", GATEWAY, "gateways"),
+    namespaced("ListenerSet", GATEWAY, "listenersets"),
     namespaced("HTTPRoute", GATEWAY, "httproutes"),
     namespaced("GRPCRoute", GATEWAY, "grpcroutes"),
     namespaced("BackendTLSPolicy", GATEWAY, "backendtlspolicies"),

@@ -11,6 +11,5 @@ metadata: {name: edge}
 spec:
   gatewayClassName: cf
   infrastructure: {labels: {team: red}}
-  allowedListeners: {namespaces: {from: All}}
   tls: {backend: {clientCertificateRef: {name: client, namespace: vault}}}
   listeners: [{name: https, protocol: HTTPS, port: 443, tls: {options: {example.com/min-version: "1.3"}}}]
