@@ -57,6 +57,12 @@ pub struct ListenerSpec {
     pub allowed_routes: AllowedRoutes,
 }
 
+impl ListenerSpec {
+    pub fn has_tls_options(&self) -> bool {
+        self.tls.as_ref().is_some_and(|tls| !tls.options.is_empty())
+    }
+}
+
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ListenerTls {
@@ -168,7 +174,8 @@ pub struct ClientValidation {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct GatewayStatus {
-    pub attached_listener_sets: usize,
+    /// We write it only where some set names the Gateway.
+    pub attached_listener_sets: Option<usize>,
     pub addresses: Vec<Address>,
     pub conditions: Vec<StoredCondition>,
 }

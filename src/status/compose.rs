@@ -29,7 +29,7 @@ pub fn compose<'a>(
     facts: &'a [Facts<'_>],
 ) -> impl Iterator<Item = (Key, Status)> + 'a {
     let classes = translation.classes.iter().map(|class| {
-        let features = class.features.map(|all| {
+        let features = class.features.as_ref().map(|all| {
             (
                 "supportedFeatures",
                 all.iter().map(|name| json!({"name": name})).collect(),
@@ -138,10 +138,19 @@ fn gateway(report: &GatewayReport, facts: Option<&Facts<'_>>) -> Option<Whole> {
     let address = ("addresses", address.unwrap_or(Value::Null));
     match &report.state {
         GatewayState::Leaving => {
-            let cause = facts?.view.cleanup_obstacle()?;
-            whole
-                .conditions
-                .push(fails(ConditionType::Programmed, &cause));
+            let view = facts?.view;
+            match view.cleanup_obstacle() {
+                Some(cause) => whole
+                    .conditions
+                    .push(fails(ConditionType::Programmed, &cause)),
+                None if view.report.moving.is_empty() || !report.stored.accepted => return None,
+                None => {
+                    whole.conditions = draining()
+                        .into_iter()
+                        .chain(adopted(report, facts))
+                        .collect()
+                }
+            }
         }
         GatewayState::Frozen(_) => {
             whole
@@ -158,6 +167,18 @@ fn gateway(report: &GatewayReport, facts: Option<&Facts<'_>>) -> Option<Whole> {
         }
     }
     Some(whole)
+}
+
+/// Of a deleted Gateway that stays for `CF_DRAIN_TIME`, which is too long to leave its status behind.
+fn draining() -> [Claim; 2] {
+    let serves = "The tunnel serves the hostnames that are moving, until they have drained";
+    [
+        Claim::Is(Condition::holds(
+            ConditionType::Accepted,
+            "The Gateway is being deleted",
+        )),
+        Claim::Is(Condition::holds(ConditionType::Programmed, serves)),
+    ]
 }
 
 /// The field is left out where no set names the Gateway, since older CRDs would drop it at every write.

@@ -179,7 +179,15 @@ fn a_deleted_gateway_waits_for_its_moving_route() {
     begin_move(&world, route_moved());
     world.cluster.delete("Gateway", GATEWAY);
     assert_not_moved(&world);
-    assert!(world.cluster.get("Gateway", GATEWAY).is_some());
+    world.has(
+        "Gateway",
+        GATEWAY,
+        &[
+            "Accepted=True",
+            "Programmed=True",
+            "tunnelgate.dev/Adopted=True",
+        ],
+    );
 
     finish_move(&world);
     world.gone("Gateway", GATEWAY);

@@ -2,9 +2,10 @@
 
 use std::io;
 
+use serde_json::json;
 use testbed::{
     manifests,
-    objects::{items, text},
+    objects::{CLASS, class, class_config, items, object, text},
 };
 
 use crate::{
@@ -143,4 +144,43 @@ fn a_closed_pipe_is_no_error() {
             "{args}"
         );
     }
+}
+
+#[test]
+fn the_features_that_are_claimed_follow_the_mode_and_the_channel() {
+    let features = |mode: &str, channel: &str| {
+        let config = class_config(
+            CLASS,
+            json!({"provision": {"namePrefix": "a"}, "cloudflared": null, "proxy": {"mode": mode}}),
+        );
+        let annotations = json!({"gateway.networking.k8s.io/channel": channel});
+        let crd = object(
+            "CustomResourceDefinition",
+            "httproutes.gateway.networking.k8s.io",
+            json!({"metadata": {"annotations": annotations}}),
+        );
+        let rendering = pipe(
+            "render -o json -f -",
+            json!([config, class(CLASS), crd]).to_string(),
+        )
+        .json();
+        let all = items(&rendering["statuses"][0]["status"]["supportedFeatures"]).iter();
+        let names: Vec<String> = all
+            .map(|feature| text(&feature["name"]).to_owned())
+            .collect();
+        assert!(names.is_sorted());
+        [
+            "ListenerSet",
+            "HTTPRouteHostRewrite",
+            "HTTPRouteRetry",
+            "HTTPRouteParentRefPort",
+        ]
+        .map(|name| names.iter().any(|it| it == name))
+    };
+    assert_eq!(
+        features("Never", "experimental"),
+        [true, false, false, false]
+    );
+    assert_eq!(features("Auto", "standard"), [true, true, false, false]);
+    assert_eq!(features("Auto", "experimental"), [true, true, true, false]);
 }

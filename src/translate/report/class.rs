@@ -11,8 +11,7 @@ use crate::{
     },
 };
 
-/// Sorted, as the field requires. Without the proxy the core features (`HTTPRoute`, `GRPCRoute`) are not
-/// claimed, since they include header matches, filters and weights.
+/// Only features whose conformance tests all pass are claimed.
 const FEATURES: &[&str] = &[
     "Gateway",
     "GatewayAddressEmpty",
@@ -23,28 +22,22 @@ const FEATURES: &[&str] = &[
     "ListenerSet",
     "ReferenceGrant",
 ];
-const FEATURES_WITH_PROXY: &[&str] = &[
-    "BackendTLSPolicy",
+/// The core features include header matches, filters and weights, so they are among these.
+const FEATURES_OF_PROXY: &[&str] = &[
     "BackendTLSPolicySANValidation",
     "GRPCRoute",
     "GRPCRouteNamedRouteRule",
-    "Gateway",
-    "GatewayAddressEmpty",
     "GatewayBackendClientCertificate",
-    "GatewayHTTPListenerIsolation",
     "HTTPRoute",
     "HTTPRoute303RedirectStatusCode",
     "HTTPRoute307RedirectStatusCode",
     "HTTPRoute308RedirectStatusCode",
     "HTTPRouteBackendProtocolH2C",
-    "HTTPRouteBackendProtocolWebSocket",
     "HTTPRouteBackendRequestHeaderModification",
     "HTTPRouteBackendTimeout",
     "HTTPRouteCORS",
-    "HTTPRouteDestinationPortMatching",
     "HTTPRouteHostRewrite",
     "HTTPRouteMethodMatching",
-    "HTTPRouteNamedRouteRule",
     "HTTPRoutePathRedirect",
     "HTTPRoutePathRewrite",
     "HTTPRoutePortRedirect",
@@ -55,15 +48,13 @@ const FEATURES_WITH_PROXY: &[&str] = &[
     "HTTPRouteRequestTimeout",
     "HTTPRouteResponseHeaderModification",
     "HTTPRouteSchemeRedirect",
-    "ListenerSet",
-    "ReferenceGrant",
 ];
 
 pub struct ClassReport {
     pub name: Name,
     pub conditions: Vec<Condition>,
     /// Absent where the installed CRD has no field for them.
-    pub features: Option<&'static [&'static str]>,
+    pub features: Option<Vec<&'static str>>,
     pub in_use: bool,
     pub settings: Option<Arc<ClassSettings>>,
     /// What is wrong with its config or Secrets.
@@ -88,10 +79,18 @@ pub fn classes(classes: &Classes, version: &BundleVersion) -> Vec<ClassReport> {
             invalid,
             "The class is served by tunnelgate",
         );
-        let features = match &class.settings {
-            Ok(settings) if settings.has_proxy() => FEATURES_WITH_PROXY,
-            _ => FEATURES,
-        };
+        let has_proxy = class
+            .settings
+            .as_ref()
+            .is_ok_and(|settings| settings.has_proxy());
+        let mut features = FEATURES.to_vec();
+        if has_proxy {
+            features.extend(FEATURES_OF_PROXY);
+            // The standard CRDs have no field for it.
+            features.extend(version.is_experimental.then_some("HTTPRouteRetry"));
+        }
+        // The field must be sorted.
+        features.sort_unstable();
         ClassReport {
             name: name.clone(),
             conditions: vec![accepted, supported.clone()],

@@ -10,7 +10,7 @@ use crate::{
     translate::{
         fit::Fitted,
         lower,
-        resolve::{Gateway, Listener, ListenerSet, Resolved, Stored},
+        resolve::{Gateway, Listener, ListenerSet, OptionalField, Resolved, Stored},
         served::Served,
         settings::NoProxy,
     },
@@ -165,10 +165,13 @@ fn set_report(gateway: &Gateway, set: &ListenerSet, attached: &Attached) -> SetR
         Reason::ParentNotAccepted => refusal.with_reason(Reason::ParentNotProgrammed),
         _ => refusal,
     });
+    let ignored =
+        lower::ignored_field(OptionalField::TlsOptions, None).filter(|_| set.has_tls_options);
+    let degraded = ignored.map(|problem| Condition::reports(ConditionType::Degraded, &problem));
     let state = match (&gateway.settings, &gateway.freeze) {
         (None, Some(freeze)) => GatewayState::Frozen(freeze.clone()),
         _ => GatewayState::Judged {
-            conditions: vec![accepted],
+            conditions: [accepted].into_iter().chain(degraded).collect(),
             obstacle,
             listeners: own
                 .iter()

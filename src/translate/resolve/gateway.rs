@@ -12,7 +12,7 @@ use super::{
 use crate::{
     api::{
         GATEWAY_FINALIZER, INSTALLATION_LABEL, Key, Kind, Name, Object,
-        gateway::{Address, GatewaySpec, GatewayStatus},
+        gateway::{Address, GatewaySpec, GatewayStatus, ListenerSpec},
     },
     finding::{ConditionType, Problem, Reason, list},
     identity::TunnelId,
@@ -317,7 +317,7 @@ fn stored(object: &Object<GatewaySpec>) -> Stored {
         tunnel: status.tunnel(),
         adopted: holds(ConditionType::Adopted),
         accepted: holds(ConditionType::Accepted),
-        has_sets: status.attached_listener_sets > 0,
+        has_sets: status.attached_listener_sets.is_some(),
     }
 }
 
@@ -364,12 +364,7 @@ fn optional_fields(spec: &GatewaySpec) -> Vec<OptionalField> {
     if spec.tls.backend.client_certificate_ref.is_some() {
         fields.push(OptionalField::ClientCertificate);
     }
-    if spec
-        .listeners
-        .iter()
-        .flat_map(|listener| &listener.tls)
-        .any(|tls| !tls.options.is_empty())
-    {
+    if spec.listeners.iter().any(ListenerSpec::has_tls_options) {
         fields.push(OptionalField::TlsOptions);
     }
     fields

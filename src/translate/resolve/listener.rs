@@ -28,7 +28,8 @@ pub struct Listener {
     pub owner: Key,
     pub name: String,
     pub port: i32,
-    /// Its protocol is `HTTP`.
+    is_http: bool,
+    /// Its protocol is `HTTP`, as opposed to `HTTPS`.
     pub is_cleartext: bool,
     /// `None` for a hostname that is not valid, which intersects nothing.
     pub hostname: Option<Hostname>,
@@ -124,8 +125,16 @@ impl<'a> Merged<'a> {
             };
             let siblings = on_same_port(specs, index, spec);
             let mut listener = Listener::new(cx, self.gateway, owner, id, spec, siblings);
-            let mut winners = self.listeners.iter().take(earlier);
-            if let Some(conflict) = winners.find_map(|winner| listener.loses_to(spec, winner)) {
+            let rivals = self.listeners.iter().take(earlier);
+            let mut rivals =
+                rivals.filter(|it| it.port == spec.port && it.is_http && it.conflict.is_none());
+            if rivals.clone().any(|rival| listener.overlaps(rival)) {
+                let cause = "The hostname overlaps that of an earlier listener of the Gateway; requests go by their Host";
+                listener
+                    .overlap
+                    .get_or_insert(Problem::new(Reason::OverlappingHostnames, cause));
+            }
+            if let Some(conflict) = rivals.find_map(|rival| listener.loses_to(spec, rival)) {
                 listener.rejection = Some(conflict.clone());
                 listener.conflict = Some(conflict);
             }
@@ -178,6 +187,7 @@ impl Listener {
             owner: owner.clone(),
             name: spec.name.clone(),
             port: spec.port,
+            is_http: is_http(spec),
             is_cleartext: spec.protocol == "HTTP",
             hostname: hostname.ok(),
             kinds: route_kinds(spec),
@@ -195,7 +205,7 @@ impl Listener {
     /// The message names nothing of the winner, which may be another team's.
     fn loses_to(&self, spec: &ListenerSpec, winner: &Self) -> Option<Problem> {
         let port = self.port;
-        if !winner.is_accepted() || winner.port != port || spec.protocol == "UDP" {
+        if spec.protocol == "UDP" {
             return None;
         }
         if !is_http(spec) || winner.is_cleartext != self.is_cleartext {
@@ -208,6 +218,14 @@ impl Listener {
                 format!("An earlier listener of the Gateway has the same hostname on port {port}");
             Problem::new(Reason::HostnameConflict, cause).cure("use another hostname")
         })
+    }
+
+    fn overlaps(&self, other: &Self) -> bool {
+        let hostnames = self.hostname.as_ref().zip(other.hostname.as_ref());
+        let are_https = [self, other]
+            .iter()
+            .all(|it| it.is_http && !it.is_cleartext);
+        are_https && hostnames.is_some_and(|(one, other)| one.intersect(other).is_some())
     }
 
     fn cedes_to(&self, all: &[Self]) -> Vec<Hostname> {

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     api::{
         Key, Kind, Name, Object,
-        gateway::{GatewaySpec, ListenerSetSpec},
+        gateway::{GatewaySpec, ListenerSetSpec, ListenerSpec},
     },
     finding::{Problem, Reason},
 };
@@ -16,6 +16,7 @@ pub struct ListenerSet {
     pub key: Key,
     /// Why none of its listeners is among the Gateway's.
     pub rejection: Option<Problem>,
+    pub has_tls_options: bool,
 }
 
 /// Judges the sets that name a Gateway, oldest first, and adds the listeners of those that it takes.
@@ -49,7 +50,15 @@ pub fn merge(
         if rejection.is_none() {
             merged.add(cx, &key, &object.spec.listeners);
         }
-        sets.push(ListenerSet { key, rejection });
+        sets.push(ListenerSet {
+            key,
+            rejection,
+            has_tls_options: object
+                .spec
+                .listeners
+                .iter()
+                .any(ListenerSpec::has_tls_options),
+        });
     }
     sets
 }

@@ -17,6 +17,8 @@ pub struct BundleVersion {
     pub unsupported: Option<Problem>,
     /// Whether a GatewayClass can store `supportedFeatures`.
     pub has_features: bool,
+    /// Whether HTTPRoute has the experimental channel's fields.
+    pub is_experimental: bool,
 }
 
 impl BundleVersion {
@@ -51,6 +53,8 @@ impl BundleVersion {
         Self {
             unsupported: (!odd.is_empty())
                 .then(|| Problem::new(Reason::UnsupportedVersion, message)),
+            is_experimental: crd(Kind::HttpRoute)
+                .is_some_and(|crd| crd.annotation(CHANNEL) == Some("experimental")),
             has_features: !crd(Kind::GatewayClass).is_some_and(predates_features),
         }
     }

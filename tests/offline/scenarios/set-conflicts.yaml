@@ -55,3 +55,22 @@ metadata: {name: b-old, namespace: default}
 spec:
   parentRefs: [{kind: ListenerSet, name: older}]
   rules: [{backendRefs: [{name: old, port: 80}]}]
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {name: strict}
+spec:
+  gatewayClassName: cf
+  allowedListeners: {namespaces: {from: All}}
+  listeners:
+    - {name: wide, protocol: HTTPS, port: 443, hostname: "*.example.org"}
+    - {name: refused, protocol: HTTPS, port: 443, hostname: bank.example.org, tls: {mode: Passthrough}}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: ListenerSet
+metadata: {name: beside}
+spec:
+  parentRef: {name: strict}
+  listeners:
+    - {name: bank, protocol: HTTPS, port: 443, hostname: bank.example.org}
+    - {name: news, protocol: HTTPS, port: 443, hostname: news.example.org, tls: {options: {example.com/min-version: "1.3"}}}
