@@ -7,7 +7,7 @@ use std::{
 
 use tokio::time::Instant;
 
-use crate::api::Key;
+use crate::api::{Key, Kind};
 
 /// Writes in flight in each lane.
 const AT_ONCE: usize = 4;
@@ -22,9 +22,8 @@ pub struct Schedule {
     /// An object that is not here is idle.
     states: HashMap<Key, State>,
     timers: BTreeSet<(Instant, Key)>,
-    /// Routes have a lane of their own, so that a backlog of them delays no finalizer or connector.
-    routes: Lane,
-    others: Lane,
+    /// A backlog in one delays no other: routes can be thousands, and each new Gateway brings a connector's objects.
+    lanes: [Lane; 3],
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -73,8 +72,9 @@ impl Schedule {
         self.states
             .retain(|key, state| *state == State::InFlight || wanted(key));
         self.timers.retain(|(_, key)| wanted(key));
-        self.routes.queue.retain(&wanted);
-        self.others.queue.retain(&wanted);
+        for lane in &mut self.lanes {
+            lane.queue.retain(&wanted);
+        }
     }
 
     /// An object that is due, and whose lane has room. It is idle until it is launched or told to rest.
@@ -83,21 +83,15 @@ impl Schedule {
         while let Some((_, key)) = self.timers.first().filter(|(at, _)| *at <= now).cloned() {
             self.enqueue(&key, VecDeque::push_back);
         }
-        let key = self.others.next(now).or_else(|| self.routes.next(now))?;
+        let key = self.lanes.iter_mut().find_map(|lane| lane.next(now))?;
         self.states.remove(&key);
         Some(key)
     }
 
-    /// When [`Self::next`] may have more to give, other than through a change or a ended.
+    /// When [`Self::next`] may have more to give, other than through a change or a write that ends.
     pub fn wake_at(&self) -> Option<Instant> {
-        [
-            self.routes.paused_until,
-            self.others.paused_until,
-            self.timers.first().map(|(at, _)| *at),
-        ]
-        .into_iter()
-        .flatten()
-        .min()
+        let pauses = self.lanes.iter().filter_map(|lane| lane.paused_until);
+        pauses.chain(self.timers.first().map(|(at, _)| *at)).min()
     }
 
     pub fn rest(&mut self, key: &Key, until: Instant) {
@@ -128,10 +122,11 @@ impl Schedule {
     }
 
     fn lane(&mut self, key: &Key) -> &mut Lane {
-        if key.kind.is_route() {
-            &mut self.routes
-        } else {
-            &mut self.others
+        let [others, connectors, routes] = &mut self.lanes;
+        match key.kind {
+            kind if kind.is_route() => routes,
+            kind if kind.is_only_ours() || kind == Kind::Secret => connectors,
+            _ => others,
         }
     }
 
@@ -156,7 +151,7 @@ impl Schedule {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::api::{Kind, Name};
+    use crate::api::Name;
 
     fn key(kind: Kind, name: impl ToString) -> Key {
         Key::new(kind, &Name::of(&name.to_string()))
@@ -176,6 +171,14 @@ mod tests {
         assert_eq!([schedule.next(), schedule.next()], [Some(gateway), None]);
         schedule.conclude(&flying[0], false, true);
         assert_eq!(schedule.next(), Some(newer));
+    }
+
+    #[test]
+    fn a_backlog_of_connectors_holds_up_no_gateway() {
+        let (mut schedule, gateway) = (Schedule::default(), key(Kind::Gateway, "edge"));
+        schedule.intent_changed(&gateway);
+        (0..100).for_each(|number| schedule.intent_changed(&key(Kind::Deployment, number)));
+        assert_eq!(schedule.next(), Some(gateway));
     }
 
     #[test]
