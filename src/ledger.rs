@@ -29,6 +29,12 @@ pub struct Ledger {
     pub footprints: BTreeMap<String, Footprint>,
     /// Digests of the standing Warning Events that have been recorded.
     pub warnings: BTreeSet<String>,
+    /// The Gateways that Ingresses lead to.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub with_ingresses: BTreeSet<String>,
+    /// For the commands, where it is not the usual one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster_domain: Option<String>,
 }
 
 /// The namespace that serves each hostname which can have only one owner.

@@ -7,6 +7,7 @@ use crate::api::{
     backend::{CaBundle, GrantSpec, ServiceSpec, TlsPolicySpec},
     class_config::GatewayClassConfigSpec,
     gateway::{GatewayClassSpec, GatewaySpec, ListenerSetSpec},
+    ingress::{IngressClassSpec, IngressSpec, annotations},
     origin::OriginSettingsSpec,
     route::RouteSpec,
     secret::SecretContent,
@@ -22,6 +23,8 @@ pub struct Snapshot {
     pub listener_sets: Objects<ListenerSetSpec>,
     pub http_routes: Objects<RouteSpec>,
     pub grpc_routes: Objects<RouteSpec>,
+    pub ingress_classes: Objects<IngressClassSpec>,
+    pub ingresses: Objects<IngressSpec>,
     pub grants: Objects<GrantSpec>,
     pub tls_policies: Objects<TlsPolicySpec>,
     pub origin_settings: Objects<OriginSettingsSpec>,
@@ -60,6 +63,8 @@ macro_rules! with_store {
             Kind::ListenerSet => { let $store = $($borrow)+ $snapshot.listener_sets; $body }
             Kind::HttpRoute => { let $store = $($borrow)+ $snapshot.http_routes; $body }
             Kind::GrpcRoute => { let $store = $($borrow)+ $snapshot.grpc_routes; $body }
+            Kind::IngressClass => { let $store = $($borrow)+ $snapshot.ingress_classes; $body }
+            Kind::Ingress => { let $store = $($borrow)+ $snapshot.ingresses; $body }
             Kind::ReferenceGrant => { let $store = $($borrow)+ $snapshot.grants; $body }
             Kind::BackendTlsPolicy => { let $store = $($borrow)+ $snapshot.tls_policies; $body }
             Kind::OriginSettings => { let $store = $($borrow)+ $snapshot.origin_settings; $body }
@@ -94,7 +99,7 @@ impl Snapshot {
         with_store!(kind, store = [&] self => Box::new(store.values().map(|object| &**object as &AnyObject)))
     }
 
-    /// Routes of both kinds.
+    /// HTTPRoutes and GRPCRoutes.
     pub fn routes(&self) -> impl Iterator<Item = (Kind, &Object<RouteSpec>)> {
         let http = self
             .http_routes
@@ -117,6 +122,20 @@ impl Snapshot {
         parent
             .is(Kind::Gateway)
             .then(|| parent.target(name.namespace()))
+    }
+
+    /// The class that an Ingress names, or else the default class, if there is just one.
+    pub fn class_of(&self, ingress: &Object<IngressSpec>) -> Option<&Object<IngressClassSpec>> {
+        if let Some(name) = ingress.class_name() {
+            return self.ingress_classes.get(&Name::of(name)).map(AsRef::as_ref);
+        }
+        let classes = self.ingress_classes.values();
+        let mut defaults =
+            classes.filter(|class| class.meta.annotation(annotations::IS_DEFAULT) == Some("true"));
+        defaults
+            .next()
+            .filter(|_| defaults.next().is_none())
+            .map(AsRef::as_ref)
     }
 
     pub fn route(&self, key: &Key) -> Option<&Object<RouteSpec>> {

@@ -3,9 +3,9 @@ apiVersion: gateway.networking.k8s.io/v1
 kind: Gateway
 metadata:
   name: edge
-  namespace: tunnelgate-system
+  namespace: sample
 spec:
-  gatewayClassName: cloudflare
+  gatewayClassName: sample
   listeners:
     # Cloudflare holds the certificate, so there is no `tls` here.
     - name: https

@@ -1,14 +1,9 @@
 # An application: two Services, and the routes that publish them. Use hostnames in one of your zones.
 apiVersion: v1
-kind: Namespace
-metadata:
-  name: shop
----
-apiVersion: v1
 kind: Service
 metadata:
   name: web
-  namespace: shop
+  namespace: sample
 spec:
   selector:
     app: web
@@ -19,7 +14,7 @@ apiVersion: v1
 kind: Service
 metadata:
   name: api
-  namespace: shop
+  namespace: sample
 spec:
   selector:
     app: api
@@ -30,11 +25,11 @@ apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
 metadata:
   name: web
-  namespace: shop
+  namespace: sample
 spec:
   parentRefs:
     - name: edge
-      namespace: tunnelgate-system
+      namespace: sample
   hostnames:
     - shop.example.com
   rules:
@@ -47,11 +42,11 @@ apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
 metadata:
   name: api
-  namespace: shop
+  namespace: sample
 spec:
   parentRefs:
     - name: edge
-      namespace: tunnelgate-system
+      namespace: sample
   hostnames:
     - shop.example.com
   rules:

@@ -3,7 +3,7 @@ apiVersion: v1
 kind: Service
 metadata:
   name: web-next
-  namespace: shop
+  namespace: sample
 spec:
   ports:
     - port: 80
@@ -12,11 +12,11 @@ apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
 metadata:
   name: canary
-  namespace: shop
+  namespace: sample
 spec:
   parentRefs:
     - name: edge
-      namespace: tunnelgate-system
+      namespace: sample
   hostnames:
     - www.example.com
   rules:

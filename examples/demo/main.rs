@@ -12,15 +12,17 @@ use std::{
 use serde_json::json;
 use testbed::{
     World, assets,
-    cloudflare::{Token, Tunnel},
+    cloudflare::{TOKEN, Tunnel},
     kubernetes::{Loan, User, crds},
-    manifests, until,
+    manifests,
+    objects::{namespace, secret},
+    until,
     visit::{Backend, Visitor},
 };
 
 /// The demo starts itself with this argument to be tunnelgate, so that Cargo builds one program.
 const AS_TUNNELGATE: &str = "--as-tunnelgate";
-const GATEWAY: &str = "tunnelgate-system/edge";
+const GATEWAY: &str = "sample/edge";
 const PUBLISHED: [&str; 4] = [
     "Accepted=True",
     "ResolvedRefs=True",
@@ -61,7 +63,7 @@ fn main() -> ExitCode {
             "Your turn. Changes that you make in another terminal show up here; Ctrl-C ends it all",
         );
         println!(
-            "  {kubectl} --kubeconfig {} edit httproute web -n shop",
+            "  {kubectl} --kubeconfig {} edit httproute web -n sample",
             kubeconfig.display()
         );
         show::follow(&world.cloudflare);
@@ -72,15 +74,12 @@ fn main() -> ExitCode {
 fn publish_the_samples(world: &World) -> Tunnel {
     show::step("kubectl apply -f config/samples/");
     let samples = manifests::read(manifests::repository().join("config/samples"));
-    let token = samples
-        .iter()
-        .find_map(|object| object["stringData"]["api-token"].as_str());
-    world.cloudflare.add_token(
-        token.expect("the samples hold an API token"),
-        Token::default(),
+    let credentials = secret("sample/cloudflare", &[("api-token", TOKEN)]);
+    world.cluster.apply(
+        [namespace("sample"), credentials]
+            .into_iter()
+            .chain(samples),
     );
-    world.cluster.apply(samples);
-
     let tunnel = until("the tunnel is created", || world.cloudflare.tunnels().pop());
     world.tunnel_serves(
         &tunnel.id,
@@ -100,16 +99,16 @@ fn publish_the_samples(world: &World) -> Tunnel {
         GATEWAY,
         &["Accepted=True", "Programmed=True"],
     );
-    show::status(world, "HTTPRoute", "shop/web", &PUBLISHED);
-    show::status(world, "HTTPRoute", "shop/api", &PUBLISHED);
+    show::status(world, "HTTPRoute", "sample/web", &PUBLISHED);
+    show::status(world, "HTTPRoute", "sample/api", &PUBLISHED);
     tunnel
 }
 
 fn rename_a_host(world: &World, tunnel: &Tunnel) {
-    show::step("Moving the route shop/api to api.example.com");
+    show::step("Moving the route sample/api to api.example.com");
     world.cluster.patch(
         "HTTPRoute",
-        "shop/api",
+        "sample/api",
         json!({"spec": {"hostnames": ["api.example.com"]}}),
     );
     world.tunnel_serves(
@@ -121,12 +120,12 @@ fn rename_a_host(world: &World, tunnel: &Tunnel) {
     );
     wait_for_records(world, &["api.example.com", "shop.example.com"]);
     show::account(&world.cloudflare);
-    show::status(world, "HTTPRoute", "shop/api", &PUBLISHED);
+    show::status(world, "HTTPRoute", "sample/api", &PUBLISHED);
 }
 
 fn delete_a_backend(world: &World, tunnel: &Tunnel) {
-    show::step("kubectl delete service api -n shop");
-    world.cluster.delete("Service", "shop/api");
+    show::step("kubectl delete service api -n sample");
+    world.cluster.delete("Service", "sample/api");
     world.tunnel_serves(
         &tunnel.id,
         &[("api.example.com/api", "500"), ("shop.example.com/", "web")],
@@ -135,7 +134,7 @@ fn delete_a_backend(world: &World, tunnel: &Tunnel) {
     show::status(
         world,
         "HTTPRoute",
-        "shop/api",
+        "sample/api",
         &["Accepted=True", "ResolvedRefs=False/BackendNotFound"],
     );
 }
@@ -152,7 +151,7 @@ fn visit_a_canary(world: &World) {
     for (name, backend) in &backends {
         let address = backend.address();
         command.arg(format!(
-            "--connect-to={name}.shop.svc.cluster.local:80={address}"
+            "--connect-to={name}.sample.svc.cluster.local:80={address}"
         ));
     }
     let proxy = world.spawn(&mut command);

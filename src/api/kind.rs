@@ -3,9 +3,11 @@
 use std::fmt;
 
 use kube::core::{ApiResource, GroupVersionKind};
+use serde_json::{Value, json};
 
 use super::{GATEWAY_GROUP, Name, OUR_GROUP};
 
+const NETWORKING_GROUP: &str = "networking.k8s.io";
 const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -16,6 +18,8 @@ pub enum Kind {
     ListenerSet,
     HttpRoute,
     GrpcRoute,
+    IngressClass,
+    Ingress,
     ReferenceGrant,
     BackendTlsPolicy,
     OriginSettings,
@@ -32,13 +36,15 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 19] = [
+    pub const ALL: [Self; 21] = [
         Self::GatewayClass,
         Self::GatewayClassConfig,
         Self::Gateway,
         Self::ListenerSet,
         Self::HttpRoute,
         Self::GrpcRoute,
+        Self::IngressClass,
+        Self::Ingress,
         Self::ReferenceGrant,
         Self::BackendTlsPolicy,
         Self::OriginSettings,
@@ -68,6 +74,8 @@ impl Kind {
             Self::ListenerSet => [GATEWAY_GROUP, "v1", "ListenerSet", "listenersets"],
             Self::HttpRoute => [GATEWAY_GROUP, "v1", "HTTPRoute", "httproutes"],
             Self::GrpcRoute => [GATEWAY_GROUP, "v1", "GRPCRoute", "grpcroutes"],
+            Self::IngressClass => [NETWORKING_GROUP, "v1", "IngressClass", "ingressclasses"],
+            Self::Ingress => [NETWORKING_GROUP, "v1", "Ingress", "ingresses"],
             Self::ReferenceGrant => [
                 GATEWAY_GROUP,
                 "v1beta1",
@@ -139,6 +147,14 @@ impl Kind {
         )
     }
 
+    pub fn manifest(self, name: &Name, spec: Value) -> Value {
+        let mut metadata = json!({"name": name.local()});
+        if self.is_namespaced() {
+            metadata["namespace"] = name.namespace().into();
+        }
+        json!({"apiVersion": self.resource().api_version, "kind": self.name(), "metadata": metadata, "spec": spec})
+    }
+
     pub fn crd_name(self) -> String {
         format!("{}.{}", self.plural(), self.group())
     }
@@ -146,12 +162,16 @@ impl Kind {
     pub fn is_namespaced(self) -> bool {
         !matches!(
             self,
-            Self::GatewayClass | Self::GatewayClassConfig | Self::Namespace | Self::Crd
+            Self::GatewayClass
+                | Self::GatewayClassConfig
+                | Self::IngressClass
+                | Self::Namespace
+                | Self::Crd
         )
     }
 
     pub fn is_route(self) -> bool {
-        matches!(self, Self::HttpRoute | Self::GrpcRoute)
+        matches!(self, Self::HttpRoute | Self::GrpcRoute | Self::Ingress)
     }
 
     /// Whether only those that we created are of interest.
@@ -171,7 +191,8 @@ impl Kind {
 
     /// Whether we can run without the right to list it, which the roles of an earlier release lack.
     pub fn may_be_withheld(self) -> bool {
-        self.is_for_proxy() || self == Self::ListenerSet
+        self.is_for_proxy()
+            || matches!(self, Self::ListenerSet | Self::IngressClass | Self::Ingress)
     }
 
     /// Whether we can run in a cluster that lacks this kind.

@@ -6,6 +6,7 @@ pub mod backend;
 pub mod class_config;
 pub mod filter;
 pub mod gateway;
+pub mod ingress;
 mod kind;
 mod name;
 mod object;
@@ -24,6 +25,8 @@ pub use reference::Reference;
 pub const GATEWAY_GROUP: &str = "gateway.networking.k8s.io";
 pub const OUR_GROUP: &str = "tunnelgate.dev";
 
+/// Our name in `managedFields`, and as the source of Events.
+pub const FIELD_MANAGER: &str = "tunnelgate";
 /// Holds a Gateway until what we made for it is gone.
 pub const GATEWAY_FINALIZER: &str = "tunnelgate.dev/cleanup";
 /// Holds a GatewayClass while a Gateway uses it.

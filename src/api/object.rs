@@ -6,7 +6,10 @@ use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::{Map, Value, value::RawValue};
 
-use super::{EXPOSE_PREFIX, GATEWAY_GROUP, INSTALLATION_LABEL, Kind, Name, OUR_GROUP};
+use super::{
+    EXPOSE_PREFIX, FIELD_MANAGER, GATEWAY_GROUP, INSTALLATION_LABEL, Kind, Name, OUR_GROUP,
+    ingress::annotations,
+};
 
 /// On a Namespace: the users that OpenShift assigns to its pods.
 const UID_RANGE: &str = "openshift.io/sa.scc.uid-range";
@@ -49,6 +52,19 @@ pub struct RawMeta {
     pub labels: BTreeMap<String, String>,
     pub annotations: BTreeMap<String, String>,
     pub finalizers: Vec<String>,
+    #[serde(rename = "managedFields", deserialize_with = "lists_us")]
+    pub is_written_by_us: bool,
+}
+
+fn lists_us<'de, D: Deserializer<'de>>(managed_fields: D) -> Result<bool, D::Error> {
+    #[derive(Deserialize)]
+    struct Entry {
+        manager: Option<Box<str>>,
+    }
+    let entries = Vec::<Entry>::deserialize(managed_fields)?;
+    Ok(entries
+        .iter()
+        .any(|entry| entry.manager.as_deref() == Some(FIELD_MANAGER)))
 }
 
 impl RawMeta {
@@ -83,6 +99,14 @@ impl Meta {
                 || key.starts_with(EXPOSE_PREFIX)
                 || key.starts_with(GATEWAY_GROUP)
         };
+        let kept = |(key, value): (String, String)| match kind {
+            _ if used(&key) || key == UID_RANGE => Some((key, value)),
+            Kind::Ingress | Kind::IngressClass => {
+                let value = annotations::worth_keeping(&key, &value)?.to_owned();
+                Some((key, value))
+            }
+            _ => None,
+        };
         Self {
             name: raw.qualified_name(kind),
             uid: raw.uid,
@@ -94,11 +118,7 @@ impl Meta {
                 .into_iter()
                 .filter(|(key, _)| kind == Kind::Namespace || used(key))
                 .collect(),
-            annotations: raw
-                .annotations
-                .into_iter()
-                .filter(|(key, _)| used(key) || key == UID_RANGE)
-                .collect(),
+            annotations: raw.annotations.into_iter().filter_map(kept).collect(),
             finalizers: raw.finalizers,
         }
     }
@@ -144,6 +164,8 @@ pub struct Object<S: ?Sized = NoSpec> {
     pub resource_version: String,
     /// Why the spec could not be read. `spec` then holds its [`Spec::ANCHOR`] at most.
     pub unreadable: Option<String>,
+    /// One of its fields is as we last wrote it.
+    pub is_written_by_us: bool,
     status: Option<Box<RawValue>>,
     /// The whole spec, kept only for objects that we created.
     whole_spec: Option<Box<RawValue>>,
@@ -169,6 +191,7 @@ impl<S: Spec> Object<S> {
         Self {
             resource_version: raw.metadata.resource_version.clone(),
             unreadable,
+            is_written_by_us: raw.metadata.is_written_by_us,
             status: raw.status.filter(|_| kind != Kind::Service),
             whole_spec: raw
                 .spec

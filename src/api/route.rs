@@ -101,6 +101,16 @@ pub struct BackendRef {
     pub filters: Box<[Filter]>,
 }
 
+impl From<Reference> for BackendRef {
+    fn from(reference: Reference) -> Self {
+        Self {
+            reference,
+            weight: None,
+            filters: Box::default(),
+        }
+    }
+}
+
 impl BackendRef {
     pub fn weight(&self) -> u32 {
         self.weight.unwrap_or(1)

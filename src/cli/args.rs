@@ -5,7 +5,12 @@ use std::path::PathBuf;
 use clap::{Arg, ArgMatches, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
 use super::proxy::ProxyArgs;
-use crate::settings::{Reach, SETTINGS, Setting, Texts, variable};
+use crate::{
+    api::Name,
+    files::OnError,
+    routing::Hostname,
+    settings::{Reach, SETTINGS, Setting, Texts, variable},
+};
 
 /// Publishes Gateway API routes through Cloudflare Tunnel. With no command, it runs the daemon.
 #[derive(Parser)]
@@ -48,9 +53,17 @@ With -f the API token comes from a Secret among the files, else from CF_API_TOKE
 Exit codes: 0 equal; 1 different; 2 an error.
 
 Example:
-  tunnelgate diff -f manifests/")]
+  tunnelgate diff --overlay -f shop/route.yaml")]
     Diff(DiffArgs),
-    /// Try the CRDs, permissions, token, account, tunnel and zones
+    /// Print the routes that do what a cloudflared config does
+    #[command(after_help = "\
+It reads -f, or else the remote config of --tunnel-id. The API token comes from CF_API_TOKEN, else from the Gateway's class.
+Exit codes: 0 every rule is carried over; 1 some are not; 2 an error.
+
+Example:
+  tunnelgate import -f config.yaml --gateway tunnelgate-system/edge > routes.yaml")]
+    Import(ImportArgs),
+    /// Try the CRDs, permissions, daemon, token, account, tunnel, connector and zones
     #[command(after_help = "\
 Exit codes: 0 nothing failed; 1 a check failed; 2 an error.
 
@@ -99,12 +112,36 @@ pub enum Format {
     Json,
 }
 
-const FILE_HELP: &str = "A file, a folder, or - for standard input. Repeatable";
+#[derive(Args)]
+pub struct FileArgs {
+    /// A file, a folder, or - for standard input. Repeatable
+    #[arg(id = "files", short = 'f', long = "filename", value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Skip each file that cannot be read, and name it
+    #[arg(long, requires = "files")]
+    keep_going: bool,
+}
+
+impl FileArgs {
+    pub fn on_error(&self) -> OnError {
+        if self.keep_going {
+            OnError::KeepGoing
+        } else {
+            OnError::Stop
+        }
+    }
+}
+
+const CLASS_HELP: &str =
+    "Treat this GatewayClass or IngressClass as ours, with default settings. Repeatable";
 
 #[derive(Args)]
+#[command(mut_arg("files", |files| files.required(true)))]
 pub struct RenderArgs {
-    #[arg(short = 'f', long = "filename", value_name = "PATH", required = true, help = FILE_HELP)]
-    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub files: FileArgs,
+    #[arg(long = "class", value_name = "NAME", help = CLASS_HELP)]
+    pub classes: Vec<String>,
     /// The output format
     #[arg(short, long, default_value = "yaml")]
     pub output: DataFormat,
@@ -142,18 +179,42 @@ pub struct ExplainArgs {
     /// A header of the request, as 'Name: value'. It repeats
     #[arg(short = 'H', long = "header", value_name = "HEADER")]
     pub headers: Vec<String>,
-    #[arg(short = 'f', long = "filename", value_name = "PATH", help = FILE_HELP)]
-    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub files: FileArgs,
+    #[arg(long = "class", value_name = "NAME", help = CLASS_HELP, requires = "files")]
+    pub classes: Vec<String>,
     #[command(flatten)]
     pub cluster: ClusterArgs,
 }
 
 #[derive(Args)]
 pub struct DiffArgs {
-    #[arg(short = 'f', long = "filename", value_name = "PATH", help = FILE_HELP)]
-    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub files: FileArgs,
+    /// Lay the files over the cluster's objects, in place of taking them for all there is
+    #[arg(long, requires = "files")]
+    pub overlay: bool,
     #[command(flatten)]
     pub cluster: ClusterArgs,
+}
+
+#[derive(Args)]
+pub struct ImportArgs {
+    /// cloudflared's config.yaml, or - for standard input
+    #[arg(short = 'f', long = "filename", value_name = "PATH")]
+    pub file: Option<PathBuf>,
+    /// The Gateway that the routes attach to. They are put in its namespace
+    #[arg(long, value_name = "NS/NAME", value_parser = namespaced)]
+    pub gateway: Name,
+    #[command(flatten)]
+    pub cluster: ClusterArgs,
+}
+
+pub fn namespaced(text: &str) -> Result<Name, &'static str> {
+    let name = Name::of(text);
+    let is_valid =
+        Hostname::is_label(name.namespace()) && name.local().split('.').all(Hostname::is_label);
+    is_valid.then_some(name).ok_or("use NAMESPACE/NAME")
 }
 
 #[derive(Args)]
@@ -184,7 +245,7 @@ pub fn command() -> clap::Command {
         let shared = flags(|reach| matches!(reach, Reach::Everywhere | Reach::Servers));
         command.args(shared.map(|flag| flag.hide_short_help(true)))
     });
-    ["render", "explain", "diff", "check", "release"]
+    ["render", "explain", "diff", "import", "check", "release"]
         .into_iter()
         .fold(daemon, |all, name| {
             let shared =

@@ -19,9 +19,10 @@ use super::{
 use crate::{
     cloudflare::{Config, Session},
     cloudflared::{Rule, Rules},
+    files::Manifests,
     lifecycle::tunnel::unmanaged,
     settings::Settings,
-    translate::{Options, Tunnel},
+    translate::Tunnel,
 };
 
 #[derive(Serialize)]
@@ -85,10 +86,10 @@ pub async fn run(args: &DiffArgs, settings: &Settings) -> anyhow::Result<Report>
         bail!("GatewayClass {class} is not usable: {problem}");
     }
     if view.translation.tunnels.is_empty() {
-        let cure = if args.files.is_empty() {
+        let cure = if args.files.paths.is_empty() || args.overlay {
             "try `tunnelgate check`"
         } else {
-            "add the Gateway and its class with -f"
+            "add the Gateway and its class with -f, or pass --overlay"
         };
         bail!(
             "nothing to compare, as no accepted Gateway has a class of {}; {cure}",
@@ -115,31 +116,35 @@ pub async fn run(args: &DiffArgs, settings: &Settings) -> anyhow::Result<Report>
 }
 
 async fn desired(args: &DiffArgs, settings: &Settings) -> anyhow::Result<View> {
-    let (client, snapshot, offline) = if args.files.is_empty() {
-        let client = live::connect(&args.cluster).await?;
-        let snapshot = live::snapshot(&client).await?;
-        (client, snapshot, false)
-    } else {
-        let preview = Preview::read(&args.files, settings.for_cluster("default"))?;
+    if !args.files.paths.is_empty() && !args.overlay {
+        return of_files_alone(args, settings).await;
+    }
+    let client = live::connect(&args.cluster).await?;
+    let mut snapshot = live::snapshot(&client).await?;
+    if args.overlay {
+        let manifests = Manifests::over(snapshot).read(&args.files.paths, args.files.on_error())?;
+        let preview = Preview::new(manifests, settings.for_cluster(client.default_namespace()))?;
         problems::report(&preview);
-        if preview
-            .translation
-            .tunnels
-            .iter()
-            .all(|tunnel| tunnel.credentials.is_some())
-        {
-            return Ok(preview.into());
-        }
-        let client = live::connect(&args.cluster)
-            .await
-            .context("the files hold no API token, and CF_API_TOKEN is not set")?;
-        (client, preview.manifests.snapshot, true)
-    };
-    let options = Options {
-        offline,
-        ..settings.for_cluster(client.default_namespace())
-    };
-    Ok(View::with_secrets(&client, snapshot, options).await)
+        snapshot = preview.manifests.snapshot;
+    }
+    Ok(View::with_secrets(&client, snapshot, settings, false).await)
+}
+
+async fn of_files_alone(args: &DiffArgs, settings: &Settings) -> anyhow::Result<View> {
+    let preview = Preview::read(&args.files, &[], settings.for_cluster("default"))?;
+    problems::report(&preview);
+    if preview
+        .translation
+        .tunnels
+        .iter()
+        .all(|tunnel| tunnel.credentials.is_some())
+    {
+        return Ok(preview.into());
+    }
+    let client = live::connect(&args.cluster)
+        .await
+        .context("the files hold no API token, and CF_API_TOKEN is not set")?;
+    Ok(View::with_secrets(&client, preview.manifests.snapshot, settings, true).await)
 }
 
 /// None for a tunnel whose requests do not pass the proxy.

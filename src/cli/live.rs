@@ -30,13 +30,15 @@ use crate::{
 };
 
 /// The kinds that rules depend on. Secrets are read one by one, which takes fewer rights than listing them.
-pub const ROUTING_KINDS: [Kind; 12] = [
+pub const ROUTING_KINDS: [Kind; 14] = [
     Kind::GatewayClass,
     Kind::GatewayClassConfig,
     Kind::Gateway,
     Kind::ListenerSet,
     Kind::HttpRoute,
     Kind::GrpcRoute,
+    Kind::IngressClass,
+    Kind::Ingress,
     Kind::ReferenceGrant,
     Kind::BackendTlsPolicy,
     Kind::OriginSettings,
@@ -167,22 +169,28 @@ async fn read_ledger(client: &Client, options: &Options) -> Ledger {
 fn memory(ledger: &Ledger) -> Memory {
     Memory {
         holders: ledger.holders.clone(),
+        with_ingresses: ledger.with_ingresses.clone(),
         ..Memory::default()
     }
 }
 
 impl View {
     /// Translates, reading the Secrets that turn out to be needed and that the snapshot lacks.
-    pub async fn with_secrets(client: &Client, mut snapshot: Snapshot, options: Options) -> Self {
+    /// `offline` is for objects that all come from files.
+    pub async fn with_secrets(
+        client: &Client,
+        mut snapshot: Snapshot,
+        settings: &Settings,
+        offline: bool,
+    ) -> Self {
+        let home = client.default_namespace();
+        let stored = read_ledger(client, &settings.for_preview(home)).await;
         let options = Options {
             proxy: ProxyUse::Assumed,
-            ..options
+            offline,
+            ..settings.beside_daemon(home, stored.cluster_domain.as_deref())
         };
-        let ledger = if options.offline {
-            Ledger::default()
-        } else {
-            read_ledger(client, &options).await
-        };
+        let ledger = if offline { Ledger::default() } else { stored };
         let mut asked: BTreeSet<Name> = snapshot.secret_contents.keys().cloned().collect();
         loop {
             let translation = translate(&snapshot, &options, &memory(&ledger));

@@ -4,13 +4,17 @@ mod args;
 mod check;
 mod diff;
 mod explain;
+mod foreign;
+mod import;
 mod live;
 mod output;
 mod preview;
 mod problems;
 mod proxy;
 mod release;
+mod remarks;
 mod render;
+mod summary;
 mod table;
 
 use std::{ffi::OsString, process::ExitCode};
@@ -84,6 +88,7 @@ fn execute(command: Option<Command>, matches: &clap::ArgMatches) -> anyhow::Resu
         Some(Command::Render(args)) => render::run(&args, &settings()?),
         Some(Command::Explain(args)) => block_on(explain::run(&args, &settings()?)),
         Some(Command::Diff(args)) => block_on(diff::run(&args, &settings()?)),
+        Some(Command::Import(args)) => block_on(import::run(&args, &settings()?)),
         Some(Command::Check(args)) => block_on(check::run(&args, &settings()?)),
         Some(Command::Release(args)) => block_on(release::run(&args, &settings()?)),
     }

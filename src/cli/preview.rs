@@ -1,13 +1,14 @@
 //! Translates files, as the daemon would once they were applied.
 
-use std::{path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::args::FileArgs;
 use crate::{
     api::RawObject,
-    files::Manifests,
+    files::{Manifests, trial},
     settings::Settings,
     translate::{Memory, Options, ProxyUse, Translation, translate},
     workloads::owned::Action,
@@ -22,11 +23,20 @@ pub struct Preview {
 }
 
 impl Preview {
-    pub fn read(files: &[PathBuf], options: Options) -> anyhow::Result<Self> {
-        Self::new(Manifests::read(files)?, options)
+    /// `classes` are treated as ours.
+    pub fn read(files: &FileArgs, classes: &[String], options: Options) -> anyhow::Result<Self> {
+        let mut manifests = Manifests::default().read(&files.paths, files.on_error())?;
+        for class in classes {
+            manifests.imply(trial::objects(
+                &manifests.snapshot,
+                class,
+                &options.controller,
+            ))?;
+        }
+        Self::new(manifests, options)
     }
 
-    fn new(mut manifests: Manifests, options: Options) -> anyhow::Result<Self> {
+    pub fn new(mut manifests: Manifests, options: Options) -> anyhow::Result<Self> {
         let options = Options {
             offline: true,
             proxy: match options.proxy {
@@ -65,7 +75,7 @@ impl Preview {
 /// translates them and counts the rules.
 pub fn benchmark_translator(manifests: &str) -> anyhow::Result<impl Fn() -> usize + use<>> {
     let mut files = Manifests::default();
-    files.add("benchmark", manifests.as_bytes())?;
+    files.add_text("benchmark", manifests)?;
     let Preview {
         manifests, options, ..
     } = Preview::new(files, Settings::defaults()?.for_preview("default"))?;

@@ -10,8 +10,13 @@ use std::{
 use anyhow::bail;
 use clap::Args;
 
-use super::{preview::Preview, problems};
+use super::{
+    args::{FileArgs, namespaced},
+    preview::Preview,
+    problems,
+};
 use crate::{
+    api::Name,
     proxy::{
         run::{Config, Tables},
         source::Source,
@@ -25,11 +30,10 @@ use crate::{
 const SIDECAR: &str = "As a sidecar";
 
 #[derive(Args)]
+#[command(mut_arg("files", |files| files.required_unless_present("table_secret")))]
 pub struct ProxyArgs {
-    /// A file, a folder, or - for standard input. Repeatable
-    #[arg(short = 'f', long = "filename", value_name = "PATH")]
-    #[arg(required_unless_present = "table_secret")]
-    files: Vec<PathBuf>,
+    #[command(flatten)]
+    files: FileArgs,
     /// Where to serve HTTP/1.1 and h2c
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8000")]
     listen: SocketAddr,
@@ -49,7 +53,7 @@ pub struct ProxyArgs {
     #[arg(long, value_name = "NS/NAME", value_parser = namespaced, help_heading = SIDECAR)]
     #[arg(requires = "table_file")]
     #[arg(conflicts_with_all = ["files", "listen", "gateway", "connect_to"])]
-    table_secret: Option<(String, String)>,
+    table_secret: Option<Name>,
     /// The mounted copy of that table
     #[arg(long, value_name = "PATH", requires = "table_secret", help_heading = SIDECAR)]
     #[arg(conflicts_with = "files")]
@@ -66,11 +70,6 @@ fn detour(text: &str) -> Result<((String, u16), SocketAddr), &'static str> {
     parse().ok_or("use a form such as web.shop.svc.cluster.local:80=127.0.0.1:3000")
 }
 
-fn namespaced(text: &str) -> Result<(String, String), &'static str> {
-    let (namespace, name) = text.split_once('/').ok_or("use NAMESPACE/NAME")?;
-    Ok((namespace.to_owned(), name.to_owned()))
-}
-
 pub fn configure(args: ProxyArgs, settings: &Settings) -> anyhow::Result<Config> {
     let (threads, logs_access) = (args.threads, args.access_log);
     let options = Options {
@@ -78,11 +77,11 @@ pub fn configure(args: ProxyArgs, settings: &Settings) -> anyhow::Result<Config>
         ..settings.for_preview("default")
     };
     let access_certs_url = options.access_certs_url.clone();
-    if let Some(((namespace, secret), file)) = args.table_secret.zip(args.table_file) {
+    if let Some((secret, file)) = args.table_secret.zip(args.table_file) {
         return Ok(Config {
             tables: Tables::Followed(Source {
-                namespace,
-                secret,
+                namespace: secret.namespace().to_owned(),
+                secret: secret.local().to_owned(),
                 file,
             }),
             plain: (Ipv4Addr::LOCALHOST, ports::PLAIN).into(),
@@ -98,7 +97,7 @@ pub fn configure(args: ProxyArgs, settings: &Settings) -> anyhow::Result<Config>
             logs_access,
         });
     }
-    let preview = Preview::read(&args.files, options)?;
+    let preview = Preview::read(&args.files, &[], options)?;
     problems::report(&preview);
     Ok(Config {
         tables: Tables::Fixed(choose_table(&preview, args.gateway.as_deref())?),

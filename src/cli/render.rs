@@ -9,7 +9,7 @@ use super::{
     args::{DataFormat, RenderArgs},
     output::Report,
     preview::Preview,
-    problems, table,
+    problems, summary, table,
 };
 use crate::{
     cloudflared::Rules,
@@ -54,8 +54,9 @@ struct RenderedStatus {
 }
 
 pub fn run(args: &RenderArgs, settings: &Settings) -> anyhow::Result<Report> {
-    let preview = Preview::read(&args.files, settings.for_preview("default"))?;
+    let preview = Preview::read(&args.files, &args.classes, settings.for_preview("default"))?;
     let has_problem = problems::report(&preview);
+    summary::report(&preview);
     let tunnels = preview
         .translation
         .tunnels

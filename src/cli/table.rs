@@ -96,6 +96,7 @@ pub fn entries(table: &Table) -> Vec<Entry> {
 /// What a match asks for beside the path.
 pub fn conditions(matched: &Match) -> Vec<String> {
     let Some(Conditions {
+        labels,
         method,
         headers,
         query,
@@ -114,7 +115,10 @@ pub fn conditions(matched: &Match) -> Vec<String> {
     let query = query
         .iter()
         .map(|(name, wanted)| format!("query {name} {}", test(wanted)));
-    method.chain(headers).chain(query).collect()
+    let labels = labels
+        .iter()
+        .map(|count| format!("a host of {count} labels"));
+    labels.chain(method).chain(headers).chain(query).collect()
 }
 
 impl Handling {

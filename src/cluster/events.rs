@@ -12,8 +12,13 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 use tokio::sync::mpsc;
 
-use super::request::{self, Error, FIELD_MANAGER};
-use crate::{api::Key, finding::Reason, identity::fingerprint, leadership::Leadership};
+use super::request::{self, Error};
+use crate::{
+    api::{FIELD_MANAGER, Key},
+    finding::Reason,
+    identity::fingerprint,
+    leadership::Leadership,
+};
 
 /// Events beyond this many in the queue are dropped. Their facts are in the log and in status.
 const QUEUE: usize = 1024;

@@ -211,6 +211,13 @@ impl Elector {
     }
 }
 
+/// Who has renewed a lease lately. It goes by this machine's clock, so it is only for advice.
+pub fn recent_holder(lease: &Lease) -> Option<&String> {
+    let renewed = lease.spec.as_ref()?.renew_time.as_ref()?.0;
+    let age = Timestamp::now().duration_since(renewed).as_secs();
+    holder(lease).filter(|_| age <= i64::from(LEASE_SECONDS))
+}
+
 fn holder(lease: &Lease) -> Option<&String> {
     lease
         .spec

@@ -10,9 +10,8 @@ use kube::{
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::api::{GATEWAY_FINALIZER, INSTALLATION_LABEL, Key, Kind, Meta, Name};
+use crate::api::{FIELD_MANAGER, GATEWAY_FINALIZER, INSTALLATION_LABEL, Key, Kind, Meta, Name};
 
-pub const FIELD_MANAGER: &str = "tunnelgate";
 pub const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub type Call = Result<http::Request<Vec<u8>>, kube::core::request::Error>;

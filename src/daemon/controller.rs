@@ -358,12 +358,16 @@ impl Controller {
             &self.writer,
             &self.installation,
         );
-        for notice in term.news_among(std::mem::take(&mut plan.notices)) {
+        let facts = plan.facts(&self.writer);
+        plan.warn_ingresses(&facts);
+        for notice in term.news_among(
+            std::mem::take(&mut plan.standing),
+            std::mem::take(&mut plan.passing),
+        ) {
             self.writer.warn(notice);
         }
-        let ledger = term.ledger(&self.translation.memory);
+        let ledger = term.ledger(&self.translation.memory, &self.options.cluster_domain);
         plan.extend(ledger.write(snapshot, &self.ledger, &self.installation));
-        let facts = plan.facts(&self.writer);
         let mut routes = gauges::RouteCounts::default();
         let intents = plan
             .into_intents(&facts)

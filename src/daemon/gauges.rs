@@ -47,7 +47,7 @@ pub fn clear(metrics: &Metrics) {
 
 pub fn publish(metrics: &Metrics, routes: &RouteCounts, tunnels: &[Facts<'_>]) {
     clear(metrics);
-    for kind in [Kind::HttpRoute, Kind::GrpcRoute] {
+    for kind in [Kind::HttpRoute, Kind::GrpcRoute, Kind::Ingress] {
         for state in ROUTE_STATES {
             let count = routes.0.get(&(kind, state)).copied().unwrap_or_default();
             let labels = [("kind", kind.to_string()), ("state", state.to_owned())];

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::{
     api::{CLASS_FINALIZER, GATEWAY_FINALIZER, Key, Kind, Name, SERVICE_FINALIZER},
     cluster::{Finalizer, Intent, Writer, events::Notice},
-    finding::{Problem, Reason},
+    finding::{ConditionType, Problem, Reason},
     lifecycle::{Observed, Steps, TunnelView},
     snapshot::Snapshot,
     status::{self, Facts},
@@ -17,7 +17,9 @@ pub struct Plan<'a> {
     observed: &'a Observed<'a>,
     steps: &'a Steps<'a>,
     /// Things to say once, for as long as they stay true.
-    pub notices: Vec<Notice>,
+    pub standing: Vec<Notice>,
+    /// The same, of what a restart does not know at first.
+    pub passing: Vec<Notice>,
     /// All but the statuses, which are composed on the way out.
     intents: BTreeMap<Key, Intent>,
 }
@@ -34,7 +36,8 @@ impl<'a> Plan<'a> {
             snapshot,
             observed,
             steps,
-            notices: Vec::new(),
+            standing: Vec::new(),
+            passing: Vec::new(),
             intents: BTreeMap::new(),
         };
         for class in &observed.translation.classes {
@@ -62,18 +65,29 @@ impl<'a> Plan<'a> {
             .finalizer = Some(finalizer);
     }
 
-    fn warn(&mut self, kind: Kind, name: &Name, problem: &Problem) {
+    fn notice(&self, kind: Kind, name: &Name, problem: &Problem) -> Option<Notice> {
         let key = Key::new(kind, name);
-        if let Some(object) = self.snapshot.get(&key) {
-            let (uid, reason, message) =
-                (object.meta.uid.clone(), problem.reason, problem.to_string());
-            self.notices.push(Notice {
-                key,
-                uid,
-                is_warning: true,
-                reason,
-                message,
-            });
+        Some(Notice {
+            uid: self.snapshot.get(&key)?.meta.uid.clone(),
+            key,
+            is_warning: true,
+            reason: problem.reason,
+            message: problem.to_string(),
+        })
+    }
+
+    /// An Ingress has no conditions, so what they would say goes into Events.
+    pub fn warn_ingresses(&mut self, facts: &[Facts<'_>]) {
+        for (name, condition) in status::ingress_warnings(self.observed.translation, facts) {
+            let notice = self.notice(
+                Kind::Ingress,
+                name,
+                &Problem::new(condition.reason, condition.message),
+            );
+            match condition.kind {
+                ConditionType::Programmed | ConditionType::DnsReady => self.passing.extend(notice),
+                _ => self.standing.extend(notice),
+            }
         }
     }
 
@@ -87,12 +101,17 @@ impl<'a> Plan<'a> {
             );
         }
         for warning in &exposure.warnings {
-            self.warn(Kind::Service, &warning.object.name, &warning.problem);
+            self.standing.extend(self.notice(
+                Kind::Service,
+                &warning.object.name,
+                &warning.problem,
+            ));
         }
         for (service, key, action) in &exposure.actions {
             self.extend([(key.clone(), action.clone())]);
             if let Some(problem) = write_failure(writer, key) {
-                self.warn(Kind::Service, service, &problem);
+                self.standing
+                    .extend(self.notice(Kind::Service, service, &problem));
             }
         }
     }
@@ -124,7 +143,8 @@ impl<'a> Plan<'a> {
             self.finalize(Kind::Gateway, gateway, Finalizer::Absent(GATEWAY_FINALIZER));
         }
         for (gateway, problem) in &steps.warnings {
-            self.warn(Kind::Gateway, gateway, problem);
+            self.passing
+                .extend(self.notice(Kind::Gateway, gateway, problem));
         }
     }
 

@@ -4,7 +4,7 @@
 use crate::{
     api::{EXPOSE_PREFIX, GATEWAY_GROUP, Key, Kind, Name, SERVICE_FINALIZER},
     snapshot::{Change, Snapshot},
-    translate::{Options, Translation},
+    translate::{Options, Translation, concerns_us},
     workloads::{connector_of_table, owned},
 };
 
@@ -37,6 +37,10 @@ impl Relevance<'_> {
             Kind::HttpRoute | Kind::GrpcRoute if !was_involved => {
                 self.involves_us(key)
                     || (is_material && (self.is_owned(key) || reads.generated.contains(key)))
+            }
+            Kind::Ingress if !was_involved => {
+                let ingress = self.snapshot.ingresses.get(&key.name);
+                ingress.is_some_and(|ingress| concerns_us(self.snapshot, self.options, ingress))
             }
             _ => is_material,
         }

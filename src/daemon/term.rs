@@ -6,11 +6,12 @@ use k8s_openapi::jiff::Timestamp;
 use tokio::time::Instant;
 
 use crate::{
-    api::{Kind, Name},
+    api::Name,
     cluster::events::Notice,
     ledger::Ledger,
     lifecycle::{History, Tables},
     routing::parcel,
+    settings::CLUSTER_DOMAIN,
     snapshot::Snapshot,
     translate::Memory,
     workloads::{Deployed, table_name},
@@ -22,7 +23,7 @@ pub struct Term {
     pub wake_at: Option<Instant>,
     /// The digests of the notices that have been given, and still hold.
     noticed: BTreeSet<String>,
-    /// Those about Services, which can stand for longer than their Events are kept.
+    /// Those about mistakes in objects, which can stand for longer than their Events are kept.
     standing: BTreeSet<String>,
 }
 
@@ -60,6 +61,7 @@ impl Term {
         }
         let ledger = Ledger::read(snapshot, ledger)?;
         memory.holders = ledger.holders.clone();
+        memory.with_ingresses = ledger.with_ingresses.clone();
         Some(Self::new(ledger, tables))
     }
 
@@ -73,25 +75,23 @@ impl Term {
     }
 
     /// Of all the notices that hold now, those that have not been given yet.
-    pub fn news_among(&mut self, notices: Vec<Notice>) -> Vec<Notice> {
-        let mut notices: BTreeMap<String, Notice> = notices
-            .into_iter()
-            .map(|notice| (notice.digest(""), notice))
-            .collect();
-        let standing = notices
-            .iter()
-            .filter(|(_, notice)| notice.key.kind == Kind::Service);
-        self.standing = standing.map(|(digest, _)| digest.clone()).collect();
+    pub fn news_among(&mut self, standing: Vec<Notice>, passing: Vec<Notice>) -> Vec<Notice> {
+        let by_digest = |notice: Notice| (notice.digest(""), notice);
+        let mut notices: BTreeMap<String, Notice> = standing.into_iter().map(by_digest).collect();
+        self.standing = notices.keys().cloned().collect();
+        notices.extend(passing.into_iter().map(by_digest));
         let given = std::mem::replace(&mut self.noticed, notices.keys().cloned().collect());
         notices.retain(|digest, _| !given.contains(digest));
         notices.into_values().collect()
     }
 
-    pub fn ledger(&self, memory: &Memory) -> Ledger {
+    pub fn ledger(&self, memory: &Memory, cluster_domain: &str) -> Ledger {
         Ledger {
             holders: memory.holders.clone(),
             footprints: self.history.footprints.clone(),
             warnings: self.standing.clone(),
+            with_ingresses: memory.with_ingresses.clone(),
+            cluster_domain: (cluster_domain != CLUSTER_DOMAIN).then(|| cluster_domain.to_owned()),
         }
     }
 }

@@ -1,33 +1,28 @@
 //! Does to the objects of files what `kubectl apply` and the API server would, and keeps them.
 
-use std::{
-    collections::BTreeMap,
-    fs::File,
-    io::{self, Read},
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, path::PathBuf};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow};
 use k8s_openapi::api::core::v1::Secret;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    documents::{self, Expansion},
+    input::{Input, OnError},
     paths,
-    place::{Fault, Place},
+    place::Place,
     policy::{self, ForeignPolicy},
-    scalars, text,
+    remark::{Remark, Topic},
+    scalars,
+    sops::{self, Secrecy},
     unserved::UnservedRoute,
 };
 use crate::{
-    api::{GATEWAY_GROUP, Key, Kind, Name, OUR_GROUP, RawObject},
+    api::{AnyObject, GATEWAY_GROUP, Key, Kind, Name, OUR_GROUP, RawObject},
+    finding::list,
     snapshot::Snapshot,
 };
 
-/// The limit on all input together.
-const MOST_BYTES: u64 = 128 << 20;
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 #[derive(Default)]
@@ -35,100 +30,139 @@ pub struct Manifests {
     pub snapshot: Snapshot,
     pub places: BTreeMap<Key, Place>,
     /// Objects of other kinds that attach to a Gateway or route.
-    pub policies: Vec<ForeignPolicy>,
+    pub policies: Vec<(Place, ForeignPolicy)>,
     pub unserved: Vec<UnservedRoute>,
-    /// What was passed over or replaced.
-    pub notes: Vec<String>,
-    bytes_read: u64,
-    expansion: Expansion,
+    pub remarks: Vec<Remark>,
+    /// The snapshot began as a cluster's.
+    pub is_overlay: bool,
+    /// The top-level fields of each object, to tell a patch from a whole object.
+    fields: BTreeMap<Key, Vec<String>>,
+    input: Input,
 }
 
 impl Manifests {
+    /// For files that are to be laid over a cluster's objects.
+    pub fn over(snapshot: Snapshot) -> Self {
+        Self {
+            snapshot,
+            is_overlay: true,
+            ..Self::default()
+        }
+    }
+
     /// Each path is a file, a folder or `-` for standard input.
-    pub fn read(paths: &[PathBuf]) -> anyhow::Result<Self> {
-        let mut all = Self::default();
-        for path in paths::expand(paths, &mut all.notes)? {
-            if path == Path::new(paths::STDIN) {
-                all.add("stdin", io::stdin().lock())?;
-            } else {
-                let name = path.display().to_string();
-                let file = File::open(&path).with_context(|| format!("cannot read {name}"))?;
-                all.add(&name, file)?;
+    pub fn read(mut self, paths: &[PathBuf], on_error: OnError) -> anyhow::Result<Self> {
+        for path in paths::expand(paths, &mut self.remarks)? {
+            match self.input.read_file(&path) {
+                Ok(documents) => self.add_documents(documents, on_error)?,
+                Err(error) if self.input.is_over_limit() => return Err(error),
+                Err(error) => self.skip("file", error, on_error)?,
             }
         }
-        Ok(all)
+        Ok(self)
     }
 
-    pub fn add(&mut self, file: &str, source: impl Read) -> anyhow::Result<()> {
-        let mut bytes = Vec::new();
-        let room = MOST_BYTES.saturating_sub(self.bytes_read);
-        source
-            .take(room + 1)
-            .read_to_end(&mut bytes)
-            .with_context(|| format!("cannot read {file}"))?;
-        self.bytes_read += bytes.len() as u64;
-        if self.bytes_read > MOST_BYTES {
-            let mebibytes = MOST_BYTES >> 20;
-            bail!("{file}: the input is over the size limit of {mebibytes} MiB");
-        }
-        self.add_documents(file.into(), bytes)
-            .map_err(|Fault { line, why }| anyhow!("{file}:{line}: {why}"))
+    pub fn add_text(&mut self, name: &str, text: &str) -> anyhow::Result<()> {
+        let documents = self.input.read(name, text.as_bytes())?;
+        self.add_documents(documents, OnError::Stop)
     }
 
-    fn add_documents(&mut self, file: Arc<str>, bytes: Vec<u8>) -> Result<(), Fault> {
-        let text = text::decode(&bytes)?;
-        drop(bytes);
-        let objects = documents::parse(&text, &mut self.expansion)
-            .map_err(|fault| text::add_hint(&text, fault))?;
-        for (line, json) in objects {
-            let file = file.clone();
-            self.add_object(&json, Place { file, line })
-                .map_err(|why| Fault { line, why })?;
+    /// Adds objects of our own making, which replace others without a remark.
+    pub fn imply(&mut self, objects: impl IntoIterator<Item = Value>) -> anyhow::Result<()> {
+        for object in objects {
+            let kind = kind_of(&object).context("an implied object has an unknown kind")?;
+            let raw = RawObject::deserialize(&object)?;
+            self.places
+                .remove(&Key::new(kind, &raw.metadata.qualified_name(kind)));
+            self.snapshot.insert(kind, raw);
         }
         Ok(())
+    }
+
+    fn add_documents(
+        &mut self,
+        documents: Vec<(Place, String)>,
+        on_error: OnError,
+    ) -> anyhow::Result<()> {
+        for (place, json) in documents {
+            if let Err(why) = self.add_object(&json, place.clone()) {
+                self.skip("document", anyhow!("{place}: {why}"), on_error)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn skip(&mut self, what: &str, error: anyhow::Error, on_error: OnError) -> anyhow::Result<()> {
+        if on_error == OnError::Stop {
+            return Err(error);
+        }
+        self.remark(Topic::Skipped, format!("{error:#}; the {what} is skipped"));
+        Ok(())
+    }
+
+    fn remark(&mut self, topic: Topic, text: String) {
+        self.remarks.push(topic.says(text));
     }
 
     fn add_object(&mut self, json: &str, place: Place) -> Result<(), String> {
         let mut object: Value = serde_json::from_str(json).map_err(|error| error.to_string())?;
         let Some(kind_name) = object["kind"].as_str() else {
-            self.notes
-                .push(format!("{place}: passed over a document that has no kind"));
+            self.remark(
+                Topic::NoKind,
+                format!("{place}: passed over a document that has no kind"),
+            );
             return Ok(());
         };
-        let Some(version) = object["apiVersion"].as_str() else {
-            if Kind::ALL
-                .iter()
-                .any(|kind| !kind.is_for_proxy() && kind.name() == kind_name)
-            {
-                return Err(format!("the {kind_name} has no apiVersion; add it"));
-            }
+        if !object["apiVersion"].is_string() {
+            let is_needed = |kind: &Kind| !kind.is_for_proxy() && kind.name() == kind_name;
+            return match Kind::ALL.iter().any(is_needed) {
+                true => Err(format!("the {kind_name} has no apiVersion; add it")),
+                false => Ok(()),
+            };
+        }
+        let Some(kind) = kind_of(&object) else {
+            self.add_foreign(kind_name, &object, place);
             return Ok(());
         };
-        let group = version.rsplit_once('/').map_or("", |(group, _)| group);
-        match Kind::find(group, kind_name) {
-            Some(kind) if kind.is_only_ours() => {}
+        match (kind, sops::disguise(&mut object)) {
+            _ if kind.is_only_ours() => return Ok(()),
+            // A Secret that is left out is taken to be fine.
+            (Kind::Secret, Secrecy::StoodIn | Secrecy::Unreadable) => return Ok(()),
             // Most are not meant for us. A policy that names a broken one finds it missing.
-            Some(kind @ Kind::ConfigMap) => drop(self.add_known(kind, &object, place)),
-            Some(kind) => {
-                scalars::normalise(&mut object, kind);
-                self.add_known(kind, &object, place)?;
+            (Kind::ConfigMap, _) => return self.add_known(kind, &object, place).or(Ok(())),
+            (_, Secrecy::Plain) => {}
+            (_, Secrecy::StoodIn) => {
+                self.remark(
+                    Topic::Encrypted,
+                    format!("{place}: made-up values stand in for the {kind}'s encrypted ones"),
+                );
             }
-            None if group == GATEWAY_GROUP
-                && let Ok(kind) = kind_name.parse() =>
-            {
-                self.unserved.push(UnservedRoute::new(kind, &object, place));
-            }
-            None => {
-                if version.starts_with(GATEWAY_GROUP) || version.starts_with(OUR_GROUP) {
-                    self.notes.push(format!(
-                        "{place}: passed over a {kind_name}, which tunnelgate does not serve"
-                    ));
-                }
-                self.policies
-                    .extend(policy::attachments(kind_name, &object, &place));
+            (_, Secrecy::Unreadable) => {
+                self.remark(
+                    Topic::Encrypted,
+                    format!("{place}: passed over a {kind} that is encrypted"),
+                );
+                return Ok(());
             }
         }
-        Ok(())
+        scalars::normalise(&mut object, kind);
+        self.add_known(kind, &object, place)
+    }
+
+    fn add_foreign(&mut self, kind_name: &str, object: &Value, place: Place) {
+        let group = group_of(object);
+        if let (GATEWAY_GROUP, Ok(kind)) = (group, kind_name.parse()) {
+            return self.unserved.push(UnservedRoute::new(kind, object, place));
+        }
+        if [GATEWAY_GROUP, OUR_GROUP].contains(&group) {
+            self.remark(
+                Topic::UnknownKind,
+                format!("{place}: passed over a {kind_name}, which tunnelgate does not serve"),
+            );
+        }
+        let policies = policy::attachments(object).into_iter();
+        self.policies
+            .extend(policies.map(|policy| (place.clone(), policy)));
     }
 
     fn add_known(&mut self, kind: Kind, object: &Value, place: Place) -> Result<(), String> {
@@ -156,15 +190,41 @@ impl Manifests {
         if kind == Kind::Secret
             && let Ok(secret) = Secret::deserialize(object)
         {
-            let contents = &mut self.snapshot.secret_contents;
-            contents.insert(key.name.clone(), Ok(secret.into()));
+            self.snapshot
+                .secret_contents
+                .insert(key.name.clone(), Ok(secret.into()));
+        }
+        if let Some(stored) = self.snapshot.get(&key).filter(|_| self.is_overlay) {
+            inherit(&mut raw, stored);
         }
         self.snapshot.insert(kind, raw);
-        if let Some(earlier) = self.places.insert(key.clone(), place.clone()) {
-            self.notes
-                .push(format!("{place}: {key} replaces the one at {earlier}"));
-        }
+        self.note_place(key, object, place);
         Ok(())
+    }
+
+    fn note_place(&mut self, key: Key, object: &Value, place: Place) {
+        let spec = object["spec"].as_object().into_iter().flatten();
+        let mut fields: Vec<String> = spec.map(|(field, _)| format!("spec.{field}")).collect();
+        if key.kind == Kind::Ingress && object["metadata"]["annotations"].is_object() {
+            fields.push("metadata.annotations".to_owned());
+        }
+        let mut lost = self
+            .fields
+            .insert(key.clone(), fields.clone())
+            .unwrap_or_default();
+        lost.retain(|field| !fields.contains(field));
+        let Some(earlier) = self.places.insert(key.clone(), place.clone()) else {
+            return;
+        };
+        let replaces = format!("{place}: {key} replaces the one at {earlier}");
+        if lost.is_empty() || key.kind == Kind::Namespace {
+            return self.remark(Topic::Replaced, replaces);
+        }
+        let cure = "if it is a patch, render the output of `kustomize build`";
+        self.remark(
+            Topic::Erased,
+            format!("{replaces}, and erases its {}; {cure}", list(lost, ", ")),
+        );
     }
 
     fn imply_namespace(&mut self, name: &str) {
@@ -176,4 +236,27 @@ impl Manifests {
             self.snapshot.insert(Kind::Namespace, namespace);
         }
     }
+}
+
+fn group_of(object: &Value) -> &str {
+    let version = object["apiVersion"].as_str().unwrap_or_default();
+    version.rsplit_once('/').map_or("", |(group, _)| group)
+}
+
+fn kind_of(object: &Value) -> Option<Kind> {
+    Kind::find(group_of(object), object["kind"].as_str()?)
+}
+
+/// What an apply leaves of a stored object. Its age breaks ties, and its status knows of an adoption.
+fn inherit(raw: &mut RawObject, stored: &AnyObject) {
+    let meta = &mut raw.metadata;
+    meta.creation_timestamp = Some(stored.meta.created);
+    meta.uid.clone_from(&stored.meta.uid);
+    meta.finalizers.clone_from(&stored.meta.finalizers);
+    for (key, value) in &stored.meta.labels {
+        meta.labels
+            .entry(key.clone())
+            .or_insert_with(|| value.clone());
+    }
+    raw.status = stored.status();
 }

@@ -1,13 +1,21 @@
-//! Fills a snapshot from manifests, as people have them. `paths` finds the files, `text` decodes
-//! them, `documents` splits them into objects, and `manifests` collects those.
+//! Fills a snapshot from manifests, as people have them. `paths` finds the files, `input` reads and `text`
+//! decodes them, `documents` splits them into objects, and `manifests` collects those.
 
 mod documents;
+mod input;
 mod manifests;
 mod paths;
 mod place;
 mod policy;
+mod remark;
 mod scalars;
+mod sops;
 mod text;
+pub mod trial;
 mod unserved;
 
+pub use input::{OnError, read_document};
 pub use manifests::Manifests;
+pub use policy::{ForeignPolicy, attachments};
+pub use remark::{Remark, Topic};
+pub use scalars::normalise;

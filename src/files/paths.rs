@@ -9,10 +9,12 @@ use std::{
 use anyhow::{Context, bail};
 use walkdir::{DirEntry, WalkDir};
 
+use super::remark::{Remark, Topic};
+
 pub const STDIN: &str = "-";
 
 /// The files in order, with each folder replaced by its manifests.
-pub fn expand(paths: &[PathBuf], notes: &mut Vec<String>) -> anyhow::Result<Vec<PathBuf>> {
+pub fn expand(paths: &[PathBuf], notes: &mut Vec<Remark>) -> anyhow::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in paths {
         if path == Path::new(STDIN) || !path.is_dir() {
@@ -43,7 +45,7 @@ fn without_repeats(mut files: Vec<PathBuf>) -> Vec<PathBuf> {
 }
 
 /// A folder's manifests at any depth, in order. Links are followed, and hidden entries are not.
-fn manifests_under(folder: &Path, notes: &mut Vec<String>) -> anyhow::Result<Vec<PathBuf>> {
+fn manifests_under(folder: &Path, notes: &mut Vec<Remark>) -> anyhow::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     let mut entered = HashSet::new();
     // Backwards, so that a folder that is reached twice keeps its last turn too.
@@ -70,8 +72,12 @@ fn manifests_under(folder: &Path, notes: &mut Vec<String>) -> anyhow::Result<Vec
                 (Some(link), None) => notes.push(loop_note(link)),
                 (Some(link), Some(cause)) if link.is_symlink() && !is_manifest(link) => {
                     let link = link.display();
-                    notes.push(format!("{link}: passed over a broken link: {cause}"));
+                    notes.push(
+                        Topic::Link.says(format!("{link}: passed over a broken link: {cause}")),
+                    );
                 }
+                // It is reported when it is opened.
+                (Some(file), _) if is_manifest(file) => files.push(file.to_owned()),
                 _ => return Err(error.into()),
             },
         }
@@ -87,8 +93,11 @@ fn leads_upwards(entry: &DirEntry) -> io::Result<bool> {
     Ok(holder.starts_with(entry.path().canonicalize()?))
 }
 
-fn loop_note(link: &Path) -> String {
-    format!("{}: passed over a link that makes a loop", link.display())
+fn loop_note(link: &Path) -> Remark {
+    Topic::Link.says(format!(
+        "{}: passed over a link that makes a loop",
+        link.display()
+    ))
 }
 
 fn is_hidden(path: &Path) -> bool {

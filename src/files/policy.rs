@@ -2,21 +2,20 @@
 
 use serde_json::Value;
 
-use super::place::Place;
 use crate::api::{GATEWAY_GROUP, Kind};
 
 /// Another implementation's object, with one of its targets.
 pub struct ForeignPolicy {
     /// Its kind and name.
     pub title: String,
-    pub place: Place,
     pub kind: Kind,
     pub namespace: String,
     /// `None` where it selects its targets by label.
     pub name: Option<String>,
 }
 
-pub fn attachments(kind_name: &str, object: &Value, place: &Place) -> Vec<ForeignPolicy> {
+pub fn attachments(object: &Value) -> Vec<ForeignPolicy> {
+    let kind_name = object["kind"].as_str().unwrap_or_default();
     let (metadata, spec) = (&object["metadata"], &object["spec"]);
     let namespace = metadata["namespace"].as_str().unwrap_or("default");
     let name = metadata["name"].as_str().unwrap_or_default();
@@ -31,7 +30,6 @@ pub fn attachments(kind_name: &str, object: &Value, place: &Place) -> Vec<Foreig
         {
             policies.push(ForeignPolicy {
                 title: format!("{kind_name} {namespace}/{name}"),
-                place: place.clone(),
                 kind,
                 namespace: target["namespace"].as_str().unwrap_or(namespace).to_owned(),
                 name: target["name"].as_str().map(str::to_owned),

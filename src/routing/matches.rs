@@ -1,4 +1,4 @@
-//! One match of a rule: a path, and conditions on the method, headers and query. All must hold.
+//! One match of a rule: a path, and conditions on the host, method, headers and query. All must hold.
 
 use std::cmp::Reverse;
 
@@ -23,6 +23,9 @@ pub struct Match {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Conditions {
+    /// How many labels the host has, which holds a wildcard to one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub labels: Option<usize>,
     pub method: Option<Box<str>>,
     pub headers: Vec<(FieldName, TextMatch)>,
     pub query: Vec<(Box<str>, TextMatch)>,
@@ -72,9 +75,12 @@ impl Match {
 
 impl Conditions {
     fn hold(&self, request: &Request<'_>) -> bool {
-        self.method
-            .as_deref()
-            .is_none_or(|method| method == request.method)
+        self.labels
+            .is_none_or(|labels| request.host.split('.').count() == labels)
+            && self
+                .method
+                .as_deref()
+                .is_none_or(|method| method == request.method)
             && self
                 .headers
                 .iter()
@@ -125,6 +131,7 @@ mod tests {
     fn every_condition_must_hold() {
         let version = TextMatch::Expression(Expression::parse("v[0-9]").unwrap());
         let conditions = Conditions {
+            labels: None,
             method: Some("PUT".into()),
             headers: vec![(FieldName::parse("X-Version").unwrap(), version)],
             query: vec![("animal".into(), TextMatch::Exact("blue whale".into()))],

@@ -18,6 +18,8 @@ pub enum PathMatch {
     Expression(Expression),
     /// A gRPC call: `/service/method`.
     Call(Box<[CallPart; 2]>),
+    /// Every request to the hostname that no other match takes.
+    Otherwise,
 }
 
 /// What a gRPC match asks of the service, or of the method.
@@ -43,6 +45,7 @@ pub(super) enum PathRank {
     AnyService {
         method: Reverse<usize>,
     },
+    Otherwise,
 }
 
 impl PathMatch {
@@ -63,7 +66,7 @@ impl PathMatch {
 
     pub fn matches(&self, path: &str) -> bool {
         match self {
-            Self::WholeHost => true,
+            Self::WholeHost | Self::Otherwise => true,
             Self::Exact(exact) => path == &**exact,
             Self::Prefix(prefix) => match path.strip_prefix(&**prefix) {
                 Some(rest) => prefix.is_empty() || rest.is_empty() || rest.starts_with('/'),
@@ -81,7 +84,7 @@ impl PathMatch {
     /// The size of the expressions in it, once their repeats are expanded.
     pub fn expression_size(&self) -> usize {
         match self {
-            Self::WholeHost | Self::Exact(_) | Self::Prefix(_) => 0,
+            Self::WholeHost | Self::Otherwise | Self::Exact(_) | Self::Prefix(_) => 0,
             Self::Expression(expression) => expression.size(),
             Self::Call(parts) => parts.iter().map(CallPart::expression_size).sum(),
         }
@@ -90,6 +93,7 @@ impl PathMatch {
     pub(super) fn rank(&self) -> PathRank {
         match self {
             Self::WholeHost => PathRank::WholeHost,
+            Self::Otherwise => PathRank::Otherwise,
             Self::Exact(_) => PathRank::Exact,
             Self::Prefix(prefix) => PathRank::Prefix(Reverse(prefix.chars().count())),
             Self::Expression(_) => PathRank::Expression,

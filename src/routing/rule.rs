@@ -25,7 +25,7 @@ pub struct RuleId {
     pub kind: RouteKind,
     /// `namespace/name`.
     pub route: Arc<str>,
-    /// Its position in the route as written.
+    /// Its position in the route as written. The paths of one rule of an Ingress share it.
     pub index: usize,
 }
 
@@ -46,6 +46,7 @@ pub enum RouteKind {
     Http,
     #[strum(serialize = "GRPCRoute")]
     Grpc,
+    Ingress,
 }
 
 /// A rule that cannot be served keeps its place and answers with an error, so that no wider rule takes

@@ -24,7 +24,7 @@ use crate::{
 /// By setting name.
 pub type Texts = BTreeMap<String, String>;
 
-const CLUSTER_DOMAIN: &str = "cluster.local";
+pub const CLUSTER_DOMAIN: &str = "cluster.local";
 
 #[derive(Debug)]
 pub struct Settings {
@@ -162,6 +162,14 @@ impl Settings {
         )
     }
 
+    /// For a command that reads a cluster, where `of_daemon` is the domain that the daemon uses, if that is known.
+    pub fn beside_daemon(&self, namespace: &str, of_daemon: Option<&str>) -> Options {
+        match of_daemon {
+            Some(domain) => self.options(namespace, domain),
+            None => self.for_cluster(namespace),
+        }
+    }
+
     /// For a command whose output must not depend on the machine that it runs on.
     pub fn for_preview(&self, namespace: &str) -> Options {
         self.options(namespace, CLUSTER_DOMAIN)
@@ -180,6 +188,10 @@ impl Settings {
 
     /// The Lease to contend for, if there is an election. A dry run takes none.
     pub fn lease(&self, home: &str) -> Option<Name> {
+        (self.leader_elect && !self.dry_run).then(|| self.lease_name(home))
+    }
+
+    pub fn lease_name(&self, home: &str) -> Name {
         let by_class = || {
             self.options
                 .only_class
@@ -191,8 +203,7 @@ impl Settings {
             .clone()
             .or_else(by_class)
             .unwrap_or_else(|| "tunnelgate".to_owned());
-        (self.leader_elect && !self.dry_run)
-            .then(|| Name::new(self.lease_namespace.as_deref().unwrap_or(home), &name))
+        Name::new(self.lease_namespace.as_deref().unwrap_or(home), &name)
     }
 
     /// With neither variables nor flags.

@@ -5,13 +5,15 @@ use std::{collections::BTreeSet, sync::Arc};
 use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
-use super::{Claim, Entry, ListenerStatus, Status, Whole};
+use super::{Claim, Entry, ListenerStatus, Status, Whole, ingress::Address};
 use crate::{
     api::{Key, Kind, Name, Reference},
     finding::{Condition, ConditionType, Problem, Reason, Truth, list},
     identity::TunnelId,
     lifecycle::{TunnelView, tunnel::Adoption},
-    translate::{DnsGoal, GatewayReport, GatewayState, ParentState, Publication, Translation},
+    translate::{
+        DnsGoal, GatewayReport, GatewayState, ParentState, Publication, RouteReport, Translation,
+    },
 };
 
 /// What is known of one tunnel.
@@ -64,20 +66,19 @@ pub fn compose<'a>(
     });
     let sets = translation.gateways.iter().flat_map(|report| {
         let facts = report.tunnel.and_then(|index| facts.get(index));
-        report.sets.iter().flatten().map(move |set| {
-            (
-                set.key.clone(),
-                Status::Whole(with_listeners(&set.state, facts).into()),
-            )
-        })
+        report.sets.iter().flatten().map(move |set| (set, facts))
     });
-    let routes = translation.routes.iter().map(|route| {
-        let entries = route.parents.iter().map(|it| Entry {
-            gateway: it.reference.clone(),
-            conditions: parent(&it.state, facts),
-        });
-        (route.key.clone(), Status::Entries(entries.collect()))
+    let sets = sets.chain(translation.orphaned_sets.iter().map(|set| (set, None)));
+    let sets = sets.map(|(set, facts)| {
+        (
+            set.key.clone(),
+            Status::Whole(with_listeners(&set.state, facts).into()),
+        )
     });
+    let routes = translation
+        .routes
+        .iter()
+        .map(|report| (report.key.clone(), route(report, translation, facts)));
     let policies = translation.policies.iter().map(|policy| {
         let entries = policy.ancestors.iter().map(|(gateway, conditions)| Entry {
             gateway: Arc::new(Reference::to(Kind::Gateway, gateway)),
@@ -288,6 +289,96 @@ fn connector(facts: &Facts<'_>) -> Option<Claim> {
             .is_none()
             .then_some(Claim::Kept(ConditionType::ConnectorReady)),
     }
+}
+
+fn route(report: &RouteReport, translation: &Translation, facts: &[Facts<'_>]) -> Status {
+    let entries = report.parents.iter().map(|it| Entry {
+        gateway: it.reference.clone(),
+        conditions: parent(&it.state, facts),
+    });
+    match report.key.kind {
+        Kind::Ingress => Status::Ingress(
+            ingress_address(report, translation, facts),
+            entries.collect(),
+        ),
+        _ => Status::Entries(entries.collect()),
+    }
+}
+
+/// It is that of the Ingress's Gateway, once Cloudflare has the rules of one of its hosts.
+fn ingress_address(
+    report: &RouteReport,
+    translation: &Translation,
+    facts: &[Facts<'_>],
+) -> Address {
+    let mut decided = Address::Withdrawn;
+    for parent in &report.parents {
+        let own = match &parent.state {
+            ParentState::Judged {
+                publication: Ok(own),
+                ..
+            } => own,
+            ParentState::Judged { .. } => continue,
+            ParentState::Frozen(_) | ParentState::Sibling => return Address::Kept,
+        };
+        decided = Address::Kept;
+        let name = parent.reference.target("");
+        let gateway = translation
+            .gateways
+            .iter()
+            .find(|gateway| gateway.name == name);
+        if let Some((gateway, facts)) = gateway.zip(facts.get(own.tunnel))
+            && matches!(programmed(own, facts.view), Claim::Is(condition) if !condition.is_problem())
+            && let Some(tunnel) = address(gateway, Some(facts)).cloned()
+        {
+            let has_no_pod =
+                facts.view.tunnel.connector.is_some() && facts.view.ready_pods.unwrap_or(0) == 0;
+            return if has_no_pod {
+                Address::Starting(tunnel)
+            } else {
+                Address::Serving(tunnel)
+            };
+        }
+    }
+    decided
+}
+
+/// What is wrong with each Ingress itself. The troubles of a whole tunnel are on its Gateway.
+pub fn ingress_warnings<'a>(
+    translation: &'a Translation,
+    facts: &[Facts<'_>],
+) -> Vec<(&'a Name, Condition)> {
+    let mut warnings = Vec::new();
+    for report in translation
+        .routes
+        .iter()
+        .filter(|it| it.key.kind == Kind::Ingress)
+    {
+        for claims in report
+            .parents
+            .iter()
+            .filter_map(|it| parent(&it.state, facts))
+        {
+            let mut is_accepted = true;
+            for claim in claims {
+                let Claim::Is(condition) = claim else {
+                    continue;
+                };
+                let is_own = match condition.kind {
+                    ConditionType::Programmed => {
+                        is_accepted
+                            && matches!(condition.reason, Reason::Invalid | Reason::ConfigRefused)
+                    }
+                    _ => condition.reason != Reason::Pending,
+                };
+                if is_own && condition.is_problem() {
+                    is_accepted &= condition.kind != ConditionType::Accepted;
+                    warnings.push((&report.key.name, condition));
+                }
+            }
+        }
+    }
+    warnings
 }
 
 fn parent(state: &ParentState, facts: &[Facts<'_>]) -> Option<Box<[Claim]>> {

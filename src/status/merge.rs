@@ -42,6 +42,12 @@ pub fn merge(
                     .map(|(name, value)| ((*name).to_owned(), value.clone())),
             );
         }
+        Status::Ingress(address, _) => {
+            let balancer = address.merge(field("loadBalancer"));
+            merged
+                .fields
+                .extend(balancer.map(|new| ("loadBalancer".to_owned(), new)));
+        }
         Status::Entries(ours) => {
             let list = if key.kind.is_route() {
                 PARENTS

@@ -3,11 +3,12 @@
 
 mod compose;
 mod conditions;
+mod ingress;
 mod merge;
 
 use std::sync::Arc;
 
-pub use compose::{Facts, compose};
+pub use compose::{Facts, compose, ingress_warnings};
 pub use conditions::{Stamp, Transition};
 pub use merge::merge;
 
@@ -34,6 +35,8 @@ pub enum Status {
     Whole(Box<Whole>),
     /// For a route or policy, which has one entry for each Gateway and controller.
     Entries(Vec<Entry>),
+    /// An Ingress stores only an address. Its entries are for Events, metrics and the commands.
+    Ingress(ingress::Address, Vec<Entry>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -73,7 +76,7 @@ impl Status {
     pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
         let (own, entries) = match self {
             Self::Whole(whole) => (&whole.conditions[..], &[][..]),
-            Self::Entries(entries) => (&[][..], &entries[..]),
+            Self::Entries(entries) | Self::Ingress(_, entries) => (&[][..], &entries[..]),
         };
         let claims = own.iter().chain(
             entries

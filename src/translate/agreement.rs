@@ -35,7 +35,7 @@ fn tunnels(cluster: &Cluster, mode: &str, proxy: ProxyUse) -> Vec<Tunnel> {
     }
     let mut files = Manifests::default();
     let yaml = random::documents(&objects);
-    files.add("cluster", yaml.as_bytes()).unwrap();
+    files.add_text("cluster", &yaml).unwrap();
     let options = Options {
         offline: true,
         proxy,

@@ -8,7 +8,7 @@ use std::{
 use super::settings::ClassSettings;
 use crate::{api::Name, cloudflared::Size, identity::TunnelId, ledger::Holders};
 
-/// All of it can be lost, as all but `holders` is in a restart.
+/// All of it can be lost, as all but `holders` and `with_ingresses` is in a restart.
 #[derive(Clone, Default)]
 pub struct Memory {
     /// Each class's last valid settings and last known credentials, for when its config or Secret has gone.
@@ -23,4 +23,6 @@ pub struct Memory {
     /// The tunnels whose rules may point at the proxy.
     pub proxied: BTreeSet<TunnelId>,
     pub holders: Arc<Holders>,
+    /// The Gateways that Ingresses lead to, for when we may no longer list those.
+    pub with_ingresses: BTreeSet<String>,
 }

@@ -35,10 +35,10 @@ pub use lower::path_pattern;
 pub use memory::Memory;
 pub use options::{DefaultGateway, EnvClass, Options, ProxyUse};
 pub use report::{
-    ClassReport, ConfigReport, GatewayReport, GatewayState, ParentState, PolicyReport, Publication,
-    RouteReport,
+    ClassReport, ConfigReport, GatewayReport, GatewayState, ParentReport, ParentState,
+    PolicyReport, Publication, RouteReport, SetReport,
 };
-pub use resolve::{BundleVersion, Departed, Reads, expose};
+pub use resolve::{BundleVersion, Departed, Reads, concerns_us, expose};
 pub use settings::{ClassSettings, Target};
 
 use crate::{identity::TunnelId, ledger::Holders, snapshot::Snapshot};
@@ -54,6 +54,8 @@ pub struct Translation {
     pub configs: Vec<ConfigReport>,
     pub gateways: Vec<GatewayReport>,
     pub departed: Vec<Departed>,
+    /// The ListenerSets whose Gateway has gone.
+    pub orphaned_sets: Vec<SetReport>,
     pub routes: Vec<RouteReport>,
     pub policies: Vec<PolicyReport>,
     pub exposure: expose::Exposure,
@@ -132,6 +134,11 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
         configs: report::configs(&resolved.classes),
         gateways,
         departed: resolved.departed,
+        orphaned_sets: resolved
+            .orphaned_sets
+            .into_iter()
+            .map(report::orphaned_set)
+            .collect(),
         routes,
         policies: report::policies(resolved.policies),
         exposure,

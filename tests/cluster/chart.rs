@@ -626,3 +626,57 @@ fn the_chart_has_the_crates_version_and_crds() {
         "run scripts/generate-deploy"
     );
 }
+
+#[test]
+fn a_token_and_one_install_publish_an_ingress() {
+    let world = world();
+    let release = Release::prepare(&world);
+    let token = json!({"apiToken": testbed::cloudflare::TOKEN, "ingressClass": {"enabled": true}, "class": {"config": {"cloudflareCredentialsSecretRef": null}}});
+    world.cluster.delete("Secret", CREDENTIALS);
+    release.install(values(json!({"tunnelID": TUNNEL})).with(token));
+    world
+        .cluster
+        .apply([service("a"), crate::ingresses::ingress("web", "cloudflare")]);
+    release.start_daemon();
+    world.serves(&[("web.example.com/", "a")]);
+    until("the Ingress has an address", || {
+        world.exists("Ingress", "web")["status"]["loadBalancer"]["ingress"].is_array()
+    });
+}
+
+#[test]
+fn a_mistake_at_any_depth_of_the_config_fails_the_template() {
+    let world = world();
+    let release = Release::prepare(&world);
+    for (config, said) in [
+        (
+            json!({"dns": {"enable": true}}),
+            "class.config.dns.enable is unknown; use enabled, zones",
+        ),
+        (
+            json!({"originRequest": {"access": {"teamname": "acme"}}}),
+            "class.config.originRequest.access.teamname is unknown",
+        ),
+        (
+            json!({"cloudflared": {"tolerations": [{"keys": "a"}]}}),
+            "class.config.cloudflared.tolerations[0].keys is unknown",
+        ),
+        (
+            json!({"dns": true}),
+            "class.config.dns must be of type object",
+        ),
+        (
+            json!({"proxy": {"mode": "always"}}),
+            "class.config.proxy.mode is always; use Auto, Always, Never",
+        ),
+    ] {
+        let values = values(config.with(json!({"tunnelID": TUNNEL})));
+        let stderr = release
+            .with_values("template", chart(), &values)
+            .output()
+            .unwrap()
+            .stderr;
+        let stderr = String::from_utf8(stderr).unwrap();
+        assert!(stderr.contains(said), "{stderr}");
+    }
+}

@@ -1048,3 +1048,130 @@ fn the_proxys_rights_are_not_needed_until_a_route_needs_the_proxy() {
         .says(1, &missing)
         .says(1, &["FAIL RBAC"]);
 }
+
+#[test]
+fn files_are_laid_over_the_cluster_and_keep_their_age() {
+    let world = world();
+    let older = |backend| route("a-older", "app.example.com", [rule(backend, "/")]);
+    world.up([
+        older("a"),
+        route("b-newer", "app.example.com", [rule("b", "/")]),
+        testbed::objects::site("other"),
+    ]);
+    world.has("Gateway", GATEWAY, &["Programmed=True"]);
+    let diff = |object: Value| {
+        let file = file(object);
+        run(
+            &world,
+            &format!("diff --overlay -f {}", file.path().display()),
+        )
+    };
+    diff(older("a")).says(0, &["no change"]);
+    let changed = diff(older("b"));
+    changed.says(1, &["+ app.example.com http://b.default"]);
+    assert!(!changed.stdout.contains("other.example.com"));
+}
+
+#[test]
+fn the_commands_use_the_daemons_cluster_domain() {
+    let world = world();
+    world.up_with(
+        [site("app.example.com")],
+        &[("CF_CLUSTER_DOMAIN", "corp.example")],
+    );
+    world.has("HTTPRoute", "app.example.com", &["Programmed=True"]);
+    world.barrier();
+    let run = |line: &str| {
+        Run::of(
+            &world,
+            world
+                .command()
+                .env_remove("CF_CLUSTER_DOMAIN")
+                .args(line.split(' ')),
+        )
+    };
+    run("explain app.example.com").says(
+        0,
+        &["a.default.svc.corp.example", "Cloudflare has this rule"],
+    );
+    run("diff").says(0, &["no change"]);
+}
+
+#[test]
+fn check_warns_of_no_daemon_and_of_no_connector() {
+    let world = world();
+    set_up(&world, []);
+    run(&world, "check").says(
+        0,
+        &[
+            "warn daemon none seems to be running",
+            "warn connector none is connected",
+        ],
+    );
+
+    let daemon = world.start(&[("CF_LEADER_ELECT", "true")]);
+    world.has("Gateway", GATEWAY, &["Programmed=True"]);
+    run(&world, "check").says(0, &["ok daemon"]);
+    world.retire(&daemon);
+    run(&world, "check").says(0, &["warn daemon none is running"]);
+}
+
+#[test]
+fn check_finds_another_implementations_policy_on_a_route_of_ours() {
+    let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}}});
+    let spec = json!({"group": "example.com", "scope": "Namespaced", "names": {"kind": "SecurityPolicy", "plural": "securitypolicies"}, "versions": [version]});
+    let crd = object(
+        "CustomResourceDefinition",
+        "securitypolicies.example.com",
+        json!({"spec": spec}),
+    );
+    let world = World::with_crds([crds::all(), vec![crd]].concat(), PROGRAM);
+    set_up(&world, []);
+    let spec =
+        json!({"targetRefs": [{"kind": "HTTPRoute", "name": "app.example.com"}], "oidc": {}});
+    let policy = json!({"apiVersion": "example.com/v1", "kind": "SecurityPolicy", "metadata": {"name": "sso"}, "spec": spec});
+    let path = "/apis/example.com/v1/namespaces/default/securitypolicies";
+    assert_eq!(world.cluster.request("POST", path, Some(&policy)).0, 201);
+    run(&world, "check").says(
+        0,
+        &["warn policies SecurityPolicy default/sso targets HTTPRoute default/app.example.com"],
+    );
+}
+
+#[test]
+fn a_live_tunnel_is_imported_and_served_again() {
+    let world = world();
+    let ingress = json!([
+        {"hostname": "app.example.com", "path": "/api", "service": "http://b.default"},
+        {"hostname": "*.example.com", "service": "http://a.default.svc", "originRequest": {"tlsTimeout": 5}},
+        {"hostname": "nas.example.org", "service": "http://192.0.2.7:5000"},
+        {"service": "http_status:404"},
+    ]);
+    world
+        .cloudflare
+        .set_config(TUNNEL, json!({"ingress": ingress}));
+    world.cluster.apply(World::base());
+    let imported = run(
+        &world,
+        &format!("import --tunnel-id {TUNNEL} --gateway {GATEWAY}"),
+    );
+    world.cluster.apply_yaml(&imported.says(0, &[]).stdout);
+
+    world.start(&[]);
+    world.has(
+        "Gateway",
+        GATEWAY,
+        &["Programmed=True", "tunnelgate.dev/Adopted=True"],
+    );
+    world.serves(&[
+        (
+            "app.example.com/v1/api",
+            "http://b.default.svc.cluster.local:80",
+        ),
+        ("app.example.com/", "a"),
+    ]);
+    assert_eq!(
+        world.rule("app.example.com/")["originRequest"],
+        json!({"tlsTimeout": 5})
+    );
+}

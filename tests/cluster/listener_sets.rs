@@ -62,7 +62,12 @@ fn a_set_serves_while_it_exists_and_is_allowed() {
     world.serves(&[("team.example.com/", "404")]);
     attached(&world, json!(0));
 
-    world.cluster.delete("ListenerSet", "team");
+    world.cluster.patch(
+        "ListenerSet",
+        "team",
+        json!({"spec": {"parentRef": {"name": "absent"}}}),
+    );
+    world.has("ListenerSet", "team", &["Accepted=False/ParentNotAccepted"]);
     attached(&world, Value::Null);
     until("the route has no entry of ours", || {
         items(&world.exists("HTTPRoute", "team")["status"]["parents"]).is_empty()

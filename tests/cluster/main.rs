@@ -12,6 +12,7 @@ mod deletion;
 mod dns;
 mod expose;
 mod holders;
+mod ingresses;
 mod installations;
 mod kubernetes_faults;
 mod leadership;

@@ -56,7 +56,19 @@ fn the_samples_render_with_no_problem() {
         text(&outcome.rules()[0]["service"]).starts_with("http://"),
         "{outcome:?}"
     );
-    assert_eq!(outcome.stderr, "");
+    assert_eq!(outcome.stderr, "summary: 2 served, 0 degraded, 0 refused\n");
+}
+
+#[test]
+fn applying_the_samples_can_replace_nothing_but_themselves() {
+    for object in manifests::read(manifests::repository().join("config/samples")) {
+        let metadata = &object["metadata"];
+        assert_ne!(object["kind"], "Secret");
+        assert_eq!(
+            metadata.get("namespace").unwrap_or(&metadata["name"]),
+            "sample"
+        );
+    }
 }
 
 #[test]

@@ -342,3 +342,19 @@ fn a_path_that_could_slip_past_a_guard_answers_400() {
     assert_eq!(explanation["served"], false);
     assert_eq!(explanation["answers"][0]["proxy"]["status"], 400);
 }
+
+#[test]
+fn a_wildcard_of_an_ingress_covers_one_label() {
+    let scenario = include_str!("scenarios/ingress-wildcard.yaml");
+    let explain = |host| pipe(&format!("explain {host} -o json -f -"), scenario).json();
+    assert_eq!(
+        explain("a.example.com")["answers"][0]["route"]["kind"],
+        "Ingress"
+    );
+    let deeper = explain("a.b.example.com");
+    assert_eq!(deeper["served"], false);
+    assert_eq!(
+        deeper["nearMisses"][0]["reason"],
+        "it asks for a host of 3 labels"
+    );
+}

@@ -17,7 +17,7 @@ use crate::{
 fn assert_read_cleanly(input: impl AsRef<[u8]>) {
     let outcome = render(input);
     assert_served(&outcome);
-    assert_eq!(outcome.stderr, "");
+    assert_eq!(outcome.remarks(), "");
 }
 
 /// Makes each `(link, target)` in the sandbox's folder.
@@ -195,7 +195,7 @@ fn linked_folders_are_followed_and_what_is_reached_twice_is_read_once() {
     ] {
         let outcome = sandbox.run(&format!("render -o json {paths}"));
         assert_served(&outcome);
-        assert_eq!(outcome.stderr, "");
+        assert_eq!(outcome.remarks(), "");
     }
 }
 
@@ -226,7 +226,7 @@ fn loops_and_broken_links_are_named_and_the_rest_is_read() {
         assert_served(&outcome);
         let note = format!("cluster/link: passed over {expected}");
         assert!(outcome.stderr.contains(&note), "{outcome:?}");
-        assert_eq!(outcome.stderr.lines().count(), 1, "{outcome:?}");
+        assert_eq!(outcome.remarks().lines().count(), 1, "{outcome:?}");
     }
 }
 
@@ -256,7 +256,7 @@ fn a_mounted_config_map_is_read_through_its_visible_links() {
     for folder in ["mount", "mount/..data"] {
         let outcome = sandbox.run(&format!("render -o json -f {folder}"));
         assert_served(&outcome);
-        assert_eq!(outcome.stderr, "");
+        assert_eq!(outcome.remarks(), "");
     }
 }
 
@@ -456,7 +456,7 @@ fn a_foreign_policy_is_a_problem_only_where_it_targets_something_of_ours() {
                 "problem: stdin:36: SecurityPolicy default/jwt {what}, and tunnelgate does not enforce it\n"
             )
         };
-        assert_eq!(outcome.stderr, expected.map(line).unwrap_or_default());
+        assert_eq!(outcome.remarks(), expected.map(line).unwrap_or_default());
         assert_eq!(outcome.code, Some(expected.is_some().into()));
     }
 }

@@ -111,6 +111,12 @@ impl Outcome {
         serde_json::from_str(&self.stdout).unwrap()
     }
 
+    /// What `render` said before its summary.
+    #[track_caller]
+    pub fn remarks(&self) -> &str {
+        self.stderr.rsplit_once("summary: ").expect("no summary").0
+    }
+
     /// The rules of the first tunnel that was rendered.
     #[track_caller]
     pub fn rules(&self) -> Vec<Value> {

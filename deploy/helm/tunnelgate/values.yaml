@@ -7,6 +7,10 @@ image:
 # The proxy runs the same image, so each connector namespace needs these Secrets too.
 imagePullSecrets: []
 
+# The Cloudflare API token. The chart puts it in a Secret that outlives the release, and names that in the class.
+# Helm stores it with the release too, so prefer class.config.cloudflareCredentialsSecretRef where values are kept in git.
+apiToken: ""
+
 class:
   # The name of both the GatewayClass and its GatewayClassConfig.
   name: cloudflare
@@ -35,6 +39,16 @@ gateway:
         namespaces:
           from: All
 
+# An IngressClass whose Ingresses attach to a Gateway.
+ingressClass:
+  enabled: false
+  name: cloudflare
+  # Also serve the Ingresses that name no class. That makes all of them public.
+  default: false
+  # gateway.name in the release's namespace by default.
+  gatewayName: ""
+  gatewayNamespace: ""
+
 # Publishes Services that have the annotation httproute.controller/expose. The daemon then gets the right to
 # patch Services, and to write HTTPRoutes and ReferenceGrants, in every namespace.
 exposeServices:
@@ -59,7 +73,7 @@ env: []
 #   value: debug
 
 crds:
-  # Keeps tunnelgate's two CRDs at the chart's version. Where something else does, turn it off and pass --skip-crds.
+  # Keeps tunnelgate's CRDs at the chart's version. Where something else does, turn it off and pass --skip-crds.
   upgrade: true
 
 # One replica leads, and the others stand by.

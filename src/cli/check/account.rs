@@ -55,10 +55,31 @@ pub async fn check(
             }
         });
     }
+    for wanted in tunnels {
+        findings.extend(connector(session, &wanted.key).await);
+    }
     if class.spec.dns.enabled {
         findings.push(Finding::of("zones", zones(session, class, tunnels).await));
     }
     findings
+}
+
+/// `None` where the tunnel cannot be read, which has a finding of its own.
+async fn connector(session: &Session, tunnel: &TunnelKey) -> Option<Finding> {
+    let count = match tunnel.id() {
+        Some(id) => session.count_connectors(id).await.ok()?,
+        None => 0,
+    };
+    let (verdict, message) = match count {
+        0 => (
+            Verdict::Warning,
+            format!(
+                "none is connected to {tunnel}, so it serves nothing; see the Gateway's ConnectorReady, or start your own"
+            ),
+        ),
+        _ => (Verdict::Ok, format!("{tunnel} has {count} connected")),
+    };
+    Some(Finding::new("connector", verdict, message))
 }
 
 /// Names the permission only where the lack of it could be the cause.

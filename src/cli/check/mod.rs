@@ -1,7 +1,9 @@
 //! `check`: tries each thing that the daemon depends on, and says how to mend what fails.
 
 mod account;
+mod daemon;
 mod permissions;
+mod policies;
 
 use serde::Serialize;
 use serde_json::json;
@@ -32,7 +34,6 @@ const CLASS: &str = "GatewayClass";
 
 pub async fn run(args: &CheckArgs, settings: &Settings) -> anyhow::Result<Report> {
     let client = live::connect(&args.cluster).await?;
-    let options = settings.for_cluster(client.default_namespace());
     let (snapshot, failures) =
         live::list(&client, &[&live::ROUTING_KINDS[..], &[Kind::Crd]].concat()).await;
     let mut findings = unlisted(&failures);
@@ -47,12 +48,23 @@ pub async fn run(args: &CheckArgs, settings: &Settings) -> anyhow::Result<Report
         });
     }
 
-    let mut view = View::with_secrets(&client, snapshot, options).await;
+    let mut view = View::with_secrets(&client, snapshot, settings, false).await;
     let (account, lease) = (
         args.service_account.as_deref(),
         settings.lease(&view.options.namespace),
     );
     findings.push(permissions::check(&client, account, lease, &view).await);
+    if !view.translation.classes.is_empty() {
+        findings.push(
+            daemon::check(
+                &client,
+                &settings.lease_name(&view.options.namespace),
+                &view,
+            )
+            .await,
+        );
+        findings.extend(policies::check(&client, &view).await);
+    }
     let mut rows: Vec<Row> = findings
         .into_iter()
         .map(|finding| Row {

@@ -31,10 +31,14 @@ struct Right {
 
 impl Right {
     /// Whether the daemon runs without it, as long as nothing uses what it is for.
-    fn can_wait(&self, snapshot: &Snapshot, needs_proxy: bool) -> bool {
+    fn can_wait(&self, snapshot: &Snapshot, options: &Options, needs_proxy: bool) -> bool {
         let is_about = |kind: &Kind| (kind.group(), kind.plural()) == (self.group, self.resource);
         match Kind::ALL.into_iter().find(is_about) {
             Some(kind) if kind.is_for_proxy() => !needs_proxy,
+            Some(Kind::Ingress | Kind::IngressClass) => snapshot
+                .ingress_classes
+                .values()
+                .all(|class| class.spec.controller != options.controller),
             Some(kind) => kind.may_be_withheld() && snapshot.all(kind).next().is_none(),
             None => false,
         }
@@ -81,7 +85,7 @@ pub async fn check(
         match answer {
             Ok(true) => {}
             Ok(false) => {
-                can_do_without &= right.can_wait(snapshot, needs_proxy);
+                can_do_without &= right.can_wait(snapshot, options, needs_proxy);
                 let object = format!("{}{place}", what.trim_end_matches('/'));
                 denied.entry(object).or_default().push(verb);
             }
@@ -144,6 +148,7 @@ fn needed(options: &Options, lease: Option<Name>, translation: &Translation) -> 
         Kind::ListenerSet,
         Kind::HttpRoute,
         Kind::GrpcRoute,
+        Kind::Ingress,
         Kind::BackendTlsPolicy,
     ] {
         need("", of(kind), "status", &["patch"]);

@@ -16,6 +16,7 @@ use super::{
     live::{self, View},
     output::{BAD, CAUTION, Finding, GOOD, HEADING, PLAIN, Report},
     preview::Preview,
+    remarks,
     table::Handling,
 };
 use crate::{
@@ -94,13 +95,10 @@ struct RouteRule {
 
 pub async fn run(args: &ExplainArgs, settings: &Settings) -> anyhow::Result<Report> {
     let request = Request::parse(&args.url, &args.method, &args.headers)?;
-    let explanation = if args.files.is_empty() {
+    let explanation = if args.files.paths.is_empty() {
         let client = live::connect(&args.cluster).await?;
-        let (snapshot, options) = (
-            live::snapshot(&client).await?,
-            settings.for_preview(client.default_namespace()),
-        );
-        let mut view = View::with_secrets(&client, snapshot, options).await;
+        let mut view =
+            View::with_secrets(&client, live::snapshot(&client).await?, settings, false).await;
         let cloudflare = live::cloudflare(settings)?;
         let mut unlocated = view.locate(&cloudflare).await;
         let mut explanation = explain(&request, &view)?;
@@ -116,10 +114,15 @@ pub async fn run(args: &ExplainArgs, settings: &Settings) -> anyhow::Result<Repo
         }
         explanation
     } else {
-        explain(
-            &request,
-            &Preview::read(&args.files, settings.for_preview("default"))?.into(),
-        )?
+        let preview = Preview::read(&args.files, &args.classes, settings.for_preview("default"))?;
+        remarks::report(
+            preview
+                .manifests
+                .remarks
+                .iter()
+                .filter(|it| it.topic.is_problem()),
+        );
+        explain(&request, &preview.into())?
     };
     match args.cluster.output {
         Format::Json => Report::json(&explanation),

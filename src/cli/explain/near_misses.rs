@@ -4,12 +4,12 @@ use serde::Serialize;
 
 use super::trial::Trial;
 use crate::{
-    api::{Key, Object, route::RouteSpec},
+    api::{Key, Kind, Object, ingress::IngressSpec, route::RouteSpec},
     cli::table,
     finding::{ConditionType, list},
     routing::{Found, Hostname, Match, Precedence, Request, Rule},
     snapshot::Snapshot,
-    translate::{ParentState, Publication, RouteReport, Translation, path_pattern},
+    translate::{ParentReport, ParentState, Publication, Translation, path_pattern},
 };
 
 #[derive(PartialEq, Serialize)]
@@ -40,20 +40,30 @@ pub fn find(
     snapshot: &Snapshot,
     translation: &Translation,
 ) -> Vec<NearMiss> {
-    let mut misses = Vec::new();
+    let mut losers = Vec::new();
     for (kind, route) in snapshot
         .routes()
         .filter(|(_, route)| names_host(route, host))
     {
         let key = Key::new(kind, &route.meta.name);
         let losses = match translation.routes.iter().find(|report| report.key == key) {
-            Some(report) if !report.parents.is_empty() => losses(report, trials),
+            Some(report) if !report.parents.is_empty() => losses(&report.parents, trials),
             _ => Vec::from_iter(foreign_parents(route)),
         };
+        losers.push((key, losses));
+    }
+    for ingress in snapshot.ingresses.values() {
+        let key = Key::new(Kind::Ingress, &ingress.meta.name);
+        let report = translation.routes.iter().find(|report| report.key == key);
+        let parents = report.map_or(&[][..], |report| &report.parents);
+        losers.push((key, ingress_losses(ingress, parents, host, trials)));
+    }
+    let mut misses = Vec::new();
+    for (key, losses) in losers {
         let mut of_route = Vec::new();
         for (rule, reason) in losses {
             let miss = NearMiss {
-                kind: kind.name(),
+                kind: key.kind.name(),
                 name: key.name.to_string(),
                 rule,
                 reason,
@@ -91,9 +101,32 @@ fn foreign_parents(route: &Object<RouteSpec>) -> Option<Loss> {
     ))
 }
 
-fn losses(report: &RouteReport, trials: &[Trial<'_>]) -> Vec<Loss> {
+/// `parents` has one for each rule, or a single one that stands for all.
+fn ingress_losses(
+    ingress: &Object<IngressSpec>,
+    parents: &[ParentReport],
+    host: &Hostname,
+    trials: &[Trial<'_>],
+) -> Vec<Loss> {
+    let mut all = Vec::new();
+    for (index, rule) in ingress.spec.rules.iter().enumerate() {
+        if !Hostname::lenient(&rule.host).covers(host) {
+            continue;
+        }
+        match parents.get(index).or(parents.first()) {
+            Some(parent) => all.extend(losses(std::slice::from_ref(parent), trials)),
+            None if !rule.host.is_empty() => {
+                all.push((None, "its IngressClass is not ours".to_owned()))
+            }
+            None => {}
+        }
+    }
+    all
+}
+
+fn losses(parents: &[ParentReport], trials: &[Trial<'_>]) -> Vec<Loss> {
     let mut losses = Vec::new();
-    for parent in &report.parents {
+    for parent in parents {
         match &parent.state {
             ParentState::Judged {
                 publication: Ok(own),

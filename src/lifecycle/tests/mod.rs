@@ -134,7 +134,7 @@ impl Installation {
     fn apply(&mut self, settings: &str, case: &str) {
         let mut files = Manifests::default();
         let yaml = manifests(settings, case);
-        files.add("scenario", yaml.as_bytes()).unwrap();
+        files.add_text("scenario", &yaml).unwrap();
         let options = Options {
             offline: true,
             ..Settings::defaults().unwrap().for_preview("default")

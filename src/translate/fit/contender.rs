@@ -98,8 +98,8 @@ impl<'a> Contender<'a> {
             return StandIn::new(exposed(binding, guarded(binding), open, None), closed);
         }
         let lost = binding.lost_matches.iter().filter_map(|(index, cover)| {
-            let rule = binding.rules.get(*index).filter(|rule| rule.is_guarded())?;
-            Some((rule, cover))
+            let mut rules = binding.rules.iter().filter(|rule| rule.id.index == *index);
+            Some((rules.find(|rule| rule.is_guarded())?, cover))
         });
         let attachments = exposed(binding, lost.clone().map(|(rule, _)| rule), open, None);
         StandIn::new(

@@ -23,7 +23,6 @@ use super::{
     settings::{NoProxy, Proxying},
 };
 use crate::{
-    api::Kind,
     cloudflared::Rules,
     identity::TunnelId,
     routing::{Scheme, Table},
@@ -163,8 +162,6 @@ fn fit(
         member.shadowed_by.extend(placement.shadowed_by);
         member.binding.degraded.append(placement.losses);
     }
-    let is_grpc =
-        |binding: &Binding| binding.route.kind == Kind::GrpcRoute && binding.is_accepted();
     Fitted {
         table: ranking.table,
         needs_proxy,
@@ -175,7 +172,7 @@ fn fit(
             .flat_map(|member| &member.rules)
             .cloned()
             .collect(),
-        carries_grpc: members.iter().any(|member| is_grpc(&member.binding)),
+        carries_grpc: members.iter().any(|member| member.binding.carries_grpc()),
     }
 }
 

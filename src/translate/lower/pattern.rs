@@ -9,7 +9,7 @@ use crate::{
 /// Empty for every path.
 pub fn path_pattern(path: &PathMatch) -> Result<String, Problem> {
     Ok(match path {
-        PathMatch::WholeHost => String::new(),
+        PathMatch::WholeHost | PathMatch::Otherwise => String::new(),
         PathMatch::Prefix(prefix) if prefix.is_empty() => String::new(),
         PathMatch::Prefix(prefix) => format!("^{}(/|$)", expression::literal(prefix)),
         PathMatch::Exact(path) => format!("^{}$", expression::literal(path)),

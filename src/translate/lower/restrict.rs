@@ -208,6 +208,9 @@ fn restrict_rule(rule: &mut Rule, notes: &mut Notes<'_>) -> bool {
 fn check_match(matched: &Match) -> Result<(), Problem> {
     match matched.conditions.as_deref() {
         None => pattern::check(&matched.path),
+        Some(conditions) if conditions.labels.is_some() => {
+            Err(cannot("hold a wildcard to one label").cure("name each host"))
+        }
         Some(conditions) if !conditions.headers.is_empty() => Err(cannot("match on headers")),
         Some(conditions) if !conditions.query.is_empty() => {
             Err(cannot("match on query parameters"))

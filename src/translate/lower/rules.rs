@@ -12,11 +12,14 @@ use super::{
     weight,
 };
 use crate::{
-    api::Kind,
     cloudflared::{self, Rules, Size},
     finding::Problem,
-    routing::{Entry, Host, Hostname, RouteKind, RuleId, Table, Unmatched},
-    translate::{rank::Ranking, resolve::Route, settings::Proxying},
+    routing::{Entry, Host, Hostname, RuleId, Table, Unmatched},
+    translate::{
+        rank::Ranking,
+        resolve::{Route, route_kind},
+        settings::Proxying,
+    },
 };
 
 /// The rules are whole only if `load` is within the budget, and none is invalid.
@@ -250,11 +253,7 @@ pub fn frozen_claims(routes: &[Route]) -> Rules {
         ..
     } in routes
     {
-        let kind = if key.kind == Kind::GrpcRoute {
-            RouteKind::Grpc
-        } else {
-            RouteKind::Http
-        };
+        let kind = route_kind(key.kind);
         claims.extend(frozen_hostnames.iter().map(|hostname| {
             let author = Some(RuleId {
                 kind,

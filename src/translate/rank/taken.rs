@@ -34,7 +34,9 @@ impl<'a, W: Copy> Taken<'a, W> {
     pub fn add(&mut self, matched: &'a Match, winner: W) {
         let conditions = matched.conditions.as_deref();
         match (&matched.path, conditions, plain_call(&matched.path)) {
-            (PathMatch::WholeHost, None, _) => self.whole_host.replace(winner),
+            (PathMatch::WholeHost | PathMatch::Otherwise, None, _) => {
+                self.whole_host.replace(winner)
+            }
             (PathMatch::Exact(path), None, _) => self.exact.insert(path, winner),
             (PathMatch::Prefix(prefix), None, _) => self.prefixes.insert(prefix, winner),
             (_, None, Some(call)) => self.calls.insert(call, winner),
@@ -127,6 +129,6 @@ fn stem(path: &PathMatch) -> Cow<'_, str> {
             [CallPart::Exact(service), _] => format!("/{service}").into(),
             _ => "".into(),
         },
-        PathMatch::WholeHost | PathMatch::Expression(_) => "".into(),
+        PathMatch::WholeHost | PathMatch::Otherwise | PathMatch::Expression(_) => "".into(),
     }
 }

@@ -186,6 +186,19 @@ fn set_report(gateway: &Gateway, set: &ListenerSet, attached: &Attached) -> SetR
     }
 }
 
+pub fn orphaned_set((key, problem): (Key, Problem)) -> SetReport {
+    let state = GatewayState::Judged {
+        conditions: vec![Condition::reports(ConditionType::Accepted, &problem)],
+        obstacle: Some(problem.with_reason(Reason::ParentNotProgrammed)),
+        listeners: Vec::new(),
+    };
+    SetReport {
+        key,
+        is_accepted: false,
+        state,
+    }
+}
+
 fn unresolved(gateway: &Gateway, own: &[&Rc<Listener>]) -> Option<Problem> {
     let mut faults = Vec::from_iter(gateway.bad_client_certificate.clone());
     for listener in own {

@@ -7,6 +7,8 @@ mod policy;
 mod route;
 
 pub use class::{ClassReport, ConfigReport, classes, configs};
-pub use gateway::{GatewayReport, GatewayState, gateways};
+pub use gateway::{GatewayReport, GatewayState, SetReport, gateways, orphaned_set};
 pub use policy::{PolicyReport, policies};
-pub use route::{ParentState, Publication, RouteReport, repeat_refusals_on_services, routes};
+pub use route::{
+    ParentReport, ParentState, Publication, RouteReport, repeat_refusals_on_services, routes,
+};

@@ -14,7 +14,7 @@ use crate::{
     },
 };
 
-/// A route that names a Gateway of ours, or once did.
+/// A route that names a Gateway of ours, or once did. An Ingress has a parent for each of its rules.
 pub struct RouteReport {
     pub key: Key,
     pub parents: Vec<ParentReport>,
@@ -72,6 +72,10 @@ pub fn routes(routes: Vec<Route>, served: Vec<Served>) -> Vec<RouteReport> {
                 Parent::Bound => served.next().map(judge),
                 Parent::Frozen(cause) => Some(ParentState::Frozen(cause)),
                 Parent::Sibling => Some(ParentState::Sibling),
+                Parent::Missing(why) => Some(refused(vec![Condition::reports(
+                    ConditionType::Accepted,
+                    &why,
+                )])),
             };
             parents.extend(state.map(|state| ParentReport { reference, state }));
         }
@@ -99,11 +103,7 @@ fn judge(
         resolved_refs(binding.unresolved.merge().as_ref()),
     ];
     if !binding.is_accepted() {
-        let publication = Err(Problem::new(Reason::Invalid, "The route is not accepted"));
-        return ParentState::Judged {
-            conditions,
-            publication,
-        };
+        return refused(conditions);
     }
     if !binding.dropped.is_empty() {
         // The Gateway API prescribes the first two words.
@@ -133,6 +133,14 @@ fn judge(
                 .cure("see its parent's status"),
         ),
     };
+    ParentState::Judged {
+        conditions,
+        publication,
+    }
+}
+
+fn refused(conditions: Vec<Condition>) -> ParentState {
+    let publication = Err(Problem::new(Reason::Invalid, "The route is not accepted"));
     ParentState::Judged {
         conditions,
         publication,

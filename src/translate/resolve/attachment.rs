@@ -50,8 +50,13 @@ pub fn attach(
     }
 
     let (kind, namespace) = (route.kind, route.name.namespace());
+    let attaches_as = if kind == Kind::Ingress {
+        Kind::HttpRoute
+    } else {
+        kind
+    };
     listeners.retain(|listener| {
-        listener.kinds.contains(&kind) && listener.admission.admits(cx.snapshot, namespace)
+        listener.kinds.contains(&attaches_as) && listener.admission.admits(cx.snapshot, namespace)
     });
     if listeners.is_empty() {
         let cause = format!("{owner} admits no {kind} from namespace {namespace} here");

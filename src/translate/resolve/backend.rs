@@ -41,12 +41,12 @@ pub fn permit(
     )
 }
 
-/// For a backend that is [permitted](permit).
+/// For a backend that is [permitted](permit). An Ingress may give the port's name, as the `sectionName`.
 pub fn locate<'a>(
     cx: &Context<'a>,
     class: &ClassSettings,
     name: &Name,
-    number: Option<i32>,
+    reference: &Reference,
 ) -> Result<Address<'a>, Problem> {
     let not_found =
         |why: &str| Problem::new(Reason::BackendNotFound, format!("backend {name} {why}"));
@@ -57,7 +57,20 @@ pub fn locate<'a>(
         return Err(not_found(&format!("cannot be read: {why}")));
     }
     let spec = &service.spec;
-    let number = number.ok_or_else(|| not_found("is named without a port").cure("add one"))?;
+    let number = match (reference.port, &reference.section_name) {
+        (Some(number), _) => number,
+        (None, Some(wanted)) => {
+            let named = spec.ports.iter().find(|port| port.name == *wanted);
+            let missing = || {
+                not_found(&format!(
+                    "has no port named {wanted:?} (it has {})",
+                    spec.describe_ports()
+                ))
+            };
+            named.ok_or_else(missing)?.port
+        }
+        (None, None) => return Err(not_found("is named without a port").cure("add one")),
+    };
     let port = spec
         .ports
         .iter()

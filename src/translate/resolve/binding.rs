@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::attachment::Attachment;
 use crate::{
-    api::{Key, Name},
+    api::{Key, Kind, Name},
     finding::{Findings, Problem},
-    routing::{KeyPair, Match, Rule},
+    routing::{KeyPair, Match, RouteKind, Rule},
 };
 
 #[derive(Clone)]
@@ -43,8 +43,26 @@ impl Binding {
         self.refusal.is_none()
     }
 
+    /// An Ingress has no way to say gRPC but a backend that speaks HTTP/2.
+    pub fn carries_grpc(&self) -> bool {
+        let mut origins = self.rules.iter().flat_map(|rule| rule.origins());
+        self.is_accepted()
+            && match self.route.kind {
+                Kind::Ingress => origins.any(|origin| origin.needs_http2),
+                kind => kind == Kind::GrpcRoute,
+            }
+    }
+
     /// Whether it is accepted, and has a match to put in a table.
     pub fn has_matches(&self) -> bool {
         self.is_accepted() && self.rules.iter().any(|rule| !rule.matches.is_empty())
+    }
+}
+
+pub fn route_kind(kind: Kind) -> RouteKind {
+    match kind {
+        Kind::GrpcRoute => RouteKind::Grpc,
+        Kind::Ingress => RouteKind::Ingress,
+        _ => RouteKind::Http,
     }
 }

@@ -138,7 +138,8 @@ impl Gateway {
         let Object { meta, spec, .. } = object;
         let class_name = Name::of(&spec.gateway_class_name);
         let stored = stored(object);
-        let freeze = freeze(&class_name, class).or_else(|| withheld(cx, &stored));
+        let freeze =
+            freeze(&class_name, class).or_else(|| withheld(cx, &meta.name, &stored, memory));
         // Clean-up goes on with what is remembered, so that objects can be deleted in any order.
         let settings = match meta.deleting {
             true => memory.settings.get(&class_name).cloned(),
@@ -295,14 +296,15 @@ fn freeze(name: &Name, class: Option<&Class>) -> Option<Problem> {
 }
 
 /// Objects that we may not list any more must not read as deleted.
-fn withheld(cx: &Context<'_>, stored: &Stored) -> Option<Problem> {
-    let kind = Some(Kind::ListenerSet)
-        .filter(|kind| stored.has_sets && cx.snapshot.withheld.contains(kind))?;
-    let cause = format!("The tunnel stays as it is, since its {kind}s cannot be listed");
-    Some(
-        Problem::new(Reason::Frozen, cause)
-            .cure(format!("grant list and watch on {}", kind.plural())),
-    )
+fn withheld(cx: &Context<'_>, gateway: &Name, stored: &Stored, memory: &Memory) -> Option<Problem> {
+    let was_used = |kind: &&Kind| match kind {
+        Kind::ListenerSet => stored.has_sets,
+        Kind::Ingress | Kind::IngressClass => memory.with_ingresses.contains(gateway.as_str()),
+        _ => false,
+    };
+    let resource = cx.snapshot.withheld.iter().find(was_used)?.plural();
+    let cause = format!("The tunnel stays as it is, since {resource} cannot be listed");
+    Some(Problem::new(Reason::Frozen, cause).cure("grant list and watch on them"))
 }
 
 fn stored(object: &Object<GatewaySpec>) -> Stored {

@@ -334,7 +334,7 @@ fn served_kind(spec: &ListenerSpec, listed: &RouteKind) -> Option<Kind> {
         listed.group.as_deref().unwrap_or(GATEWAY_GROUP),
         &listed.kind,
     )?;
-    (kind.is_route() && is_http(spec)).then_some(kind)
+    (matches!(kind, Kind::HttpRoute | Kind::GrpcRoute) && is_http(spec)).then_some(kind)
 }
 
 fn route_kinds(spec: &ListenerSpec) -> Vec<Kind> {

@@ -63,6 +63,30 @@ pub fn merge(
     sets
 }
 
+/// The sets that have a status of ours, and name a Gateway that does not exist. Nobody else would mend it.
+pub fn orphans(cx: &Context<'_>) -> Vec<(Key, Problem)> {
+    let mut orphans = Vec::new();
+    for (name, set) in cx
+        .snapshot
+        .listener_sets
+        .iter()
+        .filter(|(_, set)| set.is_written_by_us)
+    {
+        let gateway = set.spec.parent_ref.target(name.namespace());
+        if !cx.snapshot.gateways.contains_key(&gateway) {
+            let problem = Problem::new(
+                Reason::ParentNotAccepted,
+                format!("Gateway {gateway} does not exist"),
+            );
+            orphans.push((
+                Key::new(Kind::ListenerSet, name),
+                problem.cure("mend spec.parentRef"),
+            ));
+        }
+    }
+    orphans
+}
+
 fn check_allowed(
     cx: &Context<'_>,
     gateway: &Name,

@@ -24,12 +24,13 @@ pub fn resolve(kind: RouteKind, index: usize, written: &route::Match) -> Result<
                 "a gRPC match takes a method, with a service and a method name",
             ));
         }
-        (RouteKind::Http, method, path) => (
+        (RouteKind::Http | RouteKind::Ingress, method, path) => (
             http_path(path.as_ref())?,
             method.as_ref().map(http_method).transpose()?,
         ),
     };
     let conditions = Conditions {
+        labels: None,
         method,
         headers: headers(&written.headers)?,
         query: query(&written.query_params)?,

@@ -12,6 +12,7 @@ mod context;
 pub mod expose;
 mod filter;
 mod gateway;
+mod ingress;
 mod listener;
 mod listener_set;
 mod matches;
@@ -26,26 +27,32 @@ mod version;
 use std::collections::BTreeSet;
 
 pub use attachment::Attachment;
-pub use binding::Binding;
+pub use binding::{Binding, route_kind};
 pub use class::Classes;
 pub use context::Reads;
 pub use gateway::{Departed, Gateway, Gateways, OptionalField, Stored};
 pub use listener::{Listener, ListenerId};
 pub use listener_set::ListenerSet;
-pub use route::{Parent, Route};
+pub use route::{Parent, Route, concerns_us};
 pub use tls_policy::{Ancestor, Demand, PolicyUse};
 pub use tunnel::TunnelGroup;
 pub use version::BundleVersion;
 
 use self::{context::Context, expose::Exposure, tls_policy::Policies};
 use super::{memory::Memory, options::Options, settings::NoProxy};
-use crate::{api::Name, identity::TunnelId, snapshot::Snapshot};
+use crate::{
+    api::{Key, Name},
+    finding::Problem,
+    identity::TunnelId,
+    snapshot::Snapshot,
+};
 
 pub struct Resolved {
     pub version: BundleVersion,
     pub classes: Classes,
     pub gateways: Gateways,
     pub departed: Vec<Departed>,
+    pub orphaned_sets: Vec<(Key, Problem)>,
     /// Sorted by key.
     pub tunnels: Vec<TunnelGroup>,
     pub held: BTreeSet<TunnelId>,
@@ -103,9 +110,10 @@ pub fn resolve(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Resol
     Resolved {
         version: BundleVersion::of(snapshot),
         departed: gateway::departed(&cx, &gateways),
+        orphaned_sets: listener_set::orphans(&cx),
         held: tunnel::held(&tunnels, &gateways),
         policies: policies.uses(&cx, &gateways),
-        memory: remember::in_use(memory, &gateways),
+        memory: remember::in_use(memory, &gateways, &routes),
         reads: cx.into_reads(),
         classes,
         gateways,

@@ -1,10 +1,14 @@
 //! What one translation leaves for the next.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
-use super::{class::Classes, gateway::Gateways};
+use super::{
+    class::Classes,
+    gateway::{Gateway, Gateways},
+    route::Route,
+};
 use crate::{
-    api::Name,
+    api::{Kind, Name},
     snapshot::Snapshot,
     translate::{memory::Memory, settings::ClassSettings},
 };
@@ -43,10 +47,11 @@ pub fn with_settings(memory: &Memory, classes: &Classes, snapshot: &Snapshot) ->
 }
 
 /// `memory`, without what it has about tunnels that no Gateway uses.
-pub fn in_use(memory: &Memory, gateways: &Gateways) -> Memory {
+pub fn in_use(memory: &Memory, gateways: &Gateways, routes: &[Route]) -> Memory {
     let mut next = Memory {
         settings: memory.settings.clone(),
         holders: memory.holders.clone(),
+        with_ingresses: with_ingresses(memory, gateways, routes),
         ..Memory::default()
     };
     for gateway in gateways.values() {
@@ -65,4 +70,22 @@ pub fn in_use(memory: &Memory, gateways: &Gateways) -> Memory {
         next.deleted.extend(memory.deleted.get(id).cloned());
     }
     next
+}
+
+/// A frozen Gateway keeps what is remembered of it.
+fn with_ingresses(memory: &Memory, gateways: &Gateways, routes: &[Route]) -> BTreeSet<String> {
+    let ingresses = routes
+        .iter()
+        .filter(|route| route.key.kind == Kind::Ingress);
+    let named = ingresses.filter_map(|route| Some(route.parents.first()?.0.target("")));
+    let named: BTreeSet<_> = named.collect();
+    let has_some = |gateway: &&Gateway| {
+        named.contains(&gateway.name)
+            || (gateway.freeze.is_some() && memory.with_ingresses.contains(gateway.name.as_str()))
+    };
+    gateways
+        .values()
+        .filter(has_some)
+        .map(|gateway| gateway.name.to_string())
+        .collect()
 }

@@ -1,14 +1,19 @@
 //! From one rule of a route to a typed one, with its filters, backends and settings resolved.
 
-use std::{cmp::Reverse, sync::Arc, time::Duration};
+use std::{cmp::Reverse, fmt::Display, sync::Arc, time::Duration};
 
 use super::{
-    backend, binding::Binding, context::Context, filter, matches, origin_settings,
+    backend,
+    binding::{Binding, route_kind},
+    context::Context,
+    filter,
+    ingress::Annotated,
+    matches, origin_settings,
     tls_policy::Policies,
 };
 use crate::{
     api::{
-        self, Kind, Name, Reference,
+        self, Name, Reference,
         origin::OriginSettingsSpec,
         route::{self, BackendRef, RouteRule},
     },
@@ -42,6 +47,7 @@ enum Health {
 #[derive(Clone)]
 struct Settings {
     scheme: Option<Scheme>,
+    needs_http2: bool,
     options: Arc<OriginOptions>,
     guard: Option<Arc<Access>>,
 }
@@ -72,8 +78,36 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
         }
     }
 
-    pub fn resolve(mut self, written: &RouteRule) -> Rule {
+    pub fn resolve(self, written: &RouteRule) -> Rule {
+        let settings = self.class_settings();
+        self.resolve_over(settings, written)
+    }
+
+    /// For a path of an Ingress, whose annotations lie between the class's settings and its filters.
+    pub fn resolve_annotated(
+        mut self,
+        written: &RouteRule,
+        annotated: &Result<Annotated, Problem>,
+    ) -> Rule {
         let mut settings = self.class_settings();
+        let applied = annotated
+            .as_ref()
+            .map_err(Clone::clone)
+            .and_then(|annotated| {
+                settings.needs_http2 = annotated.needs_http2;
+                let applied = self.apply(&mut settings, &"The annotations", &annotated.origin);
+                applied.map_err(|problem| problem.within("The annotations"))
+            });
+        if let Err(problem) = applied {
+            self.binding
+                .unresolved
+                .add(&self.binding.route, Part::Whole, problem);
+            self.health = Health::Unresolved;
+        }
+        self.resolve_over(settings, written)
+    }
+
+    fn resolve_over(mut self, mut settings: Settings, written: &RouteRule) -> Rule {
         let filters = self.filters(&written.filters, &mut settings);
         let (backends, guard) = self.backends(&written.backend_refs, &settings);
         if let (None, Some(problem)) = (&guard, &self.class.unchecked_tags) {
@@ -108,15 +142,13 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
     }
 
     fn kind(&self) -> RouteKind {
-        match self.binding.route.kind {
-            Kind::GrpcRoute => RouteKind::Grpc,
-            _ => RouteKind::Http,
-        }
+        route_kind(self.binding.route.kind)
     }
 
     fn class_settings(&self) -> Settings {
         Settings {
             scheme: None,
+            needs_http2: false,
             options: self.class.origin_options.clone(),
             guard: self.class.guard.clone(),
         }
@@ -214,7 +246,7 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
         if let Some(gateway) = gateway {
             self.policies.note_use(self.cx, name, gateway);
         }
-        let address = backend::locate(self.cx, self.class, name, reference.port)?;
+        let address = backend::locate(self.cx, self.class, name, reference)?;
         let verification =
             self.policies
                 .verification(self.class, name, address.port_name, gateway)?;
@@ -225,12 +257,13 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
         };
         let client_certificate = self.binding.client_certificate.clone();
         let carries_calls = role == Role::Serve && self.kind() == RouteKind::Grpc;
+        let needs_http2 = address.protocol.needs_http2 || settings.needs_http2 || carries_calls;
         Ok(Origin {
             service: name.into(),
             host: address.host.into(),
             port: address.port,
             scheme,
-            needs_http2: address.protocol.needs_http2 || carries_calls,
+            needs_http2,
             options: settings.options.clone(),
             verification,
             is_headless: address.is_headless,
@@ -344,7 +377,11 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
         };
         let applied = match &object.unreadable {
             Some(why) => Err(Problem::new(Reason::InvalidParameters, why)),
-            None => self.apply(settings, &name, &object.spec),
+            None => self.apply(
+                settings,
+                &format_args!("OriginSettings {name}"),
+                &object.spec,
+            ),
         };
         applied.map_err(|problem| problem.within(format_args!("OriginSettings {name}")))
     }
@@ -352,7 +389,7 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
     fn apply(
         &mut self,
         settings: &mut Settings,
-        name: &Name,
+        source: &dyn Display,
         spec: &OriginSettingsSpec,
     ) -> Result<(), Problem> {
         settings.options = Arc::new(origin_settings::overlay(
@@ -374,11 +411,11 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
         if self.class.guard.as_ref().is_none_or(is_as_strict) {
             settings.guard = guard.map(Arc::new);
             if let Some(problem) = origin_settings::unchecked_tags(access, "") {
-                self.degraded(problem.within(format_args!("OriginSettings {name}")));
+                self.degraded(problem.within(source));
             }
         } else {
             self.degraded(Problem::unsupported(format!(
-                "OriginSettings {name} cannot weaken the class's access, which applies"
+                "{source} cannot weaken the class's access, which applies"
             )));
         }
         Ok(())

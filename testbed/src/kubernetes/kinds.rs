@@ -66,6 +66,8 @@ pub(super) const KINDS: &[Kind] = &[
     namespaced("PodDisruptionBudget", "policy/v1", "poddisruptionbudgets"),
     namespaced("Lease", "coordination.k8s.io/v1", "leases"),
     namespaced("EndpointSlice", "discovery.k8s.io/v1", "endpointslices"),
+    namespaced("Ingress", "networking.k8s.io/v1", "ingresses"),
+    global("IngressClass", "networking.k8s.io/v1", "ingressclasses"),
     namespaced("NetworkPolicy", "networking.k8s.io/v1", "networkpolicies"),
     global("ClusterRoleBinding", RBAC, "clusterrolebindings"),
     global("ClusterRole", RBAC, "clusterroles"),

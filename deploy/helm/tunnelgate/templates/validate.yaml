@@ -1,18 +1,22 @@
 {{- /* What the values schema cannot say well. It fails before anything is installed. */}}
 {{- with .Values.class.config }}
   {{- $crd := $.Files.Get "crds/tunnelgate.yaml" | splitList "\n---\n" | first | fromYaml }}
-  {{- $fields := (first $crd.spec.versions).schema.openAPIV3Schema.properties.spec.properties }}
-  {{- range $field, $_ := . }}
-    {{- if not (hasKey $fields $field) }}
-      {{- fail (printf "class.config.%s is unknown; use %s" $field (keys $fields | sortAlpha | join ", ")) }}
-    {{- end }}
-  {{- end }}
-  {{- if not (.cloudflareCredentialsSecretRef).name }}
-    {{- fail "set class.config.cloudflareCredentialsSecretRef.name to the Secret that holds the API token" }}
+  {{- $schema := (first $crd.spec.versions).schema.openAPIV3Schema.properties.spec }}
+  {{- include "tunnelgate.checkFields" (dict "path" "class.config" "value" . "schema" $schema) }}
+  {{- if eq (empty $.Values.apiToken) (empty (.cloudflareCredentialsSecretRef).name) }}
+    {{- fail "set exactly one of apiToken and class.config.cloudflareCredentialsSecretRef.name" }}
   {{- end }}
   {{- if eq (empty .tunnelID) (empty (.provision).namePrefix) }}
     {{- fail "set exactly one of class.config.tunnelID and class.config.provision.namePrefix" }}
   {{- end }}
+{{- end }}
+
+{{- if and .Values.apiToken (not .Values.class.config) }}
+  {{- fail "apiToken needs a class; set class.config.provision.namePrefix or class.config.tunnelID" }}
+{{- end }}
+
+{{- if and (.Values.ingressClass).enabled (not .Values.ingressClass.gatewayName) (not .Values.gateway.enabled) }}
+  {{- fail "ingressClass needs a Gateway; set ingressClass.gatewayName or gateway.enabled" }}
 {{- end }}
 
 {{- if and .Values.exposeServices.enabled (not .Values.exposeServices.gatewayName) (not .Values.gateway.enabled) }}

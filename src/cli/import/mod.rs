@@ -1,0 +1,157 @@
+//! `import`: from a cloudflared config to the objects that do the same.
+//!
+//! `source` reads the rules, `path` and `origin` restate each one, `order` turns first-match order into precedence,
+//! `objects` writes the result, and `verify` translates it back.
+
+mod objects;
+mod order;
+mod origin;
+mod path;
+mod source;
+mod verify;
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use self::{
+    order::Carried,
+    origin::{Destination, Place},
+    path::Path,
+};
+use super::{
+    args::{Format, ImportArgs},
+    output::{BAD, HEADING, Report, aside},
+};
+use crate::{
+    cloudflared::Rule,
+    finding::list,
+    routing::{Hostname, ascii_domain},
+    settings::Settings,
+};
+
+pub async fn run(args: &ImportArgs, settings: &Settings) -> anyhow::Result<Report> {
+    let source = source::read(args, settings).await?;
+    let options = settings.for_preview(args.gateway.namespace());
+
+    let mut losses = BTreeMap::new();
+    let mut carried = Vec::new();
+    for (index, rule) in source.rules.iter().enumerate() {
+        let (restated, loss) = restate(index, rule, &options.namespace);
+        carried.extend(restated);
+        losses.extend(loss.map(|why| (index, why)));
+    }
+    let plan = order::arrange(&carried);
+    for rule in plan
+        .sites
+        .iter()
+        .flat_map(|site| &site.entries)
+        .map(|entry| entry.rule)
+    {
+        if let Destination::Status(code) = rule.destination
+            && code != 500
+        {
+            losses.entry(rule.index).or_insert_with(|| {
+                "a route cannot answer with a status, so it answers 500".to_owned()
+            });
+        }
+    }
+    let objects = objects::build(&plan.sites, &args.gateway);
+
+    let describe = |index: usize| format!("ingress[{index}] ({})", source.rules[index]);
+    let mut notes = source.notes.clone();
+    for index in plan.unreached {
+        losses.remove(&index);
+        notes.push(format!(
+            "{} is left out, as earlier rules take all its requests",
+            describe(index)
+        ));
+    }
+    notes.extend(assumptions(&carried));
+    let mut problems: Vec<String> = losses
+        .iter()
+        .map(|(index, why)| format!("{} is not carried over: {why}", describe(*index)))
+        .collect();
+    problems.extend(verify::check(
+        &objects,
+        &carried,
+        &source.rules,
+        &args.gateway,
+        options,
+    )?);
+
+    notes.iter().for_each(|note| aside(HEADING, "note", note));
+    problems
+        .iter()
+        .for_each(|problem| aside(BAD, "problem", problem));
+    let mut report = match args.cluster.output {
+        Format::Json => {
+            Report::json(&json!({"apiVersion": "v1", "kind": "List", "items": objects}))?
+        }
+        Format::Text => Report::data(serde_saphyr::to_string_multiple(&objects)?),
+    };
+    report.is_negative = !problems.is_empty();
+    Ok(report)
+}
+
+/// A rule that cannot be carried over keeps its place and answers 500, so that no later rule takes its requests.
+fn restate(index: usize, rule: &Rule, home: &str) -> (Option<Carried>, Option<String>) {
+    let written = rule.hostname.as_str();
+    let hostname = match written {
+        "" => Ok(Hostname::default()),
+        _ if written.is_ascii() => Hostname::parse(written),
+        _ => Hostname::parse(&ascii_domain(written)),
+    };
+    let hostname = match hostname {
+        Ok(hostname) => hostname,
+        Err(why) => return (None, Some(why)),
+    };
+    let (path, destination) = match Path::read(&rule.path) {
+        Ok(path) => (path, Destination::read(rule, home)),
+        Err(why) => (
+            Path::everything(),
+            Err(format!("{why}; it stands for every path")),
+        ),
+    };
+    let loss = destination
+        .as_ref()
+        .err()
+        .map(|why| format!("{why}. It answers 500"));
+    let destination = destination.unwrap_or(Destination::Status(500));
+    (
+        Some(Carried {
+            index,
+            hostname,
+            path,
+            destination,
+        }),
+        loss,
+    )
+}
+
+/// What the reader must check, or do, for the origins to be the same.
+fn assumptions(carried: &[Carried]) -> Vec<String> {
+    let (mut short, mut external) = (Vec::new(), Vec::new());
+    for origin in carried.iter().filter_map(|rule| rule.destination.origin()) {
+        match &origin.place {
+            Place::Service(name) if !origin.host.contains(".svc") => {
+                short.push(format!("{} for {name}", origin.host))
+            }
+            Place::Name => external.push(&origin.host),
+            Place::Service(_) | Place::Address(_) => {}
+        }
+    }
+    let short = (!short.is_empty()).then(|| {
+        format!(
+            "short names are taken for Services: {}; --namespace says where cloudflared ran",
+            list(short, ", ")
+        )
+    });
+    let external = (!external.is_empty()).then(|| {
+        format!(
+            "set allowExternalName on the class, for {}",
+            list(external, ", ")
+        )
+    });
+    short.into_iter().chain(external).collect()
+}

@@ -1,0 +1,123 @@
+//! The rules to import, from a file or from Cloudflare, each with the tunnel's defaults worked in.
+
+use std::{path::Path, sync::Arc};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use serde_json::{Map, Value};
+
+use crate::{
+    cli::{
+        args::ImportArgs,
+        live::{self, View},
+    },
+    cloudflare::Config,
+    cloudflared::{self, Rule, Rules},
+    files,
+    identity::Credentials,
+    settings::Settings,
+};
+
+pub struct Source {
+    pub rules: Rules,
+    pub notes: Vec<String>,
+}
+
+pub async fn read(args: &ImportArgs, settings: &Settings) -> anyhow::Result<Source> {
+    let config = match &args.file {
+        Some(path) => from_file(path)?,
+        None => from_tunnel(args, settings).await?,
+    };
+    ensure!(
+        !config.rules.is_empty(),
+        "the config has no ingress rules; give the config.yaml that cloudflared runs with"
+    );
+    cloudflared::validate(&config.rules, |_| true)
+        .map_err(|why| anyhow!("cloudflared would refuse this config: {why}"))?;
+
+    let mut defaults = match config.others.get("originRequest") {
+        Some(Value::Object(defaults)) => defaults.clone(),
+        Some(Value::Null) | None => Map::new(),
+        Some(_) => bail!("originRequest must be a mapping"),
+    };
+    let mut notes = Vec::new();
+    if defaults
+        .remove("access")
+        .is_some_and(|access| access["required"] == true)
+    {
+        notes.push("the top-level originRequest.access is left out, as cloudflared checks access only on a rule".to_owned());
+    }
+    let rules = config
+        .rules
+        .iter()
+        .map(|rule| with_defaults(rule, &defaults));
+    Ok(Source {
+        rules: rules.collect(),
+        notes,
+    })
+}
+
+fn with_defaults(rule: &Rule, defaults: &Map<String, Value>) -> Arc<Rule> {
+    let mut fields = defaults.clone();
+    let own = rule.origin_request.fields().into_iter().flatten();
+    fields.extend(
+        own.filter(|(_, value)| !value.is_null())
+            .map(|(key, value)| (key.clone(), value.clone())),
+    );
+    Arc::new(Rule {
+        origin_request: fields.into(),
+        ..rule.clone()
+    })
+}
+
+fn from_file(path: &Path) -> anyhow::Result<Config> {
+    let mut others: Map<String, Value> = serde_json::from_value(files::read_document(path)?)?;
+    let rules = match others.remove("ingress") {
+        Some(Value::Array(rules)) => rules,
+        Some(_) => bail!("ingress must be a list of rules"),
+        None => Vec::new(),
+    };
+    let read = |(index, rule): (usize, &Value)| {
+        serde_json::from_str(&rule.to_string()).map_err(|_| anyhow!("ingress[{index}] must have text for hostname, path and service, and a mapping for originRequest"))
+    };
+    let rules = rules
+        .iter()
+        .enumerate()
+        .map(read)
+        .collect::<anyhow::Result<_>>()?;
+    Ok(Config {
+        rules,
+        others,
+        ..Config::default()
+    })
+}
+
+async fn from_tunnel(args: &ImportArgs, settings: &Settings) -> anyhow::Result<Config> {
+    let given = settings.for_preview("default").env_class;
+    let id = given
+        .tunnel
+        .context("give a file with -f, or a tunnel with --tunnel-id")?;
+    let credentials = match given.token {
+        Some(token) => Credentials {
+            token,
+            account: given.account,
+        },
+        None => of_gateway(args, settings)
+            .await
+            .context("CF_API_TOKEN is not set")?,
+    };
+    let session = live::cloudflare(settings)?.session(credentials, None);
+    session
+        .config(&id)
+        .await
+        .with_context(|| format!("tunnel {id}"))
+}
+
+async fn of_gateway(args: &ImportArgs, settings: &Settings) -> anyhow::Result<Credentials> {
+    let client = live::connect(&args.cluster).await?;
+    let view = View::with_secrets(&client, live::snapshot(&client).await?, settings, false).await;
+    let mut tunnels = view.translation.tunnels.into_iter();
+    let tunnel = tunnels.find(|tunnel| tunnel.gateways().any(|member| member.name == args.gateway));
+    tunnel
+        .and_then(|tunnel| tunnel.credentials)
+        .with_context(|| format!("Gateway {} has no class of ours with a token", args.gateway))
+}

@@ -1,0 +1,189 @@
+//! Translates the output, and puts sample URLs to the result and to the original.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use regex_syntax::hir::{Class, Hir, HirKind};
+use serde_json::{Value, json};
+
+use super::{
+    objects::service_name,
+    order::Carried,
+    origin::{Destination, Origin, Place},
+};
+use crate::{
+    api::{Kind, Name},
+    cli::{preview::Preview, problems},
+    cloudflared::{Rule, Rules, expression, first_match},
+    files::{Manifests, trial},
+    routing::{Hostname, is_ambiguous},
+    translate::Options,
+};
+
+const CLASS: &str = "import";
+
+/// What is wrong with the objects, and one URL for each rule whose requests they would send elsewhere.
+pub fn check(
+    objects: &[Value],
+    carried: &[Carried],
+    original: &Rules,
+    gateway: &Name,
+    options: Options,
+) -> anyhow::Result<Vec<String>> {
+    let preview = translate(objects, carried, gateway, options)?;
+    let mut problems = problems::find(&preview, drop);
+    let Some(tunnel) = preview.translation.tunnels.first() else {
+        return Ok(problems);
+    };
+    let mut strayed = BTreeMap::new();
+    for hostname in carried
+        .iter()
+        .map(|rule| &rule.hostname)
+        .collect::<BTreeSet<_>>()
+    {
+        let host = sample_host(hostname);
+        let tried: Vec<&Carried> = carried
+            .iter()
+            .filter(|rule| rule.hostname.covers(&host))
+            .collect();
+        for path in tried
+            .iter()
+            .flat_map(|rule| sample_paths(&original[rule.index].path))
+        {
+            // A pattern that we cannot run is reported already.
+            let takes = |rule: &&&Carried| {
+                expression::is_match(&original[rule.index].path, &path).unwrap_or(true)
+            };
+            let (Some(wanted), Ok(Some(got))) = (
+                tried.iter().find(takes),
+                first_match(&tunnel.desired.rules, &host, &path),
+            ) else {
+                continue;
+            };
+            if !agrees(&wanted.destination, got, gateway) {
+                strayed
+                    .entry(wanted.index)
+                    .or_insert_with(|| format!("{host}{path} would go to {}", got.service));
+            }
+        }
+    }
+    problems.extend(strayed.into_iter().map(|(index, how)| {
+        format!(
+            "ingress[{index}] ({}) is not carried over: {how}",
+            original[index]
+        )
+    }));
+    Ok(problems)
+}
+
+/// With no proxy, so that each rule names its origin. The Services that the config names are taken to exist.
+fn translate(
+    objects: &[Value],
+    carried: &[Carried],
+    gateway: &Name,
+    options: Options,
+) -> anyhow::Result<Preview> {
+    let options = Options {
+        only_class: None,
+        ..options
+    };
+    let mut ports: BTreeMap<&Name, Vec<Value>> = BTreeMap::new();
+    for origin in carried.iter().filter_map(|rule| rule.destination.origin()) {
+        if let Place::Service(name) = &origin.place {
+            ports
+                .entry(name)
+                .or_default()
+                .push(json!({"port": origin.port}));
+        }
+    }
+    let mut manifests = Manifests::default();
+    let settings = json!({"allowExternalName": true, "proxy": {"mode": "Never"}});
+    manifests.imply(trial::gateway_class(CLASS, &options.controller, settings))?;
+    manifests.imply([trial::open_gateway(gateway, CLASS)])?;
+    manifests.imply(
+        ports
+            .into_iter()
+            .map(|(name, ports)| Kind::Service.manifest(name, json!({"ports": ports}))),
+    )?;
+    manifests.add_text("the output", &serde_saphyr::to_string_multiple(objects)?)?;
+    Preview::new(manifests, options)
+}
+
+fn agrees(wanted: &Destination, got: &Rule, gateway: &Name) -> bool {
+    match wanted {
+        Destination::Status(_) => !got.forwards(),
+        Destination::Origin(origin) => {
+            is_same_origin(origin, got, gateway) && has_same_options(origin, got)
+        }
+    }
+}
+
+fn is_same_origin(origin: &Origin, got: &Rule, gateway: &Name) -> bool {
+    let name = service_name(origin, gateway);
+    let host = match origin.place {
+        Place::Name => format!("{}:", origin.host),
+        Place::Service(_) | Place::Address(_) => {
+            format!("{}.{}.svc.", name.local(), name.namespace())
+        }
+    };
+    got.service
+        .starts_with(&format!("{}://{host}", origin.scheme))
+        && got.service.ends_with(&format!(":{}", origin.port))
+}
+
+fn has_same_options(origin: &Origin, got: &Rule) -> bool {
+    let wanted = origin.settings.keys().filter(|key| *key != "scheme");
+    wanted.eq(got
+        .origin_request
+        .fields()
+        .into_iter()
+        .flatten()
+        .map(|(key, _)| key))
+}
+
+fn sample_host(pattern: &Hostname) -> Hostname {
+    match pattern.as_str() {
+        "" => Hostname::lenient("sample.invalid"),
+        name => Hostname::lenient(&name.replace('*', "any-sample")),
+    }
+}
+
+/// A path that the pattern is likely to match, and its neighbours.
+fn sample_paths(pattern: &str) -> Vec<String> {
+    let tree = expression::check(pattern)
+        .ok()
+        .and_then(|()| regex_syntax::parse(pattern).ok());
+    let text = tree.as_ref().map(sample).unwrap_or_default();
+    let path = format!("/{}", text.trim_start_matches('/'));
+    let all = [
+        format!("{path}/x"),
+        format!("{path}x"),
+        format!("/x{path}"),
+        path,
+    ];
+    all.into_iter().filter(|path| !is_ambiguous(path)).collect()
+}
+
+fn sample(tree: &Hir) -> String {
+    match tree.kind() {
+        HirKind::Literal(literal) => String::from_utf8_lossy(&literal.0).into_owned(),
+        HirKind::Class(Class::Unicode(class)) => {
+            let holds = |c: &char| {
+                class
+                    .iter()
+                    .any(|range| (range.start()..=range.end()).contains(c))
+            };
+            ('a'..='z')
+                .chain('!'..='`')
+                .find(holds)
+                .into_iter()
+                .collect()
+        }
+        HirKind::Repetition(repetition) => {
+            sample(&repetition.sub).repeat(repetition.min.min(100) as usize)
+        }
+        HirKind::Capture(capture) => sample(&capture.sub),
+        HirKind::Concat(all) => all.iter().map(sample).collect(),
+        HirKind::Alternation(either) => either.first().map(sample).unwrap_or_default(),
+        HirKind::Empty | HirKind::Look(_) | HirKind::Class(_) => String::new(),
+    }
+}

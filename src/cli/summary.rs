@@ -1,0 +1,68 @@
+//! The last line of `render`: how many routes are served, and how well.
+
+use super::{
+    output::{HEADING, aside},
+    preview::Preview,
+};
+use crate::{
+    files::Topic,
+    routing::{Action, Rule},
+    translate::{ParentState, RouteReport},
+};
+
+pub fn report(
+    Preview {
+        manifests,
+        translation,
+        ..
+    }: &Preview,
+) {
+    let (mut served, mut degraded, mut refused) = (0, 0, 0);
+    for route in translation
+        .routes
+        .iter()
+        .filter(|route| !route.parents.is_empty())
+    {
+        if !serves_something(route) {
+            refused += 1;
+        } else if route.conditions().any(|condition| condition.is_problem()) {
+            degraded += 1;
+        } else {
+            served += 1;
+        }
+    }
+    let all = manifests.snapshot.routes().count() + manifests.snapshot.ingresses.len();
+    let skipped = manifests
+        .remarks
+        .iter()
+        .filter(|it| it.topic == Topic::Skipped)
+        .count();
+    let mut text = format!("{served} served, {degraded} degraded, {refused} refused");
+    for (count, what) in [
+        (all - served - degraded - refused, "not ours"),
+        (skipped, "skipped"),
+    ] {
+        if count > 0 {
+            text += &format!(", {count} {what}");
+        }
+    }
+    aside(HEADING, "summary", text);
+}
+
+fn serves_something(route: &RouteReport) -> bool {
+    route.parents.iter().any(|parent| match &parent.state {
+        ParentState::Judged {
+            publication: Ok(own),
+            ..
+        } => own.ranked.iter().any(|rule| works(rule)),
+        _ => false,
+    })
+}
+
+/// One with no backend answers by itself, as it is written to.
+fn works(rule: &Rule) -> bool {
+    let Action::Forward(backends) = &rule.action else {
+        return false;
+    };
+    !rule.matches.is_empty() && (backends.is_empty() || rule.origins().next().is_some())
+}

@@ -1,0 +1,97 @@
+//! Reads files into documents, within one limit on all of them together.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
+
+use anyhow::{Context, anyhow, bail};
+use serde_json::Value;
+
+use super::{
+    documents::{self, Expansion},
+    paths,
+    place::{Fault, Place},
+    text,
+};
+
+const MOST_BYTES: u64 = 128 << 20;
+
+/// What becomes of a file or a document that cannot be read.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum OnError {
+    #[default]
+    Stop,
+    KeepGoing,
+}
+
+#[derive(Default)]
+pub struct Input {
+    bytes_read: u64,
+    expansion: Expansion,
+}
+
+impl Input {
+    /// Each document as JSON. `-` is standard input.
+    pub fn read_file(&mut self, path: &Path) -> anyhow::Result<Vec<(Place, String)>> {
+        if path == Path::new(paths::STDIN) {
+            return self.read("stdin", io::stdin().lock());
+        }
+        let name = path.display().to_string();
+        let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
+        self.read(&name, file)
+    }
+
+    pub fn read(&mut self, file: &str, source: impl Read) -> anyhow::Result<Vec<(Place, String)>> {
+        let mut bytes = Vec::new();
+        let room = MOST_BYTES.saturating_sub(self.bytes_read);
+        source
+            .take(room + 1)
+            .read_to_end(&mut bytes)
+            .with_context(|| format!("cannot read {file}"))?;
+        self.bytes_read += bytes.len() as u64;
+        if self.is_over_limit() {
+            bail!(
+                "{file}: the input is over the size limit of {} MiB",
+                MOST_BYTES >> 20
+            );
+        }
+        let documents = self
+            .parse(bytes)
+            .map_err(|Fault { line, why }| anyhow!("{file}:{line}: {why}"))?;
+        let file = std::sync::Arc::<str>::from(file);
+        let placed = documents.into_iter().map(|(line, json)| {
+            (
+                Place {
+                    file: file.clone(),
+                    line,
+                },
+                json,
+            )
+        });
+        Ok(placed.collect())
+    }
+
+    pub fn is_over_limit(&self) -> bool {
+        self.bytes_read > MOST_BYTES
+    }
+
+    fn parse(&mut self, bytes: Vec<u8>) -> Result<Vec<(u64, String)>, Fault> {
+        let text = text::decode(&bytes)?;
+        drop(bytes);
+        documents::parse(&text, &mut self.expansion).map_err(|fault| text::add_hint(&text, fault))
+    }
+}
+
+/// A file that holds one mapping, of any sort.
+pub fn read_document(path: &Path) -> anyhow::Result<Value> {
+    match Input::default().read_file(path)?.as_slice() {
+        [(_, json)] => Ok(serde_json::from_str(json)?),
+        all => bail!(
+            "{} holds {} documents; give a file with one",
+            path.display(),
+            all.len()
+        ),
+    }
+}
