@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::args::FileArgs;
 use crate::{
     api::RawObject,
-    files::{Manifests, trial},
+    files::{Manifests, Topic, trial},
     settings::Settings,
     translate::{Memory, Options, ProxyUse, Translation, translate},
     workloads::owned::Action,
@@ -27,6 +27,10 @@ impl Preview {
     pub fn read(files: &FileArgs, classes: &[String], options: Options) -> anyhow::Result<Self> {
         let mut manifests = Manifests::default().read(&files.paths, files.on_error())?;
         for class in classes {
+            if !trial::is_named(&manifests.snapshot, class) {
+                let text = format!("nothing in the input has the class {class:?}; check --class");
+                manifests.remarks.push(Topic::NoClass.says(text));
+            }
             manifests.imply(trial::objects(
                 &manifests.snapshot,
                 class,

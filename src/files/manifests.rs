@@ -205,8 +205,12 @@ impl Manifests {
     fn note_place(&mut self, key: Key, object: &Value, place: Place) {
         let spec = object["spec"].as_object().into_iter().flatten();
         let mut fields: Vec<String> = spec.map(|(field, _)| format!("spec.{field}")).collect();
-        if key.kind == Kind::Ingress && object["metadata"]["annotations"].is_object() {
-            fields.push("metadata.annotations".to_owned());
+        if key.kind == Kind::Ingress {
+            let annotations = object["metadata"]["annotations"]
+                .as_object()
+                .into_iter()
+                .flatten();
+            fields.extend(annotations.map(|(name, _)| format!("annotation {name}")));
         }
         let mut lost = self
             .fields

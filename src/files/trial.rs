@@ -7,18 +7,33 @@ use crate::{
     snapshot::Snapshot,
 };
 
+/// Whether the input has a class of this name, or a Gateway or Ingress that asks for one.
+pub fn is_named(snapshot: &Snapshot, class: &str) -> bool {
+    snapshot.classes.contains_key(&Name::of(class))
+        || snapshot
+            .gateways
+            .values()
+            .any(|it| it.spec.gateway_class_name == class)
+        || is_ingress_class(snapshot, class)
+}
+
+fn is_ingress_class(snapshot: &Snapshot, class: &str) -> bool {
+    snapshot.ingress_classes.contains_key(&Name::of(class))
+        || snapshot
+            .ingresses
+            .values()
+            .any(|it| it.class_name() == Some(class))
+}
+
 /// The objects that give the GatewayClass and the IngressClass of this name our controller and default settings.
 /// One that is ours already stays as it is.
 pub fn objects(snapshot: &Snapshot, class: &str, controller: &str) -> Vec<Value> {
     let name = Name::of(class);
     let mut objects = Vec::new();
     let ingress_class = snapshot.ingress_classes.get(&name);
-    let is_ingress_class = ingress_class.is_some()
-        || snapshot
-            .ingresses
-            .values()
-            .any(|it| it.class_name() == Some(class));
-    if is_ingress_class && ingress_class.is_none_or(|it| it.spec.controller != controller) {
+    if is_ingress_class(snapshot, class)
+        && ingress_class.is_none_or(|it| it.spec.controller != controller)
+    {
         let gateway = format!("{class}-ingresses");
         let parameters = json!({"apiGroup": GATEWAY_GROUP, "kind": "Gateway", "namespace": "default", "name": gateway});
         let mut ours = Kind::IngressClass.manifest(

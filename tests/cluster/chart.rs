@@ -474,7 +474,7 @@ fn bad_values_are_refused_with_the_cure() {
         ),
         (
             json!({"class": {"config": {"tunnelID": TUNNEL}}}),
-            "set class.config.cloudflareCredentialsSecretRef.name",
+            "set exactly one of apiToken and class.config.cloudflareCredentialsSecretRef.name",
         ),
         (
             values(json!({"tunnelId": TUNNEL})),

@@ -560,7 +560,9 @@ fn check_passes_a_sound_set_up() {
             "ok GatewayClass",
             "ok token",
             "ok tunnel",
-            "ok zones"
+            "ok zones",
+            "warning daemon",
+            "warning connector"
         ]
     );
     assert_eq!(json["checks"][5]["class"], CLASS);

@@ -150,11 +150,8 @@ fn a_closed_pipe_is_no_error() {
         let (reader, writer) = io::pipe().unwrap();
         drop(reader);
         let outcome = sandbox.finish(sandbox.command(args).stdout(writer), b"");
-        assert_eq!(
-            (outcome.code, outcome.stderr.as_str()),
-            (Some(0), ""),
-            "{args}"
-        );
+        assert_eq!(outcome.code, Some(0), "{args}");
+        assert_eq!(outcome.stderr, sandbox.run(args).stderr, "{args}");
     }
 }
 

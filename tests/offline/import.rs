@@ -37,7 +37,7 @@ fn rules(imported: &Outcome) -> Vec<Value> {
 }
 
 /// Each service as a config may have it, and the start of what it must become.
-const SERVICES: [(&str, &str); 9] = [
+const SERVICES: [(&str, &str); 11] = [
     (
         "http://a.default.svc.cluster.local",
         "http://a.default.svc.cluster.local:80",
@@ -54,6 +54,11 @@ const SERVICES: [(&str, &str); 9] = [
     ),
     ("http://192.0.2.7:81", "http://external-192-0-2-7-"),
     ("https://nas.lan:5001", "https://nas.lan:5001"),
+    ("http://app.dev.:81", "http://app.dev:81"),
+    (
+        "http://b.shop.svc.clusterset.local",
+        "http://b.shop.svc.clusterset.local:80",
+    ),
     ("http_status:404", "http_status:404"),
     ("http_status:500", "http_status:500"),
 ];

@@ -61,6 +61,27 @@ fn strict_fails_on_whatever_leaves_an_object_unserved() {
 }
 
 #[test]
+fn a_patch_that_erases_an_annotation_of_an_ingress_is_a_problem() {
+    let ingress = |key: &str| {
+        object(
+            "Ingress",
+            "web",
+            json!({"metadata": {"annotations": {key: "x"}}, "spec": {}}),
+        )
+    };
+    let outcome = strict([
+        ingress("nginx.org/basic-auth-secret"),
+        ingress("example.com/team"),
+    ]);
+    assert!(
+        outcome
+            .stderr
+            .contains("erases its annotation nginx.org/basic-auth-secret"),
+        "{outcome:?}"
+    );
+}
+
+#[test]
 fn a_whole_replacement_and_a_mesh_route_are_no_problems() {
     let mesh = json!({"spec": {"parentRefs": [{"group": "", "kind": "Service", "name": "a"}]}});
     let outcome = strict([
@@ -88,6 +109,9 @@ fn another_class_can_be_tried() {
         cloudflared::backend(&outcome.rules(), "web.example.com/"),
         "a"
     );
+    let misspelt = pipe("render --strict --class ngnix -f -", &input);
+    assert_eq!(misspelt.code, Some(1), "{misspelt:?}");
+    assert!(misspelt.stderr.contains("has the class \"ngnix\""));
     let outcome = pipe("explain old.example.com --class nginx -f -", &input);
     assert!(
         outcome.stdout.contains("Ingress default/old"),

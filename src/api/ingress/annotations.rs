@@ -5,6 +5,7 @@ pub const CLASS: &str = "kubernetes.io/ingress.class";
 pub const IS_DEFAULT: &str = "ingressclass.kubernetes.io/is-default-class";
 pub const ORIGIN_SETTINGS: &str = "tunnelgate.dev/origin-settings";
 pub const ACCESS_POLICY: &str = "tunnelgate.dev/access-policy";
+pub const NGINX_CANARY: &str = "nginx.ingress.kubernetes.io/canary";
 pub const NGINX_PROTOCOL: &str = "nginx.ingress.kubernetes.io/backend-protocol";
 pub const NGINX_VERIFY: &str = "nginx.ingress.kubernetes.io/proxy-ssl-verify";
 pub const NGINX_SERVER_NAME: &str = "nginx.ingress.kubernetes.io/proxy-ssl-name";
@@ -57,6 +58,8 @@ const WORDS: [(Demand, &[&str]); 5] = [
             "waf",
             "app-protect",
             "traffic-policy",
+            "modules",
+            "conditions.",
             "tls.options",
         ],
     ),
@@ -88,8 +91,8 @@ const WORDS: [(Demand, &[&str]); 5] = [
             "security-groups",
         ],
     ),
-    (Demand::Rewrite, &["rewrite", "strip-path"]),
-    (Demand::Regex, &["regex"]),
+    (Demand::Rewrite, &["rewrite", "strip-path", "path-prefix"]),
+    (Demand::Regex, &["regex", "pathmatcher"]),
 ];
 
 pub fn demand(key: &str, value: &str) -> Option<Demand> {
@@ -115,6 +118,7 @@ pub fn worth_keeping<'a>(key: &str, value: &'a str) -> Option<&'a str> {
     let is_read = [
         CLASS,
         IS_DEFAULT,
+        NGINX_CANARY,
         NGINX_PROTOCOL,
         NGINX_VERIFY,
         NGINX_SERVER_NAME,
@@ -164,6 +168,12 @@ mod tests {
                 "traefik.ingress.kubernetes.io/router.middlewares",
                 "sso@file",
                 Some(Snippet),
+            ),
+            ("k8s.ngrok.com/modules", "oauth", Some(Snippet)),
+            (
+                "appgw.ingress.kubernetes.io/backend-path-prefix",
+                "/",
+                Some(Rewrite),
             ),
             ("konghq.com/plugins", "key-auth", Some(Snippet)),
             (

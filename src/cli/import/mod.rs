@@ -28,6 +28,7 @@ use crate::{
     finding::list,
     routing::{Hostname, ascii_domain},
     settings::Settings,
+    translate::Options,
 };
 
 pub async fn run(args: &ImportArgs, settings: &Settings) -> anyhow::Result<Report> {
@@ -37,7 +38,7 @@ pub async fn run(args: &ImportArgs, settings: &Settings) -> anyhow::Result<Repor
     let mut losses = BTreeMap::new();
     let mut carried = Vec::new();
     for (index, rule) in source.rules.iter().enumerate() {
-        let (restated, loss) = restate(index, rule, &options.namespace);
+        let (restated, loss) = restate(index, rule, &options);
         carried.extend(restated);
         losses.extend(loss.map(|why| (index, why)));
     }
@@ -95,7 +96,8 @@ pub async fn run(args: &ImportArgs, settings: &Settings) -> anyhow::Result<Repor
 }
 
 /// A rule that cannot be carried over keeps its place and answers 500, so that no later rule takes its requests.
-fn restate(index: usize, rule: &Rule, home: &str) -> (Option<Carried>, Option<String>) {
+/// That takes a hostname that a route can have.
+fn restate(index: usize, rule: &Rule, options: &Options) -> (Option<Carried>, Option<String>) {
     let written = rule.hostname.as_str();
     let hostname = match written {
         "" => Ok(Hostname::default()),
@@ -104,10 +106,13 @@ fn restate(index: usize, rule: &Rule, home: &str) -> (Option<Carried>, Option<St
     };
     let hostname = match hostname {
         Ok(hostname) => hostname,
-        Err(why) => return (None, Some(why)),
+        Err(why) => {
+            let warning = "A later wildcard or catch-all gets its requests, without its login or other options";
+            return (None, Some(format!("{why}. {warning}")));
+        }
     };
     let (path, destination) = match Path::read(&rule.path) {
-        Ok(path) => (path, Destination::read(rule, home)),
+        Ok(path) => (path, Destination::read(rule, options)),
         Err(why) => (
             Path::everything(),
             Err(format!("{why}; it stands for every path")),
@@ -131,19 +136,20 @@ fn restate(index: usize, rule: &Rule, home: &str) -> (Option<Carried>, Option<St
 
 /// What the reader must check, or do, for the origins to be the same.
 fn assumptions(carried: &[Carried]) -> Vec<String> {
-    let (mut short, mut external) = (Vec::new(), Vec::new());
+    let (mut short, mut external, mut addresses) = (Vec::new(), Vec::new(), Vec::new());
     for origin in carried.iter().filter_map(|rule| rule.destination.origin()) {
         match &origin.place {
             Place::Service(name) if !origin.host.contains(".svc") => {
                 short.push(format!("{} for {name}", origin.host))
             }
             Place::Name => external.push(&origin.host),
-            Place::Service(_) | Place::Address(_) => {}
+            Place::Address(address) => addresses.push(address),
+            Place::Service(_) => {}
         }
     }
     let short = (!short.is_empty()).then(|| {
         format!(
-            "short names are taken for Services: {}; --namespace says where cloudflared ran",
+            "short names are taken for Services: {}; --namespace says where cloudflared ran, and a final dot marks a name outside the cluster",
             list(short, ", ")
         )
     });
@@ -153,5 +159,8 @@ fn assumptions(carried: &[Carried]) -> Vec<String> {
             list(external, ", ")
         )
     });
-    short.into_iter().chain(external).collect()
+    let addresses = (!addresses.is_empty()).then(|| {
+format!("addresses are taken for hosts outside the cluster: {}; for a ClusterIP, name its Service instead", list(addresses, ", "))
+});
+    [short, external, addresses].into_iter().flatten().collect()
 }

@@ -12,6 +12,7 @@ use crate::{
     cloudflared::Rule,
     files,
     routing::Hostname,
+    translate::Options,
 };
 
 const DURATIONS: [&str; 4] = [
@@ -71,8 +72,8 @@ pub enum Place {
 }
 
 impl Destination {
-    /// `home` is the namespace of Services that are named without one.
-    pub fn read(rule: &Rule, home: &str) -> Result<Self, String> {
+    /// A Service that is named without a namespace is in that of the `options`.
+    pub fn read(rule: &Rule, options: &Options) -> Result<Self, String> {
         if let Some(code) = rule.service.strip_prefix("http_status:") {
             return code
                 .parse()
@@ -92,12 +93,12 @@ impl Destination {
             "https" | "wss" => (Scheme::Https, 443),
             other => return Err(format!("the scheme {other} is not served")),
         };
-        let host = host.trim_matches(['[', ']']).trim_end_matches('.');
+        let host = host.trim_matches(['[', ']']);
         let mut origin = Origin {
             scheme,
-            host: host.to_owned(),
+            host: host.trim_end_matches('.').to_owned(),
             port: url.port().unwrap_or(usual_port),
-            place: place(host, home)?,
+            place: place(host, options)?,
             settings: Map::new(),
         };
         origin.settings = settings(rule, &origin)?;
@@ -112,7 +113,13 @@ impl Destination {
     }
 }
 
-fn place(host: &str, home: &str) -> Result<Place, String> {
+fn place(written: &str, options: &Options) -> Result<Place, String> {
+    let host = written.trim_end_matches('.');
+    // With a final dot, the cluster's search domains are not tried.
+    let is_relative = host == written;
+    let is_cluster = |domain: &[&str]| {
+        ["", "cluster.local", &options.cluster_domain].contains(&&*domain.join("."))
+    };
     let own_machine = || {
         Err(format!(
             "{host} is the machine that cloudflared ran on; give its address on the network"
@@ -135,11 +142,13 @@ fn place(host: &str, home: &str) -> Result<Place, String> {
             "{host} is not a name that a Service can have or stand for"
         )),
         [.., "localhost"] | ["host", "docker", "internal"] => own_machine(),
-        [name] => Ok(Place::Service(Name::new(home, name))),
-        [name, namespace] if !DOMAINS.contains(&namespace) => {
+        [name] if is_relative => Ok(Place::Service(Name::new(&options.namespace, name))),
+        [name, namespace] if is_relative && !DOMAINS.contains(&namespace) => {
             Ok(Place::Service(Name::new(namespace, name)))
         }
-        [name, namespace, "svc", ..] => Ok(Place::Service(Name::new(namespace, name))),
+        [name, namespace, "svc", ref domain @ ..] if is_cluster(domain) => {
+            Ok(Place::Service(Name::new(namespace, name)))
+        }
         _ => Ok(Place::Name),
     }
 }

@@ -89,7 +89,7 @@ metadata:
   name: bad
   annotations:
     cloudflare-tunnel-ingress-controller.strrl.dev/http2-origin: "maybe"
-    tunnelgate.dev/origin-setings: "slow"
+    example.com/team: "web"
 spec:
   ingressClassName: tunnel
   rules:
@@ -136,3 +136,31 @@ spec:
       http:
         paths:
           - {path: "/api(/|$)(.*)", pathType: ImplementationSpecific, backend: {service: {name: admin, port: {number: 80}}}}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata:
+  name: canary
+  annotations:
+    nginx.ingress.kubernetes.io/canary: "true"
+spec:
+  ingressClassName: tunnel
+  rules:
+    - host: "app.example.com"
+      http:
+        paths:
+          - {path: "/admin", pathType: Prefix, backend: {service: {name: admin, port: {number: 80}}}}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata:
+  name: misspelt
+  annotations:
+    tunnelgate.dev/acess-policy: "staff"
+spec:
+  ingressClassName: tunnel
+  rules:
+    - host: "app.example.com"
+      http:
+        paths:
+          - {path: "/ops", pathType: ImplementationSpecific, backend: {service: {name: admin, port: {number: 80}}}}

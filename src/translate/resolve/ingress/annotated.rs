@@ -4,9 +4,10 @@ use std::str::FromStr;
 
 use crate::{
     api::{
-        Meta,
+        Meta, OUR_GROUP,
         ingress::annotations::{
-            self, Demand, NGINX_PROTOCOL, NGINX_SERVER_NAME, NGINX_VERIFY, STRRL_PREFIX,
+            self, ACCESS_POLICY, Demand, NGINX_CANARY, NGINX_PROTOCOL, NGINX_SERVER_NAME,
+            NGINX_VERIFY, ORIGIN_SETTINGS, STRRL_PREFIX,
         },
         origin::{OriginSettingsSpec, Scheme},
     },
@@ -24,7 +25,7 @@ impl Annotated {
         let refusals: Vec<Problem> = meta
             .annotations
             .iter()
-            .filter_map(|(key, value)| refusal(key, value))
+            .filter_map(|(key, value)| misspelt(key).or_else(|| refusal(key, value)))
             .collect();
         if let Some(problem) = Problem::merge(&refusals) {
             return Err(problem.within("It answers 500"));
@@ -86,6 +87,35 @@ impl Annotated {
         request.http2_origin = switch(meta, &key("http2-origin"))?;
         Ok(())
     }
+}
+
+/// A canary has the same paths as its main Ingress, and relies on that one's login. It must not compete for them.
+pub fn canary(meta: &Meta) -> Option<Problem> {
+    let is_canary = !matches!(switch(meta, NGINX_CANARY), Ok(None | Some(false)));
+    let cause = format!("annotation {NGINX_CANARY} asks for a share of another Ingress's requests");
+    let problem = Problem::new(Reason::InvalidAnnotation, cause);
+    is_canary.then(|| problem.cure("use one HTTPRoute with weighted backendRefs"))
+}
+
+/// Whether ingress-nginx would read every path as a regular expression.
+pub fn asks_for_patterns(meta: &Meta) -> bool {
+    let mut demands = meta
+        .annotations
+        .iter()
+        .filter_map(|(key, value)| annotations::demand(key, value));
+    demands.any(|demand| matches!(demand, Demand::Rewrite | Demand::Regex))
+}
+
+/// One of ours that we do not know may have been meant as the login.
+fn misspelt(key: &str) -> Option<Problem> {
+    let is_unknown = key.starts_with(OUR_GROUP) && ![ORIGIN_SETTINGS, ACCESS_POLICY].contains(&key);
+    is_unknown.then(|| {
+        Problem::new(
+            Reason::InvalidAnnotation,
+            format!("annotation {key} is unknown"),
+        )
+        .cure(format!("use {ORIGIN_SETTINGS} or {ACCESS_POLICY}"))
+    })
 }
 
 fn refusal(key: &str, value: &str) -> Option<Problem> {

@@ -67,13 +67,19 @@ impl Site<'_> {
         class: &ClassSettings,
         binding: &mut Binding,
     ) {
+        if let Some(problem) = annotated::canary(self.meta) {
+            binding.refusal.get_or_insert(problem);
+            return;
+        }
         let annotated = Annotated::read(self.meta);
-        self.note_mistakes(annotated.is_err(), binding);
+        if annotated.is_ok() {
+            self.note_patterns(binding);
+        }
         let paths = self.paths.iter().map(|path| (Some(path), &path.backend));
         for (path, backend) in paths.chain(self.default_backend.map(|backend| (None, backend))) {
             let written = RouteRule {
                 matches: path
-                    .map(|path| path_match(path, annotated.is_err()))
+                    .map(|path| path_match(path, annotated.is_err() && self.nginx_takes_more(path)))
                     .into_iter()
                     .collect(),
                 filters: filters(self.meta),
@@ -98,27 +104,21 @@ impl Site<'_> {
         }
     }
 
-    fn note_mistakes(&self, is_refused: bool, binding: &mut Binding) {
-        for path in self
-            .paths
-            .iter()
-            .filter(|path| looks_like_pattern(path) && !is_refused)
-        {
+    /// Whether ingress-nginx sends a path more than the requests with that prefix.
+    fn nginx_takes_more(&self, path: &HttpPath) -> bool {
+        let is_plain_text =
+            ["Exact", "Prefix"].contains(&&*path.path_type) && !looks_like_pattern(path);
+        path.path.len() > 1 && (!is_plain_text || annotated::asks_for_patterns(self.meta))
+    }
+
+    fn note_patterns(&self, binding: &mut Binding) {
+        for path in self.paths.iter().filter(|path| looks_like_pattern(path)) {
             let problem =
                 Problem::unsupported(format!("path {:?} is taken as a plain prefix", path.path));
             let problem = problem.cure("use an HTTPRoute for a pattern");
             binding
                 .degraded
                 .add(&binding.route, Part::Rule(self.index), problem);
-        }
-        for key in self.meta.annotations.keys() {
-            if key.starts_with(OUR_GROUP)
-                && ![ORIGIN_SETTINGS, ACCESS_POLICY].contains(&key.as_str())
-            {
-                let problem = Problem::unsupported(format!("annotation {key} is unknown"));
-                let problem = problem.cure(format!("use {ORIGIN_SETTINGS} or {ACCESS_POLICY}"));
-                binding.degraded.add(&binding.route, Part::Whole, problem);
-            }
         }
     }
 }
@@ -129,16 +129,14 @@ fn looks_like_pattern(path: &HttpPath) -> bool {
 
 /// An Ingress that is refused must answer all that its controller would have sent it, or an open route could
 /// take those requests. So its patterns are read as ingress-nginx reads them.
-fn path_match(path: &HttpPath, is_refused: bool) -> route::Match {
+fn path_match(path: &HttpPath, is_pattern: bool) -> route::Match {
     let text = if path.path.is_empty() {
         "/"
     } else {
         &path.path
     };
     let (r#type, value) = match &*path.path_type {
-        _ if is_refused && looks_like_pattern(path) => {
-            ("RegularExpression", format!("(?is)(?:{text}).*").into())
-        }
+        _ if is_pattern => ("RegularExpression", format!("(?is)(?:{text}).*").into()),
         "Prefix" | "ImplementationSpecific" | "" => ("PathPrefix", text.into()),
         other => (other, text.into()),
     };
