@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::{
+    access::Applications,
     api::{Key, Kind, Name, secret::SecretContent},
     routing::Hostname,
     snapshot::Snapshot,
@@ -29,6 +30,9 @@ pub struct Ledger {
     pub footprints: BTreeMap<String, Footprint>,
     /// Digests of the standing Warning Events that have been recorded.
     pub warnings: BTreeSet<String>,
+    /// Without them, protected rules answer 503 until Cloudflare has been asked.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub applications: Arc<Applications>,
     /// The Gateways that Ingresses lead to.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub with_ingresses: BTreeSet<String>,

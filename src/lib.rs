@@ -2,6 +2,7 @@
 //!
 //! The product is the `tunnelgate` binary. The library offers its entry point, [`run`].
 
+mod access;
 mod api;
 mod cli;
 mod cloudflare;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::api::{
     AnyObject, Key, Kind, Name, Object, RawObject, Reference, Spec,
+    access_policy::AccessPolicySpec,
     backend::{CaBundle, GrantSpec, ServiceSpec, TlsPolicySpec},
     class_config::GatewayClassConfigSpec,
     gateway::{GatewayClassSpec, GatewaySpec, ListenerSetSpec},
@@ -28,6 +29,7 @@ pub struct Snapshot {
     pub grants: Objects<GrantSpec>,
     pub tls_policies: Objects<TlsPolicySpec>,
     pub origin_settings: Objects<OriginSettingsSpec>,
+    pub access_policies: Objects<AccessPolicySpec>,
     pub services: Objects<ServiceSpec>,
     pub namespaces: BTreeMap<Name, Box<Object>>,
     pub secrets: BTreeMap<Name, Box<Object>>,
@@ -68,6 +70,7 @@ macro_rules! with_store {
             Kind::ReferenceGrant => { let $store = $($borrow)+ $snapshot.grants; $body }
             Kind::BackendTlsPolicy => { let $store = $($borrow)+ $snapshot.tls_policies; $body }
             Kind::OriginSettings => { let $store = $($borrow)+ $snapshot.origin_settings; $body }
+            Kind::AccessPolicy => { let $store = $($borrow)+ $snapshot.access_policies; $body }
             Kind::Service => { let $store = $($borrow)+ $snapshot.services; $body }
             Kind::Namespace => { let $store = $($borrow)+ $snapshot.namespaces; $body }
             Kind::Secret => { let $store = $($borrow)+ $snapshot.secrets; $body }

@@ -38,6 +38,15 @@ spec:
               The tunnel, credentials and policy of a GatewayClass. Edits reach existing
               Gateways.
             properties:
+              access:
+                description: Cloudflare Access applications, for AccessPolicies.
+                properties:
+                  enabled:
+                    description: >-
+                      Let AccessPolicies make applications in the account. Off by default, which
+                      makes their targets answer 503.
+                    type: boolean
+                type: object
               accountId:
                 description: >-
                   The Cloudflare account. By default the Secret's `account-id`, else the token's
@@ -1623,12 +1632,16 @@ spec:
                 nullable: true
                 type: string
               scheme:
-                description: >-
-                  Whether to speak TLS to the backend. By default this follows the Service's port
-                  and appProtocol.
+                description: |-
+                  What the backend speaks. By default `http` or `https`, going by the Service's port and appProtocol. The others take a
+                  whole hostname, and need cloudflared on the client.
                 enum:
                 - http
                 - https
+                - ssh
+                - tcp
+                - rdp
+                - smb
                 - null
                 nullable: true
                 type: string
@@ -1649,3 +1662,250 @@ spec:
         type: object
     served: true
     storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    gateway.networking.k8s.io/policy: Direct
+  name: accesspolicies.tunnelgate.dev
+spec:
+  group: tunnelgate.dev
+  names:
+    categories:
+    - gateway-api
+    kind: AccessPolicy
+    plural: accesspolicies
+    singular: accesspolicy
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.targetRefs[0].name
+      name: Target
+      type: string
+    - jsonPath: .spec.public
+      name: Public
+      type: boolean
+    - jsonPath: .status.ancestors[0].conditions[?(@.type=="Accepted")].status
+      name: Accepted
+      type: string
+    - jsonPath: .status.ancestors[0].conditions[?(@.type=="Programmed")].status
+      name: Programmed
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: AccessPolicy puts Cloudflare Access in front of routes.
+        properties:
+          spec:
+            description: |-
+              Who may enter. Until Cloudflare has an application for a target, and whenever this policy is not valid, the target
+              answers 503.
+            properties:
+              allow:
+                description: Whoever matches any entry may enter.
+                minProperties: 1
+                nullable: true
+                properties:
+                  emailDomains:
+                    description: Everyone with an address in these domains, such as `example.com`.
+                    items:
+                      maxLength: 254
+                      pattern: ^[^@\s]+$
+                      type: string
+                    maxItems: 200
+                    minItems: 1
+                    nullable: true
+                    type: array
+                  emails:
+                    description: People, by their address.
+                    items:
+                      maxLength: 254
+                      pattern: ^[^@\s]+@[^@\s]+$
+                      type: string
+                    maxItems: 200
+                    minItems: 1
+                    nullable: true
+                    type: array
+                  groups:
+                    description: Access groups, by name. These are Cloudflare's, not the identity provider's.
+                    items:
+                      maxLength: 254
+                      minLength: 1
+                      type: string
+                    maxItems: 200
+                    minItems: 1
+                    nullable: true
+                    type: array
+                  serviceTokens:
+                    description: Service tokens, by name.
+                    items:
+                      maxLength: 254
+                      minLength: 1
+                      type: string
+                    maxItems: 200
+                    minItems: 1
+                    nullable: true
+                    type: array
+                type: object
+              policies:
+                description: >-
+                  Reusable Access policies that exist already, by name. They are tried after
+                  `allow`.
+                items:
+                  maxLength: 254
+                  minLength: 1
+                  type: string
+                maxItems: 16
+                minItems: 1
+                nullable: true
+                type: array
+              public:
+                description: "In place of the above: opens a path below a protected one to everyone, such as a webhook."
+                nullable: true
+                type: boolean
+              sessionDuration:
+                description: How long a login lasts, such as `30m` or `12h`. 24h by default.
+                nullable: true
+                pattern: ^([0-9]{1,5}[hms]){1,3}$
+                type: string
+              targetRefs:
+                description: The routes to protect, in this namespace.
+                items:
+                  properties:
+                    group:
+                      description: "`gateway.networking.k8s.io`, or `networking.k8s.io` for an Ingress."
+                      maxLength: 253
+                      type: string
+                    kind:
+                      description: "`HTTPRoute`, `GRPCRoute` or `Ingress`."
+                      enum:
+                      - HTTPRoute
+                      - GRPCRoute
+                      - Ingress
+                      type: string
+                    name:
+                      description: The target's name.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    sectionName:
+                      description: The name of one of the route's rules. All of them by default.
+                      maxLength: 253
+                      minLength: 1
+                      nullable: true
+                      type: string
+                  required:
+                  - group
+                  - kind
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: >-
+                      a route is of the group gateway.networking.k8s.io; an Ingress is of
+                      networking.k8s.io, and has no sectionName
+                    rule: "self.kind == 'Ingress' ? self.group == 'networking.k8s.io' && !has(self.sectionName) : self.group == 'gateway.networking.k8s.io'"
+                maxItems: 16
+                minItems: 1
+                type: array
+            required:
+            - targetRefs
+            type: object
+            x-kubernetes-validations:
+            - message: set allow or policies, or else public
+              rule: (has(self.public) && self.public) != (has(self.allow) || has(self.policies))
+          status:
+            description: What the controller makes of this object.
+            nullable: true
+            properties:
+              ancestors:
+                description: One entry for each Gateway of the targets, and for each target that is on none.
+                items:
+                  properties:
+                    ancestorRef:
+                      description: The Gateway, or the target.
+                      properties:
+                        group:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                      required:
+                      - group
+                      - kind
+                      - name
+                      - namespace
+                      type: object
+                    conditions:
+                      description: "`Accepted` and `Programmed`."
+                      items:
+                        description: >-
+                          Condition contains details for one aspect of the current state of this API
+                          Resource.
+                        properties:
+                          lastTransitionTime:
+                            description: >-
+                              lastTransitionTime is the last time the condition transitioned from one status
+                              to another. This should be when the underlying condition changed.  If that is not
+                              known, then using the time when the API field changed is acceptable.
+                            format: date-time
+                            type: string
+                          message:
+                            description: >-
+                              message is a human readable message indicating details about the transition.
+                              This may be an empty string.
+                            type: string
+                          observedGeneration:
+                            description: >-
+                              observedGeneration represents the .metadata.generation that the condition was
+                              set based upon. For instance, if .metadata.generation is currently 12, but the
+                              .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                              respect to the current state of the instance.
+                            format: int64
+                            type: integer
+                          reason:
+                            description: >-
+                              reason contains a programmatic identifier indicating the reason for the
+                              condition's last transition. Producers of specific condition types may define expected
+                              values and meanings for this field, and whether the values are considered a
+                              guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                            type: string
+                          status:
+                            description: status of the condition, one of True, False, Unknown.
+                            type: string
+                          type:
+                            description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                            type: string
+                        required:
+                        - lastTransitionTime
+                        - message
+                        - reason
+                        - status
+                        - type
+                        type: object
+                      type: array
+                    controllerName:
+                      description: The controller that wrote this entry.
+                      type: string
+                  required:
+                  - ancestorRef
+                  - conditions
+                  - controllerName
+                  type: object
+                maxItems: 16
+                type: array
+            type: object
+        required:
+        - spec
+        title: AccessPolicy
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

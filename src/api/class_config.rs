@@ -59,6 +59,9 @@ pub struct GatewayClassConfigSpec {
     /// DNS records for the routes' hostnames.
     #[serde(default, skip_serializing_if = "is_default")]
     pub dns: Dns,
+    /// Cloudflare Access applications, for AccessPolicies.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub access: AccessConsent,
     /// Defaults for every rule that has an origin.
     #[serde(default, skip_serializing_if = "is_default")]
     pub origin_request: OriginRequestSpec,
@@ -204,6 +207,13 @@ pub struct Dns {
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(inner(regex(pattern = DNS_NAME)))]
     pub zones: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct AccessConsent {
+    /// Let AccessPolicies make applications in the account. Off by default, which makes their targets answer 503.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub enabled: bool,
 }
 
 /// What the controller makes of this object.

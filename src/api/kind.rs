@@ -23,6 +23,7 @@ pub enum Kind {
     ReferenceGrant,
     BackendTlsPolicy,
     OriginSettings,
+    AccessPolicy,
     Service,
     Namespace,
     Secret,
@@ -36,7 +37,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 21] = [
+    pub const ALL: [Self; 22] = [
         Self::GatewayClass,
         Self::GatewayClassConfig,
         Self::Gateway,
@@ -48,6 +49,7 @@ impl Kind {
         Self::ReferenceGrant,
         Self::BackendTlsPolicy,
         Self::OriginSettings,
+        Self::AccessPolicy,
         Self::Service,
         Self::Namespace,
         Self::Secret,
@@ -89,6 +91,7 @@ impl Kind {
                 "backendtlspolicies",
             ],
             Self::OriginSettings => [OUR_GROUP, "v1alpha1", "OriginSettings", "originsettings"],
+            Self::AccessPolicy => [OUR_GROUP, "v1alpha1", "AccessPolicy", "accesspolicies"],
             Self::Service => ["", "v1", "Service", "services"],
             Self::Namespace => ["", "v1", "Namespace", "namespaces"],
             Self::Secret => ["", "v1", "Secret", "secrets"],
@@ -192,12 +195,18 @@ impl Kind {
     /// Whether we can run without the right to list it, which the roles of an earlier release lack.
     pub fn may_be_withheld(self) -> bool {
         self.is_for_proxy()
-            || matches!(self, Self::ListenerSet | Self::IngressClass | Self::Ingress)
+            || matches!(
+                self,
+                Self::ListenerSet | Self::IngressClass | Self::Ingress | Self::AccessPolicy
+            )
     }
 
     /// Whether we can run in a cluster that lacks this kind.
     pub fn is_optional(self) -> bool {
-        matches!(self, Self::BackendTlsPolicy | Self::ListenerSet)
+        matches!(
+            self,
+            Self::BackendTlsPolicy | Self::ListenerSet | Self::AccessPolicy
+        )
     }
 }
 

@@ -1,7 +1,8 @@
-//! The Kubernetes objects that we read, cut down to the fields that we use, and our own two kinds.
+//! The Kubernetes objects that we read, cut down to the fields that we use, and our own kinds.
 //!
 //! Enumerated values stay strings, so that a value from a newer Gateway API is its object's problem and no watch's.
 
+pub mod access_policy;
 pub mod backend;
 pub mod class_config;
 pub mod filter;
@@ -40,9 +41,10 @@ pub const INSTALLATION_LABEL: &str = "tunnelgate.dev/installation";
 pub const EXPOSE_PREFIX: &str = "httproute.controller/";
 
 /// Our CustomResourceDefinitions.
-pub fn crds() -> [CustomResourceDefinition; 2] {
+pub fn crds() -> [CustomResourceDefinition; 3] {
     [
         class_config::GatewayClassConfig::crd(),
         origin::OriginSettings::crd(),
+        access_policy::AccessPolicy::crd(),
     ]
 }

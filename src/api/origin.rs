@@ -25,7 +25,8 @@ const WHOLE_SECONDS: &str = "^([0-9]{1,6}[hms]){1,3}$";
     printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
 )]
 pub struct OriginSettingsSpec {
-    /// Whether to speak TLS to the backend. By default this follows the Service's port and appProtocol.
+    /// What the backend speaks. By default `http` or `https`, going by the Service's port and appProtocol. The others take a
+    /// whole hostname, and need cloudflared on the client.
     pub scheme: Option<Scheme>,
     #[serde(flatten)]
     pub request: OriginRequestSpec,
@@ -49,6 +50,10 @@ impl Spec for OriginSettingsSpec {}
 pub enum Scheme {
     Http,
     Https,
+    Ssh,
+    Tcp,
+    Rdp,
+    Smb,
 }
 
 // There is no `caPool`: it names a file in the connector's pod, and a missing file fails the whole tunnel.

@@ -39,6 +39,7 @@ impl RouteSpec {
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct RouteRule {
+    pub name: Option<Box<str>>,
     pub matches: Box<[Match]>,
     pub filters: Box<[Filter]>,
     pub backend_refs: Box<[BackendRef]>,

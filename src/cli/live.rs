@@ -30,7 +30,7 @@ use crate::{
 };
 
 /// The kinds that rules depend on. Secrets are read one by one, which takes fewer rights than listing them.
-pub const ROUTING_KINDS: [Kind; 14] = [
+pub const ROUTING_KINDS: [Kind; 15] = [
     Kind::GatewayClass,
     Kind::GatewayClassConfig,
     Kind::Gateway,
@@ -42,6 +42,7 @@ pub const ROUTING_KINDS: [Kind; 14] = [
     Kind::ReferenceGrant,
     Kind::BackendTlsPolicy,
     Kind::OriginSettings,
+    Kind::AccessPolicy,
     Kind::Service,
     Kind::Namespace,
     Kind::ConfigMap,
@@ -167,11 +168,9 @@ async fn read_ledger(client: &Client, options: &Options) -> Ledger {
 }
 
 fn memory(ledger: &Ledger) -> Memory {
-    Memory {
-        holders: ledger.holders.clone(),
-        with_ingresses: ledger.with_ingresses.clone(),
-        ..Memory::default()
-    }
+    let mut memory = Memory::default();
+    memory.recall(ledger);
+    memory
 }
 
 impl View {
@@ -190,7 +189,14 @@ impl View {
             offline,
             ..settings.beside_daemon(home, stored.cluster_domain.as_deref())
         };
-        let ledger = if offline { Ledger::default() } else { stored };
+        let ledger = if offline {
+            Ledger {
+                applications: stored.applications,
+                ..Ledger::default()
+            }
+        } else {
+            stored
+        };
         let mut asked: BTreeSet<Name> = snapshot.secret_contents.keys().cloned().collect();
         loop {
             let translation = translate(&snapshot, &options, &memory(&ledger));

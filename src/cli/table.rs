@@ -227,7 +227,7 @@ fn settings(rule: &Rule) -> Vec<String> {
 }
 
 fn origin(origin: &Origin) -> String {
-    let scheme: &str = origin.scheme.into();
+    let scheme = origin.scheme_name();
     let mut parts = vec![match &origin.port {
         Port::Number(number) => format!("{scheme}://{}:{number}", origin.host),
         Port::Named(name) => format!("{scheme}://{}, each pod's port for {name:?}", origin.host),

@@ -20,6 +20,7 @@ pub enum Failure {
     ConfigRefused,
     Refused,
     AccountUnknown,
+    AccessNotEnabled,
     TunnelDeleted,
     /// We did not send it, or did not wait for it, because we no longer lead or are stopping.
     Stopped,
@@ -64,6 +65,10 @@ impl Failure {
             Self::AccountUnknown => (
                 Reason::AccountUnknown,
                 "set accountId in the GatewayClassConfig, or CF_ACCOUNT_ID",
+            ),
+            Self::AccessNotEnabled => (
+                Reason::AccessNotEnabled,
+                "set Zero Trust up in Cloudflare's dashboard",
             ),
             Self::TunnelDeleted => (Reason::TunnelDeleted, "name a tunnel that exists"),
             Self::Stopped => (Reason::Stopped, "the leader carries on"),
@@ -119,6 +124,7 @@ impl Error {
         let failure = match (status, codes.first()) {
             // A malformed token gets a 400.
             (401, _) | (400, Some(6003 | 9106)) => Failure::Unauthorized,
+            (403, Some(9999)) => Failure::AccessNotEnabled,
             (403, _) => Failure::Forbidden,
             (404 | 410, _) => Failure::NotFound,
             (408, _) => Failure::Timeout,
@@ -177,6 +183,11 @@ impl Error {
     pub fn means_no_tunnel(&self) -> bool {
         self.action == READ_TUNNEL
             && matches!(self.failure, Failure::NotFound | Failure::TunnelDeleted)
+    }
+
+    /// Whether Cloudflare objects to what was sent, so that sending it again will not help.
+    pub fn is_objection(&self) -> bool {
+        self.failure == Failure::Refused && matches!(self.status, 400 | 409)
     }
 
     /// Whether a write that ended like this may still be on its way.

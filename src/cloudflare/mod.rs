@@ -1,5 +1,6 @@
 //! Cloudflare's API: one [`Client`] for the process, and a [`Session`] for each user of a token.
 
+pub mod access;
 mod accounts;
 mod client;
 mod dns;

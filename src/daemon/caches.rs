@@ -64,6 +64,7 @@ impl Caches {
             }
             Event::Expired => state.is_current = false,
             Event::Running => {
+                self.snapshot.withheld.remove(&kind);
                 state.is_current = true;
                 if state.trouble.take().is_some() {
                     tracing::info!(%kind, "the watch is running");
@@ -72,7 +73,8 @@ impl Caches {
             Event::Failed(error) => {
                 let is_unserved = kind.is_optional() && error.code == 404;
                 let is_withheld = kind.may_be_withheld() && error.code == 403;
-                if is_withheld && !state.is_filled {
+                // Other objects that were listed once are served on. A new policy that we cannot see would leave its route open.
+                if is_withheld && (!state.is_filled || kind == Kind::AccessPolicy) {
                     self.snapshot.withheld.insert(kind);
                 } else if is_unserved {
                     self.snapshot.withheld.remove(&kind);
@@ -97,6 +99,10 @@ impl Caches {
         let keys = gone.into_iter().map(|name| Key { kind, name });
         keys.map(|key| (key.clone(), self.snapshot.remove(&key)))
             .collect()
+    }
+
+    pub fn is_current(&self, kind: Kind) -> bool {
+        self.states.get(&kind).is_some_and(|state| state.is_current)
     }
 
     /// Whether no cache is behind the cluster.

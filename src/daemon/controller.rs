@@ -147,7 +147,7 @@ impl Controller {
                 _ = inbox.recv_many(&mut events, EVENT_BUFFER) => {
                     events.drain(..).for_each(|(kind, event)| self.receive(kind, event));
                 }
-                () = sleep_until(self.debounce.due_at()) => self.resync().await,
+                () = sleep_until(self.debounce.due_at()), if !self.may_miss_a_login() => self.resync().await,
                 () = self.secrets.changed(&mut self.caches.snapshot) => self.secret_was_read().await,
                 () = self.tasks.news() => self.needs_decision = true,
                 () = sleep_until(wake_at) => self.needs_decision = true,
@@ -179,6 +179,13 @@ impl Controller {
         }
         health.set_missing(Vec::new());
         inbox
+    }
+
+    /// A new route must not be published ahead of its AccessPolicy just because that watch is behind.
+    fn may_miss_a_login(&self) -> bool {
+        let mut configs = self.caches.snapshot.configs.values();
+        !self.caches.is_current(Kind::AccessPolicy)
+            && configs.any(|config| config.spec.access.enabled)
     }
 
     /// Present while there is a translation to act on.
@@ -328,7 +335,9 @@ impl Controller {
             return;
         }
         let mut reports = self.tasks.reports();
-        if reports.teach(&self.translation.tunnels, &mut self.translation.memory) {
+        let has_new_logins = lifecycle::learn_applications(&reports.access, &mut self.translation);
+        if reports.teach(&self.translation.tunnels, &mut self.translation.memory) || has_new_logins
+        {
             self.debounce.note_change(Instant::now());
         }
         let snapshot = &self.caches.snapshot;

@@ -154,6 +154,7 @@ impl<'a> Plan<'a> {
             view,
             connector: self.connector(view, writer),
             moving: &self.steps.moving,
+            observed: self.observed,
         };
         self.observed.tunnels.iter().map(facts).collect()
     }

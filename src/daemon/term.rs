@@ -60,8 +60,7 @@ impl Term {
             }
         }
         let ledger = Ledger::read(snapshot, ledger)?;
-        memory.holders = ledger.holders.clone();
-        memory.with_ingresses = ledger.with_ingresses.clone();
+        memory.recall(&ledger);
         Some(Self::new(ledger, tables))
     }
 
@@ -88,6 +87,7 @@ impl Term {
     pub fn ledger(&self, memory: &Memory, cluster_domain: &str) -> Ledger {
         Ledger {
             holders: memory.holders.clone(),
+            applications: memory.applications.clone(),
             footprints: self.history.footprints.clone(),
             warnings: self.standing.clone(),
             with_ingresses: memory.with_ingresses.clone(),

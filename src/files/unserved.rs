@@ -44,7 +44,7 @@ impl UnservedKind {
     pub fn cure(self) -> &'static str {
         match self {
             Self::Tcp => {
-                "use a LoadBalancer Service, or a private network route with Cloudflare's WARP client"
+                "use an HTTPRoute with a hostname of its own, and an OriginSettings with scheme tcp"
             }
             Self::Tls => {
                 "Cloudflare's edge ends TLS, so use an HTTPRoute, with a BackendTLSPolicy to encrypt again"

@@ -60,10 +60,12 @@ pub enum Reason {
     TooManyRules,
 
     // Ours, about tunnels, connectors and records.
+    ApplicationConflict,
     CleanupTimedOut,
     Frozen,
     NoReadyPods,
     Paused,
+    QuotaExceeded,
     RecordConflict,
     RecordRefused,
     RolloutStuck,
@@ -78,6 +80,7 @@ pub enum Reason {
     Delegated,
 
     // Why a call to Cloudflare failed.
+    AccessNotEnabled,
     AccountUnknown,
     BadResponse,
     ConfigRefused,

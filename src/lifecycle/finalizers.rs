@@ -128,6 +128,9 @@ fn cleanup(
         (false, true) => left.push("the Gateway's DNS records"),
         (false, false) => {}
     }
+    if view.may_have_applications(&gateway.uid) {
+        left.push("the Gateway's Access applications");
+    }
     if id.is_some_and(|id| observed.has_connector(id)) {
         left.push("the connector");
     }

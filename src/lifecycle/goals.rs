@@ -15,9 +15,10 @@ use super::{
     tunnel::{self, Existence, Wanted, adoption},
 };
 use crate::{
+    access::Domain,
     api::class_config::DeletionPolicy,
     identity::{Credentials, TunnelId},
-    routing::Hostname,
+    routing::{Action, Hostname},
     translate::{Member, Standing, TunnelKey},
 };
 
@@ -215,6 +216,10 @@ impl Goals<'_> {
         view.is_adopted()
             && has_lost_its_rules(view)
             && !has_connector
+            && !view
+                .tunnel
+                .leaving()
+                .any(|member| view.may_have_applications(&member.uid))
             && (view.tunnel.dns.is_none() || view.tunnel.leaving().all(is_swept))
     }
 
@@ -267,8 +272,17 @@ impl Goals<'_> {
                 .iter()
                 .filter(|member| self.policy.standing(member) == Standing::New),
         );
+        let protected: BTreeSet<Hostname> = self
+            .observed
+            .translation
+            .applications
+            .keys()
+            .map(Domain::hostname)
+            .collect();
         for (name, gateway) in &dns.names {
-            let readiness = if without_finalizer.contains(gateway) {
+            let readiness = if without_finalizer.contains(gateway)
+                || (protected.contains(name) && awaits_guard(view, name))
+            {
                 Readiness::NoRule
             } else {
                 view.readiness(name)
@@ -311,6 +325,18 @@ impl Goals<'_> {
             live: ours.chain(deleted).collect(),
         }
     }
+}
+
+/// The guard goes up before a new hostname's record. One that also has other paths does not wait for ever.
+fn awaits_guard(view: &TunnelView<'_>, name: &Hostname) -> bool {
+    let table = &view.tunnel.table;
+    let host = table.hosts.iter().find(|host| host.hostname == *name);
+    let is_closed = host.is_some_and(|host| {
+        table
+            .entries(host)
+            .all(|(rule, _)| rule.action == Action::Closed)
+    });
+    is_closed || view.readiness(name) < Readiness::AllRules
 }
 
 /// A tunnel that ends has lost its deleted Gateways' rules only when the moving ones have gone too.

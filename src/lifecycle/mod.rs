@@ -1,16 +1,18 @@
 //! What happens to Gateways, their tunnels, connectors and records. Nothing here calls, waits or logs.
 //!
-//! There are three state machines, each with a pure `decide`:
+//! There are four state machines, each with a pure `decide`:
 //!
 //! | Machine | Decides |
 //! |---|---|
-//! | [`decide`], for the installation | The goals of the other two, and connectors, finalizers and addresses |
+//! | [`decide`], for the installation | The goals of the others, and connectors, finalizers and addresses |
 //! | [`tunnel`], for each tunnel | The next calls about its existence, rules and token |
 //! | [`account`], for each set of credentials | The next calls about DNS records |
+//! | [`access`], for each set of credentials | The next calls about Access applications |
 //!
 //! One rule binds them: make before break. Nothing that serves a hostname goes before what replaces it
 //! serves.
 
+pub mod access;
 pub mod account;
 mod connectors;
 mod finalizers;
@@ -18,6 +20,8 @@ mod footprints;
 mod goals;
 mod history;
 mod leaving;
+mod logins;
+mod mark;
 mod moves;
 mod observed;
 mod sidecars;
@@ -33,6 +37,7 @@ use std::{
 };
 
 pub use history::History;
+pub use logins::learn as learn_applications;
 pub use observed::{Observed, Reports, TunnelView};
 pub use tables::Tables;
 use tokio::time::Instant;
@@ -66,6 +71,7 @@ pub struct Steps<'a> {
     pub tunnels: BTreeMap<TunnelKey, Option<Assignment<tunnel::Goal>>>,
     /// By the fingerprint of their credentials.
     pub accounts: BTreeMap<String, Option<Assignment<account::Goal>>>,
+    pub access: BTreeMap<String, Option<Assignment<access::Goal>>>,
     pub run: Vec<(&'a Connector, &'a Token, Option<Delivery>)>,
     /// The tunnels whose rules may point at the proxy.
     pub proxied: BTreeSet<TunnelId>,
@@ -95,6 +101,7 @@ pub fn decide<'a>(observed: &'a Observed<'a>, history: &mut History, policy: Pol
         ..Steps::default()
     };
     goals::assign(observed, history, &moves, policy, &mut steps);
+    steps.access = logins::assign(observed, history, policy);
     connectors::decide(observed, history, &moves, policy, &mut steps);
     finalizers::decide(observed, history, &moves, policy, &mut steps);
     steps.wake_at = history.timers.next_after(observed.now);

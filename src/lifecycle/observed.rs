@@ -8,12 +8,13 @@ use std::{
 use tokio::time::Instant;
 
 use super::{
-    Policy,
+    Policy, access,
     account::{self, Readiness, RecordState},
     tables::Lag,
     tunnel::{self, Existence, Neighbours},
 };
 use crate::{
+    access::Domain,
     cloudflared::Rule,
     finding::{Problem, Reason},
     identity::TunnelId,
@@ -30,6 +31,7 @@ pub struct Reports {
     pub tunnels: BTreeMap<TunnelKey, tunnel::Report>,
     /// By the fingerprint of their credentials.
     pub accounts: BTreeMap<String, account::Report>,
+    pub access: BTreeMap<String, access::Report>,
     /// What each proxy's Secret does not have yet.
     pub lags: BTreeMap<TunnelId, Lag>,
 }
@@ -79,6 +81,7 @@ pub struct TunnelView<'a> {
     pub tunnel: &'a Tunnel,
     pub report: &'a tunnel::Report,
     pub account: Option<&'a account::Report>,
+    access: Option<&'a access::Report>,
     /// Of the connectors that we run for it. `None` without a Deployment.
     pub ready_pods: Option<u32>,
     pub(super) connectors: Vec<&'a Deployed>,
@@ -102,6 +105,9 @@ impl<'a> Observed<'a> {
                 report: reports.tunnels.get(&tunnel.key).unwrap_or(&NOTHING_KNOWN),
                 account: credentials
                     .and_then(|credentials| reports.accounts.get(&credentials.fingerprint())),
+                access: credentials
+                    .filter(|_| tunnel.has_access)
+                    .and_then(|credentials| reports.access.get(&credentials.fingerprint())),
                 ready_pods: own
                     .clone()
                     .filter_map(|connector| connector.ready_pods)
@@ -148,6 +154,17 @@ impl<'a> Observed<'a> {
 
     pub(super) fn accounts(&self) -> impl Iterator<Item = &'a account::Report> {
         self.reports.accounts.values()
+    }
+
+    /// Where a domain's application stands, if that is known for its policy as it is now.
+    pub fn application(&self, domain: &Domain) -> Option<&'a access::ApplicationState> {
+        let wanted = self.translation.applications.get(domain)?;
+        let mut states = self
+            .reports
+            .access
+            .values()
+            .filter_map(|report| report.applications.get(domain));
+        states.find(|state| state.terms == wanted.terms)
     }
 
     pub(super) fn has_connector(&self, id: &TunnelId) -> bool {
@@ -197,13 +214,34 @@ impl<'a> TunnelView<'a> {
 
     /// Why the clean-up after a deleted Gateway does not go on.
     pub fn cleanup_obstacle(&self) -> Option<Problem> {
-        self.obstacle().or_else(|| self.account?.failure.clone())
+        let of_access = || {
+            self.access
+                .filter(|_| {
+                    self.tunnel
+                        .leaving()
+                        .any(|it| self.may_have_applications(&it.uid))
+                })?
+                .failure
+                .clone()
+        };
+        self.obstacle()
+            .or_else(|| self.account?.failure.clone())
+            .or_else(of_access)
     }
 
     /// Where a name that should lead to this tunnel stands, if that is known.
     pub fn record(&self, name: &Hostname) -> Option<&'a RecordState> {
         let state = self.account?.records.get(name)?;
         (self.tunnel.key.id() == Some(&state.wanted)).then_some(state)
+    }
+
+    /// Whether a deleted Gateway must wait for its Access applications to go.
+    pub(super) fn may_have_applications(&self, gateway: &str) -> bool {
+        self.tunnel.has_access
+            && self.is_adopted()
+            && !self
+                .access
+                .is_some_and(|report| report.swept.contains(gateway))
     }
 
     /// All its Gateways are being deleted.

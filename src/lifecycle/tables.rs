@@ -108,6 +108,12 @@ impl Tables {
         Some(&self.shipments.get(id)?.table)
     }
 
+    /// The newest table, and the one that its Secret is known to hold.
+    pub(super) fn in_use(&self, id: &TunnelId) -> impl Iterator<Item = &Arc<Table>> {
+        let shipment = self.shipments.get(id).into_iter();
+        shipment.flat_map(|it| [&it.table].into_iter().chain(&it.delivered))
+    }
+
     /// One rule to the proxy for each hostname or path that it has, and the tunnel's routes no longer do.
     pub(super) fn leaving(&self, id: &TunnelId) -> &[Arc<cloudflared::Rule>] {
         self.shipments

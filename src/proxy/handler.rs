@@ -141,7 +141,8 @@ impl Handler {
                 ControlFlow::Continue(request) => request,
                 ControlFlow::Break(response) => return response,
             };
-            match backend.and_then(|backend| backend.origin.as_ref()) {
+            let origin = backend.and_then(|backend| backend.origin.as_ref());
+            match origin.filter(|origin| origin.stream.is_none()) {
                 Some(origin) => {
                     forward(&self.upstream, rule, origin, visit, request, handshake).await
                 }

@@ -24,7 +24,9 @@ pub use header::{FieldName, FieldValue};
 pub use hostname::{Breadth, Hostname, ascii_domain};
 pub use matcher::{Found, Matcher};
 pub use matches::{Conditions, Match, Precedence, TextMatch};
-pub use origin::{AltName, KeyPair, Origin, OriginOptions, Port, Roots, Scheme, Verification};
+pub use origin::{
+    AltName, KeyPair, Origin, OriginOptions, Port, Roots, Scheme, Stream, Verification,
+};
 pub use path::{CallPart, PathMatch};
 pub use request::Request;
 pub use rule::{Action, Backend, Retry, RouteKind, Rule, RuleId, Timeouts};

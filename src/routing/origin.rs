@@ -12,6 +12,9 @@ pub struct Origin {
     pub host: Box<str>,
     pub port: Port,
     pub scheme: Scheme,
+    /// It speaks this in place of HTTP, and only cloudflared can carry it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stream: Option<Stream>,
     /// It speaks HTTP/2 alone, as a gRPC server does.
     pub needs_http2: bool,
     pub options: Arc<OriginOptions>,
@@ -50,6 +53,24 @@ pub enum Port {
 pub enum Scheme {
     Http,
     Https,
+}
+
+/// Each is bytes in a WebSocket, which cloudflared on the client unwraps.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Stream {
+    Ssh,
+    Tcp,
+    Rdp,
+    Smb,
+}
+
+impl Origin {
+    /// As a URL has it.
+    pub fn scheme_name(&self) -> &'static str {
+        self.stream.map_or(self.scheme.into(), Into::into)
+    }
 }
 
 /// An absent option takes the default of whatever dials. Times are in seconds.

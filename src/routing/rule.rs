@@ -5,7 +5,12 @@ use std::{fmt, sync::Arc, time::Duration};
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 
-use super::{filter::Filter, guard::Access, matches::Match, origin::Origin};
+use super::{
+    filter::Filter,
+    guard::Access,
+    matches::Match,
+    origin::{Origin, Stream},
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rule {
@@ -108,6 +113,10 @@ impl Rule {
         self.backends().iter().flat_map(|backend| &backend.origin)
     }
 
+    pub fn stream(&self) -> Option<Stream> {
+        self.origins().find_map(|origin| origin.stream)
+    }
+
     /// Its own filters, and those of all its backends.
     pub fn all_filters(&self) -> impl Iterator<Item = &Filter> {
         let of_backends = self.backends().iter().flat_map(|backend| &backend.filters);
@@ -126,7 +135,7 @@ impl Rule {
 
     /// Whether it may ask for more than its `guard`.
     pub fn has_other_guard(&self) -> bool {
-        matches!(self.action, Action::Unresolved) || self.has_external_auth()
+        matches!(self.action, Action::Unresolved | Action::Closed) || self.has_external_auth()
     }
 
     /// Whether both admit the same requests. What is closed, or does not resolve, admits none.

@@ -1,6 +1,9 @@
 //! Adds what only the tunnels can tell (`Programmed`, adoption, connector, DNS) to a translation's reports.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use serde_json::{Value, json};
 use strum::IntoEnumIterator;
@@ -10,9 +13,10 @@ use crate::{
     api::{Key, Kind, Name, Reference},
     finding::{Condition, ConditionType, Problem, Reason, Truth, list},
     identity::TunnelId,
-    lifecycle::{TunnelView, tunnel::Adoption},
+    lifecycle::{Observed, TunnelView, access::Presence, tunnel::Adoption},
     translate::{
-        DnsGoal, GatewayReport, GatewayState, ParentState, Publication, RouteReport, Translation,
+        AccessReport, DnsGoal, GatewayReport, GatewayState, ParentState, Publication, RouteReport,
+        Translation, Use,
     },
 };
 
@@ -23,6 +27,7 @@ pub struct Facts<'a> {
     pub connector: Option<Result<(), Problem>>,
     /// The Gateways whose address stays on their old tunnel for now.
     pub moving: &'a BTreeSet<&'a Name>,
+    pub observed: &'a Observed<'a>,
 }
 
 /// `facts` line up with the translation's tunnels. Offline there are none, and their conditions are left out.
@@ -97,6 +102,102 @@ pub fn compose<'a>(
         .chain(sets)
         .chain(routes)
         .chain(policies)
+        .chain(access_policies(translation, facts))
+}
+
+fn access_policies(translation: &Translation, facts: &[Facts<'_>]) -> Vec<(Key, Status)> {
+    if translation.access_policies.is_empty() {
+        return Vec::new();
+    }
+    let routes: BTreeMap<&Key, &RouteReport> = translation
+        .routes
+        .iter()
+        .map(|route| (&route.key, route))
+        .collect();
+    let conditions = |usage: &Use| -> Box<[Claim]> {
+        let accepted = Condition::unless(
+            ConditionType::Accepted,
+            usage.refusal.as_ref(),
+            "The policy is valid",
+        );
+        let facts = usage.tunnel.and_then(|index| facts.get(index));
+        let programmed = match &usage.refusal {
+            Some(_) => Some(fails(
+                ConditionType::Programmed,
+                &Problem::new(Reason::Invalid, "The policy is not accepted"),
+            )),
+            None => facts.map(|facts| login_programmed(usage, facts, &routes)),
+        };
+        [Claim::Is(accepted)]
+            .into_iter()
+            .chain(programmed)
+            .collect()
+    };
+    let statuses = translation
+        .access_policies
+        .iter()
+        .map(|policy: &AccessReport| {
+            let entries = policy.ancestors.iter().map(|(key, usage)| Entry {
+                gateway: Arc::new(Reference::to(key.kind, &key.name)),
+                conditions: usage.as_ref().map(conditions),
+            });
+            (
+                Key::new(Kind::AccessPolicy, &policy.name),
+                Status::Entries(entries.collect()),
+            )
+        });
+    statuses.collect()
+}
+
+/// True once each application follows the policy, and Cloudflare has the rules that check its audience.
+fn login_programmed(
+    usage: &Use,
+    facts: &Facts<'_>,
+    routes: &BTreeMap<&Key, &RouteReport>,
+) -> Claim {
+    const KIND: ConditionType = ConditionType::Programmed;
+    let states = usage
+        .domains
+        .iter()
+        .map(|(domain, is_guarding)| (facts.observed.application(domain), *is_guarding));
+    let problems: Vec<Problem> = states
+        .clone()
+        .filter_map(|(state, _)| state?.problem.clone())
+        .collect();
+    for (state, is_guarding) in states {
+        let waiting = match Problem::merge(&problems) {
+            Some(problem) => Condition::reports(KIND, &problem),
+            None => not_yet(KIND, facts.view),
+        };
+        match state.map(|state| &state.presence) {
+            Some(Presence::InForce(_)) if is_guarding => {}
+            // After a restart, what was in force is taken to be so until Cloudflare says otherwise.
+            None | Some(Presence::Unsettled) if is_guarding => return Claim::Presumed(waiting),
+            _ => return Claim::Is(waiting),
+        }
+    }
+    let parents = usage
+        .routes
+        .iter()
+        .filter_map(|route| routes.get(route))
+        .flat_map(|route| &route.parents);
+    for parent in parents {
+        if let ParentState::Judged {
+            publication: Ok(own),
+            ..
+        } = &parent.state
+            && Some(own.tunnel) == usage.tunnel
+        {
+            match programmed(own, facts.view) {
+                Claim::Is(condition) if !condition.is_problem() => {}
+                other => return other,
+            }
+        }
+    }
+    Claim::Is(Condition::holds(
+        KIND,
+        "Cloudflare has the applications, and the rules that check their tokens",
+    ))
 }
 
 fn claims(conditions: &[Condition]) -> Vec<Claim> {

@@ -1,8 +1,10 @@
 //! Carries out what `lifecycle` decides about Cloudflare, and decides nothing itself.
 //!
-//! Each tunnel and each account has one task, which makes one call at a time and always works toward the
+//! Each tunnel has a task, and each account one for its records and one for its Access applications. A task makes
+//! one call at a time and always works toward the
 //! newest goal, so that none waits for another.
 
+mod access;
 mod account;
 mod fleet;
 mod log;
@@ -15,7 +17,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::{sync::Notify, time::Instant};
 
-use self::{account::AccountSync, fleet::Fleet, tunnel::TunnelSync};
+use self::{access::AccessSync, account::AccountSync, fleet::Fleet, tunnel::TunnelSync};
 use crate::{
     cloudflare::Client,
     leadership::Leadership,
@@ -37,6 +39,7 @@ pub struct Tasks {
     shared: Arc<Shared>,
     tunnels: Fleet<TunnelSync>,
     accounts: Fleet<AccountSync>,
+    access: Fleet<AccessSync>,
     /// Until when a former leader's write may land, if there was one.
     handover_ends: Option<Instant>,
 }
@@ -47,6 +50,7 @@ impl Tasks {
         Self {
             tunnels: Fleet::new(shared.clone()),
             accounts: Fleet::new(shared.clone()),
+            access: Fleet::new(shared.clone()),
             handover_ends: None,
             shared,
         }
@@ -69,12 +73,15 @@ impl Tasks {
         });
         self.accounts
             .assign(&steps.accounts, None, |_| AccountSync::default);
+        self.access
+            .assign(&steps.access, None, |_| AccessSync::default);
     }
 
     pub fn reports(&self) -> Reports {
         Reports {
             tunnels: self.tunnels.reports(),
             accounts: self.accounts.reports(),
+            access: self.access.reports(),
             ..Reports::default()
         }
     }
@@ -85,7 +92,11 @@ impl Tasks {
 
     /// Stops every task, and waits for the writes in flight. Returns whether none can still land.
     pub async fn finish(&mut self) -> bool {
-        tokio::join!(self.tunnels.finish(), self.accounts.finish());
+        tokio::join!(
+            self.tunnels.finish(),
+            self.accounts.finish(),
+            self.access.finish()
+        );
         let is_handover = self.handover_ends.is_some_and(|end| Instant::now() < end);
         !is_handover
             && !self

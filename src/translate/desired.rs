@@ -58,6 +58,8 @@ pub struct Tunnel {
     pub table: Arc<Table>,
     /// Some of its rules point at the proxy, or will once that runs.
     pub needs_proxy: bool,
+    /// Its class lets us make Access applications.
+    pub has_access: bool,
     /// Absent where its class leaves DNS alone.
     pub dns: Option<DnsGoal>,
 }

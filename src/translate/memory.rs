@@ -6,9 +6,15 @@ use std::{
 };
 
 use super::settings::ClassSettings;
-use crate::{api::Name, cloudflared::Size, identity::TunnelId, ledger::Holders};
+use crate::{
+    access::Applications,
+    api::Name,
+    cloudflared::Size,
+    identity::TunnelId,
+    ledger::{Holders, Ledger},
+};
 
-/// All of it can be lost, as all but `holders` and `with_ingresses` is in a restart.
+/// All of it can be lost, as all that the ledger does not keep is in a restart.
 #[derive(Clone, Default)]
 pub struct Memory {
     /// Each class's last valid settings and last known credentials, for when its config or Secret has gone.
@@ -23,6 +29,16 @@ pub struct Memory {
     /// The tunnels whose rules may point at the proxy.
     pub proxied: BTreeSet<TunnelId>,
     pub holders: Arc<Holders>,
+    pub applications: Arc<Applications>,
     /// The Gateways that Ingresses lead to, for when we may no longer list those.
     pub with_ingresses: BTreeSet<String>,
+}
+
+impl Memory {
+    /// Takes up what an earlier leader knew.
+    pub fn recall(&mut self, ledger: &Ledger) {
+        self.holders = ledger.holders.clone();
+        self.applications = ledger.applications.clone();
+        self.with_ingresses = ledger.with_ingresses.clone();
+    }
 }

@@ -1,11 +1,12 @@
 //! Turns a [`Snapshot`] into desired tunnels, reports for status, and owned objects.
 //!
-//! It has no client, clock or log, and it cannot fail: a user's mistake is a finding. There are three
+//! It has no client, clock or log, and it cannot fail: a user's mistake is a finding. There are four
 //! stages, and only the first sees the snapshot.
 //!
 //! | Stage | Gives |
 //! |---|---|
 //! | `resolve` | Classes, Gateways, tunnels, and a binding with typed rules for each parent of each route |
+//! | `protect` | Access applications, and a guard or a 503 on each rule that an AccessPolicy claims |
 //! | `rank` | One routing table for each tunnel |
 //! | `lower` | cloudflared's rules, and the DNS names |
 //!
@@ -20,13 +21,17 @@ mod fit;
 mod lower;
 mod memory;
 mod options;
+mod protect;
 mod rank;
 mod report;
 mod resolve;
 mod served;
 mod settings;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 pub use desired::{
     AwaitedPaths, Desired, DnsGoal, Hold, Member, Standing, Tunnel, TunnelKey, Zones,
@@ -34,14 +39,15 @@ pub use desired::{
 pub use lower::path_pattern;
 pub use memory::Memory;
 pub use options::{DefaultGateway, EnvClass, Options, ProxyUse};
+pub use protect::{Application, Use};
 pub use report::{
-    ClassReport, ConfigReport, GatewayReport, GatewayState, ParentReport, ParentState,
-    PolicyReport, Publication, RouteReport, SetReport,
+    AccessReport, ClassReport, ConfigReport, GatewayReport, GatewayState, ParentReport,
+    ParentState, PolicyReport, Publication, RouteReport, SetReport,
 };
 pub use resolve::{BundleVersion, Departed, Reads, concerns_us, expose};
 pub use settings::{ClassSettings, Target};
 
-use crate::{identity::TunnelId, ledger::Holders, snapshot::Snapshot};
+use crate::{access::Domain, identity::TunnelId, ledger::Holders, snapshot::Snapshot};
 
 #[derive(Default)]
 pub struct Translation {
@@ -58,6 +64,8 @@ pub struct Translation {
     pub orphaned_sets: Vec<SetReport>,
     pub routes: Vec<RouteReport>,
     pub policies: Vec<PolicyReport>,
+    pub access_policies: Vec<AccessReport>,
+    pub applications: BTreeMap<Domain, Application>,
     pub exposure: expose::Exposure,
     pub reads: Reads,
     /// What the next translation should be given.
@@ -71,8 +79,9 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
         let no_proxy = resolved.no_proxy(&binding.gateway);
         lower::restrict(binding, no_proxy);
     }
-    let (bindings, owners) =
+    let (mut bindings, owners) =
         rank::claim_hostnames(bindings, &resolved.tunnels, &memory.holders.exclusive);
+    let protection = protect::protect(&mut bindings, &resolved, options, memory);
     let (lowered, served) = fit::rank_and_lower(
         &resolved.tunnels,
         bindings,
@@ -98,6 +107,7 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
     };
 
     let gateways = report::gateways(&resolved, &served, &lowered);
+    let access_policies = report::access_policies(&resolved, protection.uses);
     let routes = report::routes(resolved.routes, served);
     let mut exposure = resolved.exposure;
     report::repeat_refusals_on_services(&routes, &mut exposure);
@@ -141,6 +151,8 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
             .collect(),
         routes,
         policies: report::policies(resolved.policies),
+        access_policies,
+        applications: protection.applications,
         exposure,
         reads: resolved.reads,
         memory: Memory {

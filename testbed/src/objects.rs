@@ -132,6 +132,22 @@ pub fn rule(service: &str, prefix: &str) -> Value {
     json!({"matches": [{"path": {"type": "PathPrefix", "value": prefix}}], "backendRefs": [{"name": service, "port": 80}]})
 }
 
+/// An AccessPolicy for the HTTPRoute of the same name, which admits one person.
+pub fn access_policy(name: &str) -> Value {
+    let target =
+        json!({"group": "gateway.networking.k8s.io", "kind": "HTTPRoute", "name": split(name).1});
+    object(
+        "AccessPolicy",
+        name,
+        json!({"spec": {"targetRefs": [target], "allow": {"emails": ["ops@example.com"]}}}),
+    )
+}
+
+/// The change that has a rule name an object of ours in a filter, for [`With::with`].
+pub fn naming(kind: &str, name: &str) -> Value {
+    json!({"filters": [{"type": "ExtensionRef", "extensionRef": {"group": "tunnelgate.dev", "kind": kind, "name": name}}]})
+}
+
 /// An object's id.
 pub fn id(object: &Value) -> String {
     let name = text(&object["metadata"]["name"]);

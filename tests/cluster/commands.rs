@@ -1177,3 +1177,45 @@ fn a_live_tunnel_is_imported_and_served_again() {
         json!({"tlsTimeout": 5})
     );
 }
+
+#[test]
+fn the_commands_know_of_an_access_policy() {
+    let world = world();
+    set_up(
+        &world,
+        [
+            config(json!({"access": {"enabled": true}})),
+            access_policy("app.example.com"),
+        ],
+    );
+    world.cloudflare.add_token(
+        TOKEN,
+        Token {
+            access: Access::None,
+            ..Token::default()
+        },
+    );
+    run(&world, "check").says(
+        1,
+        &[
+            "FAIL Access",
+            "The token needs Account / Access: Organizations",
+        ],
+    );
+    run(&world, "explain app.example.com").says(
+        0,
+        &["answers 503", "login ops@example.com, by AccessPolicy"],
+    );
+
+    world.cloudflare.add_token(TOKEN, Token::default());
+    run(&world, "check").says(
+        0,
+        &["ok Access the token sees the applications of team acme"],
+    );
+    let daemon = world.start(&[]);
+    world.has("AccessPolicy", "app.example.com", &["Programmed=True"]);
+    world.retire(&daemon);
+    run(&world, "explain app.example.com")
+        .says(0, &["goes to http://a.", "Cloudflare has this rule"]);
+    run(&world, "diff").says(0, &["no change"]);
+}

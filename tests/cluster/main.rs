@@ -2,6 +2,7 @@
 //!
 //! The scenarios share one binary so that they can share a pool of control planes.
 
+mod access;
 mod adoption;
 mod chaos;
 mod chart;

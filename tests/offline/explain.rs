@@ -358,3 +358,26 @@ fn a_wildcard_of_an_ingress_covers_one_label() {
         "it asks for a host of 3 labels"
     );
 }
+
+#[test]
+fn it_says_who_may_enter_and_how_to_connect() {
+    let answer = |scenario, url| {
+        pipe(&format!("explain {url} -o json -f -"), scenario).json()["answers"][0].clone()
+    };
+    let login = |url| answer(include_str!("scenarios/access-guards.yaml"), url)["login"].clone();
+    assert_eq!(login("app.example.com/"), serde_json::Value::Null);
+    assert_eq!(
+        login("app.example.com/admin/x"),
+        "ops@example.com, group \"staff\", by AccessPolicy default/admin on app.example.com/admin"
+    );
+    assert_eq!(
+        login("app.example.com/admin/hook"),
+        "everyone, with no login, by AccessPolicy default/hook on app.example.com/admin/hook"
+    );
+    let client =
+        answer(include_str!("scenarios/streams.yaml"), "git.example.com")["client"].clone();
+    assert_eq!(
+        client,
+        "ssh -o ProxyCommand='cloudflared access ssh --hostname %h' git.example.com"
+    );
+}

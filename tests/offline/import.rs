@@ -217,6 +217,7 @@ fn a_rule_that_cannot_be_carried_over_is_named_and_opens_nothing() {
             json!({"service": "unix:/run/app.sock"}),
             "not a host and port",
         ),
+        (json!({"service": "ssh://c"}), "no wildcard, and no path"),
         (json!({"service": "hello_world"}), "not a host and port"),
         (
             json!({"service": "https://c", "originRequest": {"caPool": "/ca.pem"}}),
@@ -245,6 +246,26 @@ fn a_rule_that_cannot_be_carried_over_is_named_and_opens_nothing() {
             ["500", "a"]
         );
     }
+}
+
+#[test]
+fn ssh_and_tcp_rules_take_their_hostnames() {
+    let imported = import(json!({"ingress": [
+        {"hostname": "git.example.com", "service": "ssh://192.0.2.7"},
+        {"hostname": "db.example.com", "service": "tcp://b.shop:8080"},
+        {"service": "http_status:404"},
+    ]}));
+    assert_eq!(imported.code, Some(0), "{imported:?}");
+    let made = rules(&imported);
+    assert_eq!(
+        cloudflared::service(&made, "db.example.com"),
+        "tcp://b.shop.svc.cluster.local:8080"
+    );
+    let ssh = cloudflared::service(&made, "git.example.com");
+    assert!(
+        ssh.starts_with("ssh://external-192-0-2-7-") && ssh.ends_with(":22"),
+        "{ssh}"
+    );
 }
 
 #[test]

@@ -23,6 +23,8 @@ class:
   #     namePrefix: prod     # a tunnel for each Gateway; or tunnelID, to use one that exists
   #   dns:
   #     enabled: true
+  #   access:
+  #     enabled: true        # lets AccessPolicies make Access applications
   #   proxy:
   #     mode: Auto           # or Always, or Never
 

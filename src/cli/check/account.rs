@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::access;
 use crate::{
     cli::{
         live::View,
@@ -57,6 +58,9 @@ pub async fn check(
     }
     for wanted in tunnels {
         findings.extend(connector(session, &wanted.key).await);
+    }
+    if class.spec.access.enabled {
+        findings.push(access::check(view, session).await);
     }
     if class.spec.dns.enabled {
         findings.push(Finding::of("zones", zones(session, class, tunnels).await));

@@ -1,5 +1,6 @@
 //! `check`: tries each thing that the daemon depends on, and says how to mend what fails.
 
+mod access;
 mod account;
 mod daemon;
 mod permissions;

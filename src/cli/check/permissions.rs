@@ -150,6 +150,7 @@ fn needed(options: &Options, lease: Option<Name>, translation: &Translation) -> 
         Kind::GrpcRoute,
         Kind::Ingress,
         Kind::BackendTlsPolicy,
+        Kind::AccessPolicy,
     ] {
         need("", of(kind), "status", &["patch"]);
     }

@@ -20,9 +20,10 @@ use super::{
     table::Handling,
 };
 use crate::{
+    access::Domain,
     cloudflared::Rule,
     finding::{ConditionType, list},
-    routing::RuleId,
+    routing::{self, Hostname, RuleId, Stream},
     settings::Settings,
     translate::{Translation, Tunnel},
 };
@@ -48,6 +49,12 @@ struct Answer {
     rule: Arc<Rule>,
     /// Null unless the request passes the proxy.
     proxy: Option<Handling>,
+    /// Who may enter, where an AccessPolicy covers the URL.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    login: Option<String>,
+    /// The command that a client runs, where the rule is not HTTP.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    client: Option<String>,
     /// What is wrong with the route or the tunnel.
     notes: Vec<String>,
     checks: Vec<Finding>,
@@ -80,6 +87,7 @@ impl Answer {
                 "a backend could read its path as one that has another guard",
             ),
             404 => (BAD, "no route matches"),
+            503 => (BAD, "its rule asks for a login, and is closed for now"),
             _ => (BAD, "its rule has no usable backend"),
         };
         (style, format!("{url} answers {code}: {why}"))
@@ -195,8 +203,33 @@ fn answer(request: &Request, tunnel: &Tunnel, view: &View) -> anyhow::Result<Ans
             .cloned()
             .unwrap_or_default(),
         proxy: trial.handling(),
+        login: login(request, &view.translation),
+        client: trial
+            .winner()
+            .and_then(|found| client_command(found.rule, &request.host)),
         notes,
         checks: Vec::new(),
+    })
+}
+
+/// The edge goes by the most specific application, whichever route then serves the request.
+fn login(request: &Request, translation: &Translation) -> Option<String> {
+    let asked = Domain::new(&request.host, &request.path);
+    let (domain, application) = asked
+        .covering()
+        .find_map(|wider| translation.applications.get_key_value(&wider))?;
+    Some(format!(
+        "{}, by AccessPolicy {} on {domain}",
+        application.terms.admits, application.terms.policy
+    ))
+}
+
+fn client_command(rule: &routing::Rule, host: &Hostname) -> Option<String> {
+    Some(match rule.stream()? {
+        Stream::Ssh => format!("ssh -o ProxyCommand='cloudflared access ssh --hostname %h' {host}"),
+        Stream::Tcp | Stream::Rdp | Stream::Smb => {
+            format!("cloudflared access tcp --hostname {host} --url 127.0.0.1:PORT")
+        }
     })
 }
 
@@ -229,6 +262,8 @@ fn text(explanation: &Explanation) -> Report {
             route,
             rule,
             proxy,
+            login,
+            client,
             notes,
             checks,
         } = answer;
@@ -251,6 +286,8 @@ fn text(explanation: &Explanation) -> Report {
                     .map(|fields| serde_json::json!(fields).to_string()),
             ),
             ("proxy", Some(passage.to_owned())),
+            ("login", login.clone()),
+            ("client", client.clone()),
         ];
         let facts = facts
             .into_iter()

@@ -11,7 +11,7 @@ use crate::{
     },
     cloudflared::Rule,
     files,
-    routing::Hostname,
+    routing::{Breadth, Hostname},
     translate::Options,
 };
 
@@ -91,8 +91,18 @@ impl Destination {
         let (scheme, usual_port) = match url.scheme() {
             "http" | "ws" => (Scheme::Http, 80),
             "https" | "wss" => (Scheme::Https, 443),
+            "ssh" => (Scheme::Ssh, 22),
+            "tcp" => (Scheme::Tcp, 7864),
+            "rdp" => (Scheme::Rdp, 3389),
+            "smb" => (Scheme::Smb, 445),
             other => return Err(format!("the scheme {other} is not served")),
         };
+        let takes_whole_host = rule.path.is_empty() && rule.hostname.breadth() == Breadth::Exact;
+        if !matches!(scheme, Scheme::Http | Scheme::Https) && !takes_whole_host {
+            return Err(format!(
+                "a rule for {scheme} needs a hostname with no wildcard, and no path"
+            ));
+        }
         let host = host.trim_matches(['[', ']']);
         let mut origin = Origin {
             scheme,

@@ -5,10 +5,12 @@ use std::{
     sync::Arc,
 };
 
-use super::mark::Mark;
 use crate::{
     identity::TunnelId,
-    lifecycle::tunnel::{Neighbours, Published},
+    lifecycle::{
+        mark::Mark,
+        tunnel::{Neighbours, Published},
+    },
     routing::Hostname,
     translate::Zones,
 };

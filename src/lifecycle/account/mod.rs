@@ -5,7 +5,6 @@
 
 mod decide;
 mod goal;
-mod mark;
 mod state;
 #[cfg(test)]
 mod tests;

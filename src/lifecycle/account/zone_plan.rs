@@ -4,14 +4,12 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::{
-    goal::{Goal, Readiness, Want},
-    mark::{self, Mark},
-};
+use super::goal::{Goal, Readiness, Want};
 use crate::{
     cloudflare::{NewRecord, Record, Zone},
     finding::{Problem, Reason},
     identity::TunnelId,
+    lifecycle::mark::{self, Mark},
     routing::Hostname,
 };
 

@@ -37,19 +37,22 @@ impl Attempt {
         contenders: &[Contender<'_>],
         open: &OpenHosts<'_>,
     ) -> Self {
-        let mut widened = Vec::new();
+        let (mut widened, mut bindings) = (Vec::new(), 0);
         let mut in_order = Vec::with_capacity(contenders.len());
         for (index, contender) in contenders.iter().enumerate() {
             for binding in contender.bindings {
                 let source = Source {
                     contender: index,
-                    binding: in_order.len(),
+                    binding: bindings,
                 };
+                bindings += 1;
                 widened.extend(
                     contender
                         .widened(binding, open)
                         .map(|stand_in| (source, *binding, stand_in)),
                 );
+                let awaiting = contender.awaiting_login(binding).into_iter();
+                in_order.extend(awaiting.map(|stand_in| (source, *binding, Some(stand_in))));
                 in_order.push((source, *binding, contender.in_place(binding, open)));
             }
         }

@@ -89,6 +89,21 @@ impl<'a> Contender<'a> {
         )
     }
 
+    /// What closes the matches whose login is not in force, each under its hostname.
+    pub fn awaiting_login(&self, binding: &Binding) -> Vec<StandIn> {
+        let closed = binding.closed.iter().filter(|_| self.is_served());
+        let stand_ins = closed.map(|(hostname, rule)| StandIn {
+            attachments: binding
+                .attachments
+                .iter()
+                .filter(|it| it.hostname == *hostname)
+                .cloned()
+                .collect(),
+            rules: vec![rule.clone()],
+        });
+        stand_ins.collect()
+    }
+
     /// What closes more than the guarded matches that it stands for, and so must win every tie.
     pub fn widened(&self, binding: &Binding, open: &OpenHosts<'_>) -> Option<StandIn> {
         if let Standing::Out(_) = self.standing {

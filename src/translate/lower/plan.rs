@@ -55,6 +55,9 @@ pub fn where_needed<'a>(
         guarded_by_proxy.contains(key) || with_shared_backend.contains(key)
     };
     let form = |index: usize, hostname: &Hostname| {
+        if is_stream(table, &table.hosts[index]) {
+            return Form::ByEntry;
+        }
         if is_under(hostname, &redirected) {
             return Form::Whole;
         }
@@ -85,8 +88,10 @@ pub fn where_needed<'a>(
 /// For a tunnel whose last rule sends everything to the proxy.
 pub fn everything<'a>(table: &'a Table, unmanaged: &BTreeSet<Hostname>) -> Vec<Plan<'a>> {
     let unmanaged: HashSet<&str> = unmanaged.iter().map(Hostname::key).collect();
-    plans(table, |_, hostname, hop| {
-        if !hostname.is_any() && (hop == Hop::Http2 || is_under(hostname, &unmanaged)) {
+    plans(table, |index, hostname, hop| {
+        if index.is_some_and(|index| is_stream(table, &table.hosts[index])) {
+            Form::ByEntry
+        } else if !hostname.is_any() && (hop == Hop::Http2 || is_under(hostname, &unmanaged)) {
             Form::Whole
         } else {
             Form::Implied
@@ -150,7 +155,7 @@ fn keys_with(table: &Table, wanted: impl Fn(Entry, &Rule) -> bool) -> HashSet<&s
 fn keys_with_shared_backend(table: &Table) -> HashSet<&str> {
     let mut first_rules: HashMap<&str, &Rule> = HashMap::default();
     let mut shared = HashSet::default();
-    for rule in &table.rules {
+    for rule in table.rules.iter().filter(|rule| rule.stream().is_none()) {
         for origin in rule.origins() {
             if !first_rules
                 .entry(&origin.host)
@@ -164,6 +169,14 @@ fn keys_with_shared_backend(table: &Table) -> HashSet<&str> {
     keys_with(table, |_, rule| {
         rule.origins().any(|origin| shared.contains(&*origin.host))
     })
+}
+
+/// A rule that is not HTTP has its hostname to itself, and never passes the proxy.
+fn is_stream(table: &Table, host: &Host) -> bool {
+    table
+        .entries(host)
+        .next()
+        .is_some_and(|(rule, _)| rule.stream().is_some())
 }
 
 /// Whether all of it answers 503, however a path is spelled.

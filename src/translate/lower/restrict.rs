@@ -173,7 +173,8 @@ fn restrict_rule(rule: &mut Rule, notes: &mut Notes<'_>) -> bool {
             Effect::Served
         }
         Action::Invalid => Effect::Invalid,
-        Action::Unresolved | Action::Closed => Effect::Unresolved,
+        Action::Unresolved => Effect::Unresolved,
+        Action::Closed => Effect::Served,
     };
     for filter in &filters {
         effect = effect.max(filter_effect(filter, notes));

@@ -57,18 +57,19 @@ pub fn lower(
     let mut builder = Builder::new(ranking, budget);
     if let Some(Proxying::Everything | Proxying::Alone) = proxying {
         let plans = plan::everything(table, unmanaged);
-        for plan in &plans {
-            builder.add_whole(plan);
-        }
+        let has_streams = plans.iter().any(|plan| plan.form == Form::ByEntry);
+        let targets = if has_streams {
+            builder.targets(true)
+        } else {
+            Vec::new()
+        };
+        plans.iter().for_each(|plan| builder.add(plan, &targets));
         let widest = plans.last().filter(|plan| plan.hostname.is_any());
         builder.end_with_proxy(widest.map_or(Hop::Http1, |plan| plan.hop));
     } else {
         let targets = builder.targets(proxying.is_some());
         for plan in plan::where_needed(table, &targets, proxying.is_some()) {
-            match plan.form {
-                Form::ByEntry | Form::Screened => builder.add_by_entry(&plan, &targets),
-                Form::Whole | Form::Implied => builder.add_whole(&plan),
-            }
+            builder.add(&plan, &targets);
         }
         builder.add_not_found(&Hostname::default());
     }
@@ -150,6 +151,13 @@ impl<'a> Builder<'a> {
     fn signed(&self, mut rule: cloudflared::Rule, author: usize) -> Arc<cloudflared::Rule> {
         rule.author = Some(self.table.rules[author].id.clone());
         Arc::new(rule)
+    }
+
+    fn add(&mut self, plan: &Plan<'_>, targets: &[Vec<Target>]) {
+        match plan.form {
+            Form::ByEntry | Form::Screened => self.add_by_entry(plan, targets),
+            Form::Whole | Form::Implied => self.add_whole(plan),
+        }
     }
 
     fn add_by_entry(&mut self, plan: &Plan<'_>, targets: &[Vec<Target>]) {

@@ -74,7 +74,7 @@ fn destination(rule: &Rule, requests: &mut OriginRequests) -> cloudflared::Rule 
                 ..
             },
         ) => {
-            let scheme: &str = origin.scheme.into();
+            let scheme = origin.scheme_name();
             lowered.service = [scheme, "://", &origin.host, ":", &port.to_string()]
                 .concat()
                 .into();

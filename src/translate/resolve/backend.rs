@@ -14,7 +14,8 @@ pub struct Address<'a> {
     pub host: String,
     pub port: Port,
     pub port_name: &'a str,
-    pub protocol: Protocol,
+    /// An error where the port says that it does not speak HTTP.
+    pub protocol: Result<Protocol, Problem>,
     pub is_headless: bool,
 }
 
@@ -118,10 +119,17 @@ pub fn locate<'a>(
             "has no usable address: {host:?}, port {number}"
         )));
     };
+    if port.is_some_and(|port| !port.is_tcp()) {
+        let cause = format!("backend {name} speaks no TCP on port {number}");
+        return Err(
+            Problem::new(Reason::UnsupportedProtocol, cause).cure("a tunnel carries nothing else")
+        );
+    }
     let protocol = protocol(number, port).map_err(|what| {
         let cause = format!("backend {name} speaks {what} on port {number}");
-        Problem::new(Reason::UnsupportedProtocol, cause).cure("it must speak HTTP")
-    })?;
+        Problem::new(Reason::UnsupportedProtocol, cause)
+            .cure("it must speak HTTP, or have an OriginSettings with scheme tcp")
+    });
     Ok(Address {
         host,
         port: dialled,
@@ -140,9 +148,6 @@ fn numbered(number: i32) -> Option<Port> {
 
 /// `Err` is what the port speaks in place of HTTP.
 fn protocol(number: i32, port: Option<&ServicePort>) -> Result<Protocol, String> {
-    if port.is_some_and(|port| !port.is_tcp()) {
-        return Err("no TCP".to_owned());
-    }
     let by_number = if number == 443 {
         Scheme::Https
     } else {

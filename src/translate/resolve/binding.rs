@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::attachment::Attachment;
 use crate::{
+    access::Terms,
     api::{Key, Kind, Name},
     finding::{Findings, Problem},
-    routing::{KeyPair, Match, RouteKind, Rule},
+    routing::{Hostname, KeyPair, Match, RouteKind, Rule},
 };
 
 #[derive(Clone)]
@@ -24,6 +25,10 @@ pub struct Binding {
     pub rules: Vec<Arc<Rule>>,
     /// For each match that is dropped, the index of its rule, and a match that covers it.
     pub lost_matches: Vec<(usize, Match)>,
+    /// What AccessPolicies ask of its rules.
+    pub claims: Vec<Claim>,
+    /// Rules that answer 503 under one hostname, where a login is in force only under others.
+    pub closed: Vec<(Hostname, Arc<Rule>)>,
     /// Why the route is not accepted.
     pub refusal: Option<Problem>,
     /// Matches and rules that are not served.
@@ -31,6 +36,16 @@ pub struct Binding {
     pub unresolved: Findings,
     /// How it is served other than as written.
     pub degraded: Findings,
+}
+
+/// An AccessPolicy's claim on one rule.
+#[derive(Clone)]
+pub struct Claim {
+    pub policy: Name,
+    /// The position among the binding's rules. Absent where another policy governs the rule.
+    pub rule: Option<usize>,
+    /// An error closes the rule.
+    pub terms: Result<Arc<Terms>, Problem>,
 }
 
 impl Binding {

@@ -5,6 +5,7 @@ use std::{cell::RefCell, collections::BTreeSet};
 
 use foldhash::HashSet;
 
+use super::login::Logins;
 use crate::{
     api::{
         AnyObject, GATEWAY_GROUP, Key, Kind, Name, Object, backend::ServiceSpec,
@@ -38,6 +39,7 @@ pub struct Context<'a> {
     pub snapshot: &'a Snapshot,
     pub options: &'a Options,
     pub installation: String,
+    pub logins: Logins<'a>,
     permissions: HashSet<Permission<'a>>,
     reads: RefCell<Reads>,
 }
@@ -67,6 +69,7 @@ impl<'a> Context<'a> {
             snapshot,
             options,
             installation: options.installation(),
+            logins: Logins::new(snapshot),
             permissions,
             reads: RefCell::default(),
         }

@@ -109,6 +109,20 @@ fn is_anothers(cx: &Context<'_>, gateway: &Object<GatewaySpec>) -> bool {
         .is_some_and(|mark| mark != cx.installation)
 }
 
+/// The frozen Gateways and those of a sibling instance, whose entries in a policy's status stay as they are.
+pub fn unjudged(cx: &Context<'_>, ours: &Gateways) -> Vec<Name> {
+    let is_unjudged = |name: &&Name| match ours.get(name) {
+        Some(gateway) => gateway.settings.is_none(),
+        None => cx.is_siblings(name),
+    };
+    cx.snapshot
+        .gateways
+        .keys()
+        .filter(is_unjudged)
+        .cloned()
+        .collect()
+}
+
 pub fn departed(cx: &Context<'_>, ours: &Gateways) -> Vec<Departed> {
     let mut departed = Vec::new();
     for (name, object) in &cx.snapshot.gateways {
@@ -139,7 +153,7 @@ impl Gateway {
         let class_name = Name::of(&spec.gateway_class_name);
         let stored = stored(object);
         let freeze =
-            freeze(&class_name, class).or_else(|| withheld(cx, &meta.name, &stored, memory));
+            freeze(&class_name, class).or_else(|| withheld(cx, &meta.name, class, &stored, memory));
         // Clean-up goes on with what is remembered, so that objects can be deleted in any order.
         let settings = match meta.deleting {
             true => memory.settings.get(&class_name).cloned(),
@@ -296,10 +310,22 @@ fn freeze(name: &Name, class: Option<&Class>) -> Option<Problem> {
 }
 
 /// Objects that we may not list any more must not read as deleted.
-fn withheld(cx: &Context<'_>, gateway: &Name, stored: &Stored, memory: &Memory) -> Option<Problem> {
+fn withheld(
+    cx: &Context<'_>,
+    gateway: &Name,
+    class: Option<&Class>,
+    stored: &Stored,
+    memory: &Memory,
+) -> Option<Problem> {
     let was_used = |kind: &&Kind| match kind {
         Kind::ListenerSet => stored.has_sets,
         Kind::Ingress | Kind::IngressClass => memory.with_ingresses.contains(gateway.as_str()),
+        Kind::AccessPolicy => class.is_some_and(|class| {
+            class
+                .settings
+                .as_ref()
+                .is_ok_and(|it| it.spec.access.enabled)
+        }),
         _ => false,
     };
     let resource = cx.snapshot.withheld.iter().find(was_used)?.plural();

@@ -15,11 +15,13 @@ mod gateway;
 mod ingress;
 mod listener;
 mod listener_set;
+mod login;
 mod matches;
 mod origin_settings;
 mod remember;
 mod route;
 mod rule;
+mod stream;
 mod tls_policy;
 mod tunnel;
 mod version;
@@ -27,7 +29,7 @@ mod version;
 use std::collections::BTreeSet;
 
 pub use attachment::Attachment;
-pub use binding::{Binding, route_kind};
+pub use binding::{Binding, Claim, route_kind};
 pub use class::Classes;
 pub use context::Reads;
 pub use gateway::{Departed, Gateway, Gateways, OptionalField, Stored};
@@ -61,6 +63,9 @@ pub struct Resolved {
     /// One for each [`Parent::Bound`] of `routes`, in the same order.
     pub bindings: Vec<Binding>,
     pub policies: Vec<PolicyUse>,
+    /// Each AccessPolicy, with its targets.
+    pub access_policies: Vec<(Name, Vec<Key>)>,
+    pub unjudged: Vec<Name>,
     pub exposure: Exposure,
     pub reads: Reads,
     pub memory: Memory,
@@ -107,12 +112,23 @@ pub fn resolve(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Resol
     }
     let mut policies = Policies::new(&cx);
     let (routes, bindings) = route::resolve(&cx, &gateways, &exposure, &mut policies);
+    let unjudged = gateway::unjudged(&cx, &gateways);
+    let access_policies = snapshot.access_policies.iter().map(|(name, policy)| {
+        let targets = policy
+            .spec
+            .target_refs
+            .iter()
+            .filter_map(|target| login::target_key(name, target));
+        (name.clone(), targets.collect())
+    });
     Resolved {
         version: BundleVersion::of(snapshot),
         departed: gateway::departed(&cx, &gateways),
         orphaned_sets: listener_set::orphans(&cx),
         held: tunnel::held(&tunnels, &gateways),
-        policies: policies.uses(&cx, &gateways),
+        policies: policies.uses(&cx, &gateways, &unjudged),
+        access_policies: access_policies.collect(),
+        unjudged,
         memory: remember::in_use(memory, &gateways, &routes),
         reads: cx.into_reads(),
         classes,

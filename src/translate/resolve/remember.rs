@@ -51,6 +51,7 @@ pub fn in_use(memory: &Memory, gateways: &Gateways, routes: &[Route]) -> Memory 
     let mut next = Memory {
         settings: memory.settings.clone(),
         holders: memory.holders.clone(),
+        applications: memory.applications.clone(),
         with_ingresses: with_ingresses(memory, gateways, routes),
         ..Memory::default()
     };

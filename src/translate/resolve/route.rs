@@ -144,7 +144,7 @@ struct Binder<'a, 'b> {
 }
 
 /// What a route asks of one parent.
-struct Claim<'a> {
+struct Bid<'a> {
     object: &'a AnyObject,
     hostnames: &'a [String],
     reference: &'a Arc<Reference>,
@@ -159,13 +159,13 @@ impl<'a> Binder<'a, '_> {
         parents: Vec<NamedParent<'_>>,
     ) {
         for (reference, gateway) in parents {
-            let claim = Claim {
+            let bid = Bid {
                 object,
                 hostnames: &object.spec.hostnames,
                 reference,
                 gateway,
             };
-            if let Some((class, mut binding)) = self.bind(route, &claim) {
+            if let Some((class, mut binding)) = self.bind(route, &bid) {
                 self.add_rules(class, &object.spec, &mut binding);
                 self.bindings.push(binding);
             }
@@ -204,7 +204,7 @@ impl<'a> Binder<'a, '_> {
             let hostnames = &Vec::from_iter((!site.host.is_empty()).then(|| site.host.to_owned()));
             if let Some((class, mut binding)) = self.bind(
                 route,
-                &Claim {
+                &Bid {
                     object,
                     hostnames,
                     reference,
@@ -218,18 +218,12 @@ impl<'a> Binder<'a, '_> {
     }
 
     /// Adds the parent to the route. Returns a binding with no rules yet, if the parent can be judged.
-    fn bind<'g>(
-        &self,
-        route: &mut Route,
-        claim: &Claim<'g>,
-    ) -> Option<(&'g ClassSettings, Binding)> {
-        let Some(gateway) = claim.gateway else {
-            route
-                .parents
-                .push((claim.reference.clone(), Parent::Sibling));
+    fn bind<'g>(&self, route: &mut Route, bid: &Bid<'g>) -> Option<(&'g ClassSettings, Binding)> {
+        let Some(gateway) = bid.gateway else {
+            route.parents.push((bid.reference.clone(), Parent::Sibling));
             return None;
         };
-        let binding = self.attach(&route.key, claim, gateway);
+        let binding = self.attach(&route.key, bid, gateway);
         if let (None, Some(freeze)) = (&gateway.settings, &gateway.freeze) {
             route.frozen_hostnames.extend(
                 binding
@@ -239,21 +233,21 @@ impl<'a> Binder<'a, '_> {
             );
             route
                 .parents
-                .push((claim.reference.clone(), Parent::Frozen(freeze.clone())));
+                .push((bid.reference.clone(), Parent::Frozen(freeze.clone())));
             return None;
         }
         let class = gateway.settings.as_deref()?;
-        route.parents.push((claim.reference.clone(), Parent::Bound));
+        route.parents.push((bid.reference.clone(), Parent::Bound));
         Some((class, binding))
     }
 
-    fn attach(&self, route: &Key, claim: &Claim<'_>, gateway: &Gateway) -> Binding {
+    fn attach(&self, route: &Key, bid: &Bid<'_>, gateway: &Gateway) -> Binding {
         let mut degraded = Findings::default();
-        let hostnames = valid_hostnames(route, claim.hostnames, &mut degraded);
-        let attached = match (&claim.object.unreadable, degraded.iter().next()) {
+        let hostnames = valid_hostnames(route, bid.hostnames, &mut degraded);
+        let attached = match (&bid.object.unreadable, degraded.iter().next()) {
             (Some(why), _) => Err(Problem::unsupported(why)),
             (None, Some(bad_hostname)) if hostnames.is_empty() => Err(bad_hostname.problem.clone()),
-            _ => attachment::attach(self.cx, route, &hostnames, claim.reference, gateway),
+            _ => attachment::attach(self.cx, route, &hostnames, bid.reference, gateway),
         };
         let (attachments, refusal) = match attached {
             Ok(attachments) => (attachments, None),
@@ -272,6 +266,8 @@ impl<'a> Binder<'a, '_> {
             attachments,
             rules: Vec::new(),
             lost_matches: Vec::new(),
+            claims: Vec::new(),
+            closed: Vec::new(),
             refusal,
             dropped: Findings::default(),
             unresolved: Findings::default(),

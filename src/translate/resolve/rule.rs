@@ -8,19 +8,19 @@ use super::{
     context::Context,
     filter,
     ingress::Annotated,
-    matches, origin_settings,
+    login, matches, origin_settings, stream,
     tls_policy::Policies,
 };
 use crate::{
     api::{
-        self, Name, Reference,
+        self, Kind, Name, Reference,
         origin::OriginSettingsSpec,
         route::{self, BackendRef, RouteRule},
     },
     finding::{Part, Problem, Reason},
     routing::{
         Access, Action, Backend, Match, Origin, OriginOptions, Retry, RouteKind, Rule, RuleId,
-        Scheme, Timeouts, filter::Filter,
+        Scheme, Stream, Timeouts, filter::Filter,
     },
     translate::settings::ClassSettings,
 };
@@ -47,6 +47,7 @@ enum Health {
 #[derive(Clone)]
 struct Settings {
     scheme: Option<Scheme>,
+    stream: Option<Stream>,
     needs_http2: bool,
     options: Arc<OriginOptions>,
     guard: Option<Arc<Access>>,
@@ -121,7 +122,10 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
             .retry
             .as_deref()
             .and_then(|written| self.valid(retry(written)));
-        Rule {
+        self.binding
+            .claims
+            .extend(self.cx.logins.claims(self.binding, written));
+        let mut rule = Rule {
             id: RuleId {
                 kind: self.kind(),
                 route: (&self.binding.route.name).into(),
@@ -138,7 +142,14 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
             timeouts: timeouts.unwrap_or_default(),
             retry: retry.map(Box::new),
             is_sticky: written.session_persistence.is_some(),
+        };
+        if rule.stream().is_some() {
+            match self.valid(stream::check(&rule, &self.binding.attachments)) {
+                Some(()) => rule.matches = vec![Match::whole_host()],
+                None => rule.action = Action::Invalid,
+            }
         }
+        rule
     }
 
     fn kind(&self) -> RouteKind {
@@ -148,6 +159,7 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
     fn class_settings(&self) -> Settings {
         Settings {
             scheme: None,
+            stream: None,
             needs_http2: false,
             options: self.class.origin_options.clone(),
             guard: self.class.guard.clone(),
@@ -247,28 +259,36 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
             self.policies.note_use(self.cx, name, gateway);
         }
         let address = backend::locate(self.cx, self.class, name, reference)?;
-        let verification =
-            self.policies
-                .verification(self.class, name, address.port_name, gateway)?;
-        // A BackendTLSPolicy is the Service owner's, and outranks the settings of the class and the route.
-        let scheme = match verification {
-            Some(_) => Scheme::Https,
-            None => settings.scheme.unwrap_or(address.protocol.scheme),
-        };
-        let client_certificate = self.binding.client_certificate.clone();
-        let carries_calls = role == Role::Serve && self.kind() == RouteKind::Grpc;
-        let needs_http2 = address.protocol.needs_http2 || settings.needs_http2 || carries_calls;
-        Ok(Origin {
+        let mut origin = Origin {
             service: name.into(),
             host: address.host.into(),
             port: address.port,
-            scheme,
-            needs_http2,
+            scheme: Scheme::Http,
+            stream: settings.stream,
+            needs_http2: false,
             options: settings.options.clone(),
-            verification,
+            verification: None,
             is_headless: address.is_headless,
-            client_certificate: client_certificate.filter(|_| scheme == Scheme::Https),
-        })
+            client_certificate: None,
+        };
+        if origin.stream.is_some() {
+            return Ok(origin);
+        }
+        let protocol = address.protocol?;
+        origin.verification =
+            self.policies
+                .verification(self.class, name, address.port_name, gateway)?;
+        // A BackendTLSPolicy is the Service owner's, and outranks the settings of the class and the route.
+        origin.scheme = match origin.verification {
+            Some(_) => Scheme::Https,
+            None => settings.scheme.unwrap_or(protocol.scheme),
+        };
+        if origin.scheme == Scheme::Https {
+            origin.client_certificate = self.binding.client_certificate.clone();
+        }
+        let carries_calls = role == Role::Serve && self.kind() == RouteKind::Grpc;
+        origin.needs_http2 = protocol.needs_http2 || settings.needs_http2 || carries_calls;
+        Ok(origin)
     }
 
     /// An OriginSettings is no filter of the table's. It goes into `settings`.
@@ -362,15 +382,23 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
     }
 
     fn extend(&mut self, settings: &mut Settings, reference: &Reference) -> Result<(), Problem> {
+        let name = Name::new(self.binding.route.name.namespace(), &reference.name);
+        if reference.names(Kind::AccessPolicy) {
+            if !self.cx.snapshot.access_policies.contains_key(&name) {
+                self.unresolved(login::missing(&name));
+            }
+            return Ok(());
+        }
         let kind = reference.describe_kind();
         if kind != "OriginSettings.tunnelgate.dev" {
             let problem = Problem::new(
                 Reason::InvalidKind,
                 format!("the ExtensionRef names a {kind}"),
             );
-            return Err(problem.cure("only OriginSettings.tunnelgate.dev is known"));
+            return Err(
+                problem.cure("only OriginSettings and AccessPolicy of tunnelgate.dev are known")
+            );
         }
-        let name = Name::new(self.binding.route.name.namespace(), &reference.name);
         let Some(object) = self.cx.snapshot.origin_settings.get(&name) else {
             let cause = format!("OriginSettings {name} does not exist");
             return Err(Problem::new(Reason::BackendNotFound, cause).cure("create it"));
@@ -397,10 +425,14 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
             &spec.request,
             "",
         )?);
-        settings.scheme = match spec.scheme {
-            Some(api::origin::Scheme::Http) => Some(Scheme::Http),
-            Some(api::origin::Scheme::Https) => Some(Scheme::Https),
-            None => settings.scheme,
+        (settings.scheme, settings.stream) = match spec.scheme {
+            Some(api::origin::Scheme::Http) => (Some(Scheme::Http), None),
+            Some(api::origin::Scheme::Https) => (Some(Scheme::Https), None),
+            Some(api::origin::Scheme::Ssh) => (None, Some(Stream::Ssh)),
+            Some(api::origin::Scheme::Tcp) => (None, Some(Stream::Tcp)),
+            Some(api::origin::Scheme::Rdp) => (None, Some(Stream::Rdp)),
+            Some(api::origin::Scheme::Smb) => (None, Some(Stream::Smb)),
+            None => (settings.scheme, settings.stream),
         };
         let Some(access) = &spec.request.access else {
             return Ok(());

@@ -181,12 +181,7 @@ impl<'a> Policies<'a> {
             .find(|target| target.section == section)
     }
 
-    pub fn uses(&self, cx: &Context<'_>, gateways: &Gateways) -> Vec<PolicyUse> {
-        let is_unjudged = |name: &&Name| match gateways.get(name) {
-            Some(ours) => ours.settings.is_none(),
-            None => cx.is_siblings(name),
-        };
-        let unjudged: Vec<&Name> = cx.snapshot.gateways.keys().filter(is_unjudged).collect();
+    pub fn uses(&self, cx: &Context<'_>, gateways: &Gateways, unjudged: &[Name]) -> Vec<PolicyUse> {
         let mut uses = Vec::new();
         for (policy, demand) in &self.demands {
             let name = &policy.meta.name;
@@ -209,7 +204,7 @@ impl<'a> Policies<'a> {
             ancestors.extend(
                 unjudged
                     .iter()
-                    .map(|gateway| ((*gateway).clone(), Ancestor::Unjudged)),
+                    .map(|gateway| (gateway.clone(), Ancestor::Unjudged)),
             );
             uses.push(PolicyUse {
                 name: name.clone(),

@@ -161,6 +161,7 @@ impl<'a> Sharing<'a> {
             desired: Arc::new(desired),
             table: Arc::default(),
             needs_proxy: false,
+            has_access: settings.spec.access.enabled,
             dns: None,
         };
         let listeners = self

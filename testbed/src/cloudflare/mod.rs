@@ -3,6 +3,7 @@
 //! It follows Cloudflare's documentation and other people's recordings, and has never been compared
 //! with the real service. Where those leave room, it takes the reading that is hardest on a client.
 
+mod access;
 mod accounts;
 mod call;
 mod dns;
@@ -20,7 +21,7 @@ pub use call::Call;
 pub use fault::Fault;
 use serde_json::Value;
 use server::Shared;
-pub use state::{Access, Record, Revision, State, Token, Tunnel, Zone};
+pub use state::{Access, Record, Revision, State, TEAM, Token, Tunnel, ZeroTrust, Zone};
 
 use crate::{loopback, objects::items};
 
@@ -164,6 +165,10 @@ impl Cloudflare {
         let mut records = self.state(|state| state.records.clone());
         records.sort_by(|a, b| a.name.cmp(&b.name));
         records
+    }
+
+    pub fn zero_trust(&self) -> ZeroTrust {
+        self.state(|state| state.zero_trust.clone())
     }
 
     /// Every config that was written through the API, oldest first.

@@ -15,7 +15,7 @@ use axum::{
 use tokio::sync::Notify;
 
 use super::{
-    Call, Fault, State, accounts, dns,
+    Call, Fault, State, access, accounts, dns,
     reply::{Refusal, Reply},
     tunnels,
 };
@@ -146,6 +146,9 @@ fn route(state: &mut State, call: &Call) -> Reply {
         ("GET", ["zones"]) => accounts::zones(state, &token, call),
         (_, ["accounts", account, "cfd_tunnel", rest @ ..]) => {
             tunnels::route(state, &token, account, rest, call)
+        }
+        (_, ["accounts", account, "access", rest @ ..]) => {
+            access::route(state, &token, account, rest, call)
         }
         ("GET", ["accounts", account, "teamnet", "routes"]) => {
             tunnels::private_routes(state, &token, account, call)

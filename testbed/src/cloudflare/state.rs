@@ -26,6 +26,7 @@ pub struct State {
     /// hostname or an origin.
     pub refused_in_rules: BTreeSet<String>,
     pub history: Vec<Revision>,
+    pub zero_trust: ZeroTrust,
     ids: u64,
 }
 
@@ -55,6 +56,8 @@ pub struct Token {
     pub tunnels: Access,
     /// Covers listing zones too.
     pub dns: Access,
+    /// Cloudflare Access, and all that it refers to.
+    pub access: Access,
 }
 
 impl Default for Token {
@@ -66,6 +69,7 @@ impl Default for Token {
             lists_accounts: true,
             tunnels: Access::Edit,
             dns: Access::Edit,
+            access: Access::Edit,
         }
     }
 }
@@ -152,6 +156,42 @@ impl Tunnel {
     pub(super) fn store(&mut self, config: Value) {
         self.config = config;
         self.version += 1;
+    }
+}
+
+pub const TEAM: &str = "acme";
+
+/// The Access objects of all accounts, as the API shows them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ZeroTrust {
+    /// Absent where Zero Trust was never set up.
+    pub team: Option<String>,
+    pub applications: Vec<Value>,
+    pub policies: Vec<Value>,
+    pub tags: BTreeSet<String>,
+    pub groups: Vec<Value>,
+    pub service_tokens: Vec<Value>,
+    /// The most applications, and the most policies.
+    pub quota: usize,
+}
+
+impl Default for ZeroTrust {
+    fn default() -> Self {
+        Self {
+            team: Some(TEAM.into()),
+            applications: Vec::new(),
+            policies: Vec::new(),
+            tags: BTreeSet::new(),
+            groups: Vec::new(),
+            service_tokens: Vec::new(),
+            quota: 500,
+        }
+    }
+}
+
+impl ZeroTrust {
+    pub fn application(&self, domain: &str) -> Option<&Value> {
+        self.applications.iter().find(|it| it["domain"] == domain)
     }
 }
 

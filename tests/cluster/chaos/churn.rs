@@ -10,6 +10,8 @@ use testbed::{
     objects::*,
 };
 
+use super::logins;
+
 /// The name of the class that provisions tunnels, and their prefix.
 pub const PROVISIONING: &str = "own";
 /// The first two are never deleted, so that both kinds of tunnel carry a route through the whole run.
@@ -66,8 +68,7 @@ fn config(class: &str, spare_tunnel: &str) -> Value {
         SPARE => json!({"tunnelID": spare_tunnel, "adopt": true}),
         _ => json!({"tunnelID": TUNNEL, "unmanagedHostnames": [UNMANAGED]}),
     };
-    let usual =
-        json!({"accountId": ACCOUNT, "dns": {"enabled": true}, "cloudflared": {"enabled": true}});
+    let usual = json!({"accountId": ACCOUNT, "dns": {"enabled": true}, "access": {"enabled": true}, "cloudflared": {"enabled": true}});
     class_config(class, usual.with(own))
 }
 
@@ -128,6 +129,12 @@ impl<'a> Churn<'a> {
         world
             .cluster
             .apply((0..ROUTES).map(|n| churn.random_route(&format!("route-{n}"))));
+        world.cluster.apply([service(logins::VAULT)]);
+        for name in logins::NAMES {
+            churn.protect(name);
+            churn.move_protected(name);
+        }
+        churn.mend_policies();
         churn
     }
 
@@ -146,7 +153,8 @@ impl<'a> Churn<'a> {
 
     pub fn change(&mut self) {
         let route = format!("route-{}", self.rng.usize(..ROUTES));
-        match self.rng.usize(..28) {
+        let protected = logins::NAMES[self.rng.usize(..logins::NAMES.len())];
+        match self.rng.usize(..38) {
             0..11 => {
                 let edited = self.random_route(&route);
                 self.touch("HTTPRoute", &route);
@@ -188,6 +196,10 @@ impl<'a> Churn<'a> {
                 }
                 self.apply_config(SPARE);
             }
+            28..32 => self.move_protected(protected),
+            32..35 => self.protect(protected),
+            35..37 => drop(self.delete("AccessPolicy", protected)),
+            37 => drop(self.delete("HTTPRoute", protected)),
             _ => {
                 let (id, class) = GATEWAYS[self.rng.usize(LASTING..GATEWAYS.len())];
                 if !self.delete("Gateway", id) {
@@ -195,6 +207,40 @@ impl<'a> Churn<'a> {
                     *self.creations.entry(id).or_default() += 1;
                 }
             }
+        }
+    }
+
+    fn move_protected(&mut self, name: &str) {
+        let gateways: Vec<&str> = GATEWAYS
+            .iter()
+            .map(|(id, _)| *id)
+            .chain(MOVING_GATEWAYS)
+            .collect();
+        let gateway = gateways[self.rng.usize(..gateways.len())];
+        self.world
+            .cluster
+            .apply([logins::random_route(name, gateway, &mut self.rng)]);
+    }
+
+    fn protect(&mut self, name: &str) {
+        self.world
+            .cluster
+            .apply([logins::random_policy(name, &mut self.rng)]);
+    }
+
+    /// `render` cannot know that a group does not exist, so none is named in a calm.
+    pub fn mend_policies(&self) {
+        for policy in self
+            .world
+            .cluster
+            .list("AccessPolicy")
+            .iter()
+            .filter(|it| it["spec"]["allow"]["groups"].is_array())
+        {
+            self.world.cluster.apply([logins::policy(
+                text(&policy["metadata"]["name"]),
+                json!({"emails": ["ops@example.com"]}),
+            )]);
         }
     }
 

@@ -10,7 +10,7 @@ use testbed::{
     objects::items,
 };
 
-use super::churn::unmanaged_rule;
+use super::{churn::unmanaged_rule, logins};
 
 #[derive(Clone, Default)]
 pub struct Continuity(Arc<Mutex<Watch>>);
@@ -61,7 +61,11 @@ impl Watch {
             .hostnames
             .iter()
             .try_for_each(|name| self.serves(state, name));
-        if let Err(gap) = served.and(keeps_unmanaged_rule(state)) {
+        let guarded = state
+            .history
+            .last()
+            .map_or(Ok(()), |it| logins::check_config(it.rules()));
+        if let Err(gap) = served.and(keeps_unmanaged_rule(state)).and(guarded) {
             self.first_gap
                 .get_or_insert(format!("{gap}, after {cause}"));
         }

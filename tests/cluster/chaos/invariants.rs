@@ -18,6 +18,7 @@ use testbed::{
 
 use super::{
     churn::{MOVING_GATEWAYS, PROVISIONING, SPARE_TUNNELS, Touched, UNMANAGED},
+    logins,
     replicas::Replicas,
 };
 
@@ -142,6 +143,7 @@ pub fn converge(world: &World) -> Served {
         let tunnels = compare_tunnels(world, &rendering)?;
         compare_records(world, tunnels.values())?;
         compare_connectors(world, tunnels.values())?;
+        logins::compare_applications(world)?;
         compare_statuses(world, &rendering).map(|()| tunnels)
     });
     let routes = world
@@ -155,7 +157,10 @@ pub fn converge(world: &World) -> Served {
                 tunnels.get(&gateway)?.id.clone(),
                 text(&rule["backendRefs"][0]["name"]).to_owned(),
             );
-            world.cluster.get("Service", &service)?;
+            world
+                .cluster
+                .get("Service", &service)
+                .filter(|_| service != logins::VAULT)?;
             let url = format!(
                 "{}{}",
                 text(&spec["hostnames"][0]),
@@ -191,6 +196,7 @@ fn render(world: &World) -> Value {
         "GatewayClass",
         "Gateway",
         "HTTPRoute",
+        "AccessPolicy",
         "Service",
     ];
     let of_kind = |kind| {
@@ -225,11 +231,17 @@ fn same<T: PartialEq + Debug>(what: &str, found: T, expected: T) -> Result<(), S
     }
 }
 
+/// With no audiences, which `render` cannot know.
 fn managed_rules(config: &Value) -> Value {
     let rules = items(&config["ingress"]).iter();
     rules
         .filter(|rule| rule["hostname"] != UNMANAGED)
-        .cloned()
+        .map(|rule| match rule.get("originRequest") {
+            Some(_) => rule
+                .clone()
+                .with(json!({"originRequest": {"access": {"audTag": null, "teamName": null}}})),
+            None => rule.clone(),
+        })
         .collect()
 }
 
@@ -319,6 +331,7 @@ fn compare_connectors<'a>(
             let all = world.cluster.list(kind);
             let labels = all
                 .iter()
+                .filter(|it| it["data"].get("table.json.gz").is_none())
                 .filter_map(|it| it["metadata"]["labels"]["tunnelgate.dev/tunnel"].as_str());
             let mut found: Vec<_> = labels.collect();
             found.sort_unstable();

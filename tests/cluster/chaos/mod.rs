@@ -11,11 +11,14 @@ mod churn;
 mod continuity;
 mod deployments;
 mod invariants;
+mod logins;
 mod replicas;
 mod weather;
 
 use std::{
-    fs, thread,
+    fs,
+    sync::mpsc::{self, RecvTimeoutError},
+    thread,
     time::{Duration, Instant},
 };
 
@@ -24,6 +27,7 @@ use serde_json::json;
 use testbed::{
     World,
     cloudflare::{TOKEN, TUNNEL, Token},
+    kubernetes::Client,
     objects::*,
     setting, until,
 };
@@ -33,6 +37,7 @@ use self::{
     continuity::Continuity,
     deployments::Deployments,
     invariants::Bystanders,
+    logins::Tables,
     replicas::Replicas,
     weather::Weather,
 };
@@ -49,6 +54,8 @@ enum Upset {
     BothKilled,
     RulesEdited,
     RecordDeleted,
+    ApplicationDeleted,
+    ApplicationEdited,
     ConnectorDeleted,
     SecretDeleted,
     ConfigDeleted,
@@ -67,6 +74,8 @@ impl Upset {
         all.extend([
             RulesEdited,
             RecordDeleted,
+            ApplicationDeleted,
+            ApplicationEdited,
             ConnectorDeleted,
             SecretDeleted,
             ConfigDeleted,
@@ -89,6 +98,7 @@ struct Run<'a> {
     weather: Weather<'a>,
     replicas: Replicas<'a>,
     deployments: &'a Deployments<'a>,
+    tables: &'a Tables,
     token: String,
 }
 
@@ -107,6 +117,7 @@ impl Run<'_> {
             // Ends the calls that hang.
             self.world.cloudflare.heal();
         }
+        self.churn.mend_policies();
     }
 
     fn change(&mut self, times: usize) {
@@ -147,7 +158,10 @@ impl Run<'_> {
                 self.change(4);
                 self.replicas.resume(stalled);
             }
-            Upset::ApiServerRestarted => self.deployments.suspended(|| cluster.start_api_server()),
+            Upset::ApiServerRestarted => {
+                let _no_watch = self.tables.version.lock();
+                self.deployments.suspended(|| cluster.start_api_server());
+            }
             Upset::RulesEdited => {
                 let added = json!({"hostname": invariants::EDITED, "service": "http://elsewhere"});
                 // What `Continuity` watches stays, so that any gap in it is the daemon's doing.
@@ -170,6 +184,15 @@ impl Run<'_> {
                 let victim = ours.get(pick.checked_rem(ours.len())?)?;
                 cloudflare.state(|state| state.records.retain(|record| record.id != victim.id));
             }
+            Upset::ApplicationDeleted | Upset::ApplicationEdited => cloudflare.state(|state| {
+                let applications = &mut state.zero_trust.applications;
+                let victim = pick.checked_rem(applications.len())?;
+                match upset {
+                    Upset::ApplicationDeleted => drop(applications.remove(victim)),
+                    _ => applications[victim]["policies"] = json!([]),
+                }
+                Some(())
+            })?,
             Upset::ConnectorDeleted => {
                 let connectors = cluster.list("Deployment");
                 let victim = connectors.get(pick.checked_rem(connectors.len())?)?;
@@ -229,15 +252,31 @@ fn no_fault_takes_down_a_route_or_leaves_anything_behind() {
     let continuity = Continuity::watch(&world.cloudflare);
     let deployments = Deployments::new(world, continuity.clone(), rng.fork());
     println!("seed {seed}");
+    let (tables, cluster): (_, &Client) = (&Tables::default(), &world.cluster);
     thread::scope(|scope| {
         let _running = deployments.start(scope);
-        run_storms(world, &deployments, &continuity, rng, faults);
+        let (_watching, stopped) = mpsc::channel::<()>();
+        scope.spawn(move || {
+            // The pause lets a restart of the API server take the lock.
+            while stopped.recv_timeout(Duration::from_millis(10)) == Err(RecvTimeoutError::Timeout)
+            {
+                tables.watch(cluster);
+            }
+        });
+        run_storms(world, &deployments, tables, &continuity, rng, faults);
     });
+    println!(
+        "{} configs and {} tables were checked",
+        world.cloudflare.history().len(),
+        tables.count()
+    );
+    assert!(tables.count() > 0, "no route needed the proxy");
 }
 
 fn run_storms<'a>(
     world: &'a World,
     deployments: &'a Deployments<'a>,
+    tables: &'a Tables,
     continuity: &Continuity,
     mut rng: Rng,
     faults: usize,
@@ -255,6 +294,7 @@ fn run_storms<'a>(
         weather,
         replicas: Replicas::start(world),
         deployments,
+        tables,
         token: TOKEN.into(),
     };
     let mut served = invariants::converge(world);

@@ -5,10 +5,11 @@ mod records;
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::{Goal, Peers, Readiness, Sweeper, Want, mark};
+use super::{Goal, Peers, Readiness, Sweeper, Want};
 use crate::{
     cloudflare::{Record, Zone},
     identity::TunnelId,
+    lifecycle::mark,
     routing::Hostname,
     translate::Zones,
 };

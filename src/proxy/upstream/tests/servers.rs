@@ -34,6 +34,7 @@ pub fn origin() -> Origin {
         options: Arc::default(),
         verification: None,
         is_headless: false,
+        stream: None,
         client_certificate: None,
     }
 }

@@ -122,7 +122,7 @@ fn refusal(key: &str, value: &str) -> Option<Problem> {
     let (what, cure) = match annotations::demand(key, value)? {
         Demand::Login => (
             "a login",
-            "replace it with Cloudflare Access, or with an HTTPRoute's ExternalAuth filter",
+            "replace it with an AccessPolicy, or with an HTTPRoute's ExternalAuth filter",
         ),
         Demand::AllowList => (
             "an address list",
@@ -130,7 +130,7 @@ fn refusal(key: &str, value: &str) -> Option<Problem> {
         ),
         Demand::Snippet => (
             "settings that may hold a login",
-            "replace it with Cloudflare Access or an HTTPRoute's filters",
+            "replace it with an AccessPolicy or an HTTPRoute's filters",
         ),
         Demand::Rewrite => ("a rewrite", "use an HTTPRoute with a URLRewrite filter"),
         Demand::Regex => (

@@ -155,7 +155,7 @@ fn path_match(path: &HttpPath, is_pattern: bool) -> route::Match {
 fn filters(meta: &Meta) -> Box<[Filter]> {
     let kinds = [
         (ORIGIN_SETTINGS, Kind::OriginSettings.name()),
-        (ACCESS_POLICY, "AccessPolicy"),
+        (ACCESS_POLICY, Kind::AccessPolicy.name()),
     ];
     let filters = kinds.into_iter().filter_map(|(key, kind)| {
         let reference = Reference {

@@ -1,5 +1,6 @@
-//! Our records have the comment `tunnelgate:<tunnel id>:<seal>`. The seal is a fingerprint of the tunnel
-//! and of the Gateway's uid, so that a Gateway which has moved still knows its records after a restart.
+//! What we make at Cloudflare has the word `tunnelgate:<tunnel id>:<seal>`: a record in its comment, and an Access
+//! application or policy in its name. The seal is a fingerprint of the tunnel and of the Gateway's uid, so that a
+//! Gateway which has moved still knows what is its own after a restart.
 
 use crate::{
     cloudflare::Record,
@@ -13,7 +14,10 @@ pub struct Mark<'a> {
 
 impl<'a> Mark<'a> {
     pub fn of(record: &'a Record) -> Option<Self> {
-        let word = record.comment.as_deref()?.split_whitespace().next()?;
+        Self::parse(record.comment.as_deref()?.split_whitespace().next()?)
+    }
+
+    pub fn parse(word: &'a str) -> Option<Self> {
         let (id, seal) = word.strip_prefix("tunnelgate:")?.split_once(':')?;
         Some(Self {
             tunnel: TunnelId::parse(id).ok()?,

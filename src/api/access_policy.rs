@@ -1,0 +1,118 @@
+//! AccessPolicy: who may enter the routes that it targets, by way of Cloudflare Access.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use kube::{CustomResource, KubeSchema};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Spec;
+
+/// The most entries of each list. An application takes 1,000 rules in all.
+pub const MOST_ENTRIES: usize = 200;
+pub const LONGEST_ENTRY: usize = 254;
+
+/// Who may enter. Until Cloudflare has an application for a target, and whenever this policy is not valid, the target
+/// answers 503.
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Deserialize, Serialize, KubeSchema)]
+#[kube(
+    group = "tunnelgate.dev",
+    version = "v1alpha1",
+    kind = "AccessPolicy",
+    namespaced,
+    status = "AccessPolicyStatus",
+    category = "gateway-api",
+    doc = "AccessPolicy puts Cloudflare Access in front of routes.",
+    label("gateway.networking.k8s.io/policy", "Direct"),
+    printcolumn = r#"{"name":"Target","type":"string","jsonPath":".spec.targetRefs[0].name"}"#,
+    printcolumn = r#"{"name":"Public","type":"boolean","jsonPath":".spec.public"}"#,
+    printcolumn = r#"{"name":"Accepted","type":"string","jsonPath":".status.ancestors[0].conditions[?(@.type==\"Accepted\")].status"}"#,
+    printcolumn = r#"{"name":"Programmed","type":"string","jsonPath":".status.ancestors[0].conditions[?(@.type==\"Programmed\")].status"}"#,
+    printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
+)]
+#[x_kube(validation = Rule::new("(has(self.public) && self.public) != (has(self.allow) || has(self.policies))")
+    .message("set allow or policies, or else public"))]
+#[serde(rename_all = "camelCase")]
+pub struct AccessPolicySpec {
+    /// The routes to protect, in this namespace.
+    #[schemars(length(min = 1, max = 16))]
+    pub target_refs: Vec<TargetRef>,
+    /// Whoever matches any entry may enter.
+    pub allow: Option<Allow>,
+    /// Reusable Access policies that exist already, by name. They are tried after `allow`.
+    #[schemars(length(min = 1, max = 16), inner(length(min = 1, max = LONGEST_ENTRY)))]
+    pub policies: Option<Vec<String>>,
+    /// How long a login lasts, such as `30m` or `12h`. 24h by default.
+    #[schemars(regex(pattern = "^([0-9]{1,5}[hms]){1,3}$"))]
+    pub session_duration: Option<String>,
+    /// In place of the above: opens a path below a protected one to everyone, such as a webhook.
+    pub public: Option<bool>,
+}
+
+impl Spec for AccessPolicySpec {
+    const ANCHOR: &'static str = "targetRefs";
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, KubeSchema)]
+#[x_kube(validation = Rule::new("self.kind == 'Ingress' ? self.group == 'networking.k8s.io' && !has(self.sectionName) : self.group == 'gateway.networking.k8s.io'")
+    .message("a route is of the group gateway.networking.k8s.io; an Ingress is of networking.k8s.io, and has no sectionName"))]
+#[serde(rename_all = "camelCase")]
+pub struct TargetRef {
+    /// `gateway.networking.k8s.io`, or `networking.k8s.io` for an Ingress.
+    #[schemars(length(max = 253))]
+    pub group: String,
+    /// `HTTPRoute`, `GRPCRoute` or `Ingress`.
+    #[schemars(extend("enum" = ["HTTPRoute", "GRPCRoute", "Ingress"]))]
+    pub kind: String,
+    /// The target's name.
+    #[schemars(length(min = 1, max = 253))]
+    pub name: String,
+    /// The name of one of the route's rules. All of them by default.
+    #[schemars(length(min = 1, max = 253))]
+    pub section_name: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[schemars(extend("minProperties" = 1))]
+#[serde(rename_all = "camelCase")]
+pub struct Allow {
+    /// People, by their address.
+    #[schemars(length(min = 1, max = MOST_ENTRIES), inner(length(max = LONGEST_ENTRY), regex(pattern = r"^[^@\s]+@[^@\s]+$")))]
+    pub emails: Option<Vec<String>>,
+    /// Everyone with an address in these domains, such as `example.com`.
+    #[schemars(length(min = 1, max = MOST_ENTRIES), inner(length(max = LONGEST_ENTRY), regex(pattern = r"^[^@\s]+$")))]
+    pub email_domains: Option<Vec<String>>,
+    /// Access groups, by name. These are Cloudflare's, not the identity provider's.
+    #[schemars(length(min = 1, max = MOST_ENTRIES), inner(length(min = 1, max = LONGEST_ENTRY)))]
+    pub groups: Option<Vec<String>>,
+    /// Service tokens, by name.
+    #[schemars(length(min = 1, max = MOST_ENTRIES), inner(length(min = 1, max = LONGEST_ENTRY)))]
+    pub service_tokens: Option<Vec<String>>,
+}
+
+/// What the controller makes of this object.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+pub struct AccessPolicyStatus {
+    /// One entry for each Gateway of the targets, and for each target that is on none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16))]
+    pub ancestors: Vec<Ancestor>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Ancestor {
+    /// The Gateway, or the target.
+    pub ancestor_ref: AncestorRef,
+    /// The controller that wrote this entry.
+    pub controller_name: String,
+    /// `Accepted` and `Programmed`.
+    pub conditions: Vec<Condition>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct AncestorRef {
+    pub group: String,
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+}
