@@ -33,6 +33,10 @@ impl Domain {
         Hostname::lenient(split(&self.0).0)
     }
 
+    pub fn path(&self) -> &str {
+        split(&self.0).1
+    }
+
     /// This domain and those that cover it, the most specific first. That one decides for a request.
     pub fn covering(&self) -> impl Iterator<Item = Self> {
         let (host, path) = split(&self.0);
@@ -135,6 +139,14 @@ pub struct InForce {
     pub policy: String,
     pub team: String,
     pub audience: String,
+}
+
+impl InForce {
+    pub fn namespace(&self) -> &str {
+        self.policy
+            .split_once('/')
+            .map_or("", |(namespace, _)| namespace)
+    }
 }
 
 pub type Applications = BTreeMap<Domain, InForce>;

@@ -1,22 +1,14 @@
 //! `proxy`: serves manifests on this machine, or a tunnel's table as a connector's sidecar.
 
 use std::{
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
-    num::NonZeroUsize,
-    path::PathBuf,
+    net::{Ipv4Addr, Ipv6Addr},
     sync::Arc,
 };
 
 use anyhow::bail;
-use clap::Args;
 
-use super::{
-    args::{FileArgs, namespaced},
-    preview::Preview,
-    problems,
-};
+use super::{args::ProxyArgs, preview::Preview, problems};
 use crate::{
-    api::Name,
     proxy::{
         run::{Config, Tables},
         source::Source,
@@ -26,49 +18,6 @@ use crate::{
     settings::Settings,
     translate::{Options, ProxyUse},
 };
-
-const SIDECAR: &str = "As a sidecar";
-
-#[derive(Args)]
-#[command(mut_arg("files", |files| files.required_unless_present("table_secret")))]
-pub struct ProxyArgs {
-    #[command(flatten)]
-    files: FileArgs,
-    /// Where to serve HTTP/1.1 and h2c
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8000")]
-    listen: SocketAddr,
-    /// Serve this Gateway's tunnel, where the files have several
-    #[arg(long, value_name = "NS/NAME")]
-    gateway: Option<String>,
-    /// Send a backend's requests to another address. Repeatable
-    #[arg(long, value_name = "HOST:PORT=ADDR", value_parser = detour)]
-    connect_to: Vec<((String, u16), SocketAddr)>,
-    /// Threads that serve requests. By default one for each CPU, up to 8
-    #[arg(long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
-    /// Log each request
-    #[arg(long)]
-    access_log: bool,
-    /// The Secret that holds the table
-    #[arg(long, value_name = "NS/NAME", value_parser = namespaced, help_heading = SIDECAR)]
-    #[arg(requires = "table_file")]
-    #[arg(conflicts_with_all = ["files", "listen", "gateway", "connect_to"])]
-    table_secret: Option<Name>,
-    /// The mounted copy of that table
-    #[arg(long, value_name = "PATH", requires = "table_secret", help_heading = SIDECAR)]
-    #[arg(conflicts_with = "files")]
-    table_file: Option<PathBuf>,
-}
-
-fn detour(text: &str) -> Result<((String, u16), SocketAddr), &'static str> {
-    let parse = || {
-        let (backend, address) = text.split_once('=')?;
-        let (host, port) = backend.rsplit_once(':')?;
-        let backend = (host.to_ascii_lowercase(), port.parse().ok()?);
-        Some((backend, address.parse().ok()?))
-    };
-    parse().ok_or("use a form such as web.shop.svc.cluster.local:80=127.0.0.1:3000")
-}
 
 pub fn configure(args: ProxyArgs, settings: &Settings) -> anyhow::Result<Config> {
     let (threads, logs_access) = (args.threads, args.access_log);

@@ -36,6 +36,7 @@ impl Caches {
 
     /// Applies an event, and returns the objects that it changed.
     pub fn apply(&mut self, kind: Kind, event: Event) -> Vec<(Key, Change)> {
+        let are_routes_current = self.is_current(Kind::HttpRoute);
         let state = self.states.entry(kind).or_default();
         let mut gone = Vec::new();
         match event {
@@ -74,7 +75,9 @@ impl Caches {
                 let is_unserved = kind.is_optional() && error.code == 404;
                 let is_withheld = kind.may_be_withheld() && error.code == 403;
                 // Other objects that were listed once are served on. A new policy that we cannot see would leave its route open.
-                if is_withheld && (!state.is_filled || kind == Kind::AccessPolicy) {
+                let fails_alone = !is_unserved && state.trouble.is_some() && are_routes_current;
+                let hides_policies = kind == Kind::AccessPolicy && (is_withheld || fails_alone);
+                if hides_policies || (is_withheld && !state.is_filled) {
                     self.snapshot.withheld.insert(kind);
                 } else if is_unserved {
                     self.snapshot.withheld.remove(&kind);
@@ -121,5 +124,28 @@ impl Caches {
                     .unwrap_or_else(|| format!("listing {}", kind.plural()))
             })
             .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{cluster::request::Error, telemetry::Counters};
+
+    #[test]
+    fn policies_are_withheld_once_their_watch_alone_keeps_failing() {
+        let mut caches = Caches::new(Counters::default());
+        let is_withheld_after_failure = |caches: &mut Caches| {
+            caches.apply(Kind::AccessPolicy, Event::Failed(Error::timed_out()));
+            caches.snapshot.withheld.contains(&Kind::AccessPolicy)
+        };
+        caches.apply(Kind::HttpRoute, Event::Running);
+        assert!(!is_withheld_after_failure(&mut caches));
+        caches.apply(Kind::HttpRoute, Event::Expired);
+        assert!(!is_withheld_after_failure(&mut caches));
+        caches.apply(Kind::HttpRoute, Event::Running);
+        assert!(is_withheld_after_failure(&mut caches));
+        caches.apply(Kind::AccessPolicy, Event::Running);
+        assert!(caches.snapshot.withheld.is_empty());
     }
 }

@@ -181,10 +181,13 @@ impl Controller {
         inbox
     }
 
-    /// A new route must not be published ahead of its AccessPolicy just because that watch is behind.
+    /// A new route must not be published ahead of its AccessPolicy just because that watch is behind. If it stays
+    /// behind, the Gateways that have Access are frozen, and the others go on.
     fn may_miss_a_login(&self) -> bool {
         let mut configs = self.caches.snapshot.configs.values();
+        let are_frozen = self.caches.snapshot.withheld.contains(&Kind::AccessPolicy);
         !self.caches.is_current(Kind::AccessPolicy)
+            && !are_frozen
             && configs.any(|config| config.spec.access.enabled)
     }
 

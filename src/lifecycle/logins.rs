@@ -132,9 +132,10 @@ fn peers(observed: &Observed<'_>, history: &History) -> Peers {
         ..Peers::default()
     };
     for id in history.known.keys() {
-        match audiences(observed, history, id) {
-            Some(audiences) => peers.audiences.extend(audiences),
-            None => drop(peers.unread.insert(id.clone())),
+        if let Some(audiences) = audiences(observed, history, id) {
+            peers.audiences.extend(audiences);
+        } else {
+            peers.unread.insert(id.clone());
         }
     }
     peers

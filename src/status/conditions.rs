@@ -3,7 +3,7 @@
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::Claim;
+use super::claim::Claim;
 use crate::finding::{Condition, ConditionType, Reason};
 
 /// The CRDs' limit on a list of conditions.

@@ -1,42 +1,90 @@
-//! The address in an Ingress's `status.loadBalancer`, which external-dns points its hosts at.
+//! What an Ingress is told: an address, and warnings in place of conditions.
 
-use serde_json::{Value, json};
+use super::{
+    address::Address,
+    claim::Claim,
+    facts::Facts,
+    gateway::address,
+    route::{parent, programmed},
+};
+use crate::{
+    api::{Kind, Name},
+    finding::{Condition, ConditionType, Reason},
+    translate::{ParentState, RouteReport, Translation},
+};
 
-use crate::identity::TunnelId;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Address {
-    /// The tunnel serves the Ingress.
-    Serving(TunnelId),
-    /// The tunnel has the rules and no connector yet, so it does not replace another address.
-    Starting(TunnelId),
-    Kept,
-    /// A tunnel's address goes, and any other stays.
-    Withdrawn,
+/// It is that of the Ingress's Gateway, once Cloudflare has the rules of one of its hosts.
+pub fn ingress_address(
+    report: &RouteReport,
+    translation: &Translation,
+    facts: &[Facts<'_>],
+) -> Address {
+    let mut decided = Address::Withdrawn;
+    for parent in &report.parents {
+        let own = match &parent.state {
+            ParentState::Judged {
+                publication: Ok(own),
+                ..
+            } => own,
+            ParentState::Judged { .. } => continue,
+            ParentState::Frozen(_) | ParentState::Sibling => return Address::Kept,
+        };
+        decided = Address::Kept;
+        let name = parent.reference.target("");
+        let gateway = translation
+            .gateways
+            .iter()
+            .find(|gateway| gateway.name == name);
+        if let Some((gateway, facts)) = gateway.zip(facts.get(own.tunnel))
+            && matches!(programmed(own, facts.view), Claim::Is(condition) if !condition.is_problem())
+            && let Some(tunnel) = address(gateway, Some(facts)).cloned()
+        {
+            let has_no_pod =
+                facts.view.tunnel.connector.is_some() && facts.view.ready_pods.unwrap_or(0) == 0;
+            return if has_no_pod {
+                Address::Starting(tunnel)
+            } else {
+                Address::Serving(tunnel)
+            };
+        }
+    }
+    decided
 }
 
-impl Address {
-    /// The new `loadBalancer`, unless the stored one is right.
-    pub fn merge(&self, stored: &Value) -> Option<Value> {
-        let old = stored["ingress"].as_array().map_or(&[][..], Vec::as_slice);
-        let is_tunnel = |entry: &&Value| {
-            entry["hostname"]
-                .as_str()
-                .and_then(TunnelId::from_address)
-                .is_some()
-        };
-        let new = match self {
-            Self::Starting(_) if !old.is_empty() => return None,
-            Self::Kept => return None,
-            Self::Serving(tunnel) | Self::Starting(tunnel) => {
-                vec![json!({"hostname": tunnel.address()})]
+/// What is wrong with each Ingress itself. The troubles of a whole tunnel are on its Gateway.
+pub fn ingress_warnings<'a>(
+    translation: &'a Translation,
+    facts: &[Facts<'_>],
+) -> Vec<(&'a Name, Condition)> {
+    let mut warnings = Vec::new();
+    for report in translation
+        .routes
+        .iter()
+        .filter(|it| it.key.kind == Kind::Ingress)
+    {
+        for claims in report
+            .parents
+            .iter()
+            .filter_map(|it| parent(&it.state, facts))
+        {
+            let mut is_accepted = true;
+            for claim in claims {
+                let Claim::Is(condition) = claim else {
+                    continue;
+                };
+                let is_own = match condition.kind {
+                    ConditionType::Programmed => {
+                        is_accepted
+                            && matches!(condition.reason, Reason::Invalid | Reason::ConfigRefused)
+                    }
+                    _ => condition.reason != Reason::Pending,
+                };
+                if is_own && condition.is_problem() {
+                    is_accepted &= condition.kind != ConditionType::Accepted;
+                    warnings.push((&report.key.name, condition));
+                }
             }
-            Self::Withdrawn => old
-                .iter()
-                .filter(|entry| !is_tunnel(entry))
-                .cloned()
-                .collect(),
-        };
-        (new != old).then(|| json!({"ingress": (!new.is_empty()).then_some(new)}))
+        }
     }
+    warnings
 }

@@ -3,7 +3,10 @@
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Entry, Stamp, Status, Transition, Whole, conditions};
+use super::{
+    conditions::{self, Stamp, Transition},
+    wanted::{Entry, Status, Whole},
+};
 use crate::api::{Key, Kind, Reference};
 
 #[derive(Default)]

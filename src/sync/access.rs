@@ -74,10 +74,14 @@ impl Machine for AccessSync {
             }
             Call::Write(domain, write) => {
                 let (collection, id, body) = request(&write);
-                match session.save_access(collection, id, &body).await {
-                    Ok(stored) => self.saved(Mood::Did, goal, domain, &write, stored),
-                    Err(error) => self.not_saved(goal, domain, collection, error),
+                let effect = match session.save_access(collection, id, &body).await {
+                    Ok(stored) => self.saved(Mood::Did, goal, domain.clone(), &write, stored),
+                    Err(error) => self.not_saved(goal, domain.clone(), collection, error),
+                };
+                if effect.is_err() {
+                    self.state.observe(Event::WriteFailed(domain), goal);
                 }
+                effect
             }
             Call::Delete(deletion) => {
                 if let Err(error) = session

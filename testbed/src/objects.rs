@@ -3,6 +3,8 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
+use crate::kubernetes::split;
+
 pub const CONTROLLER: &str = "tunnelgate.dev/controller";
 /// The daemon's `CF_NAMESPACE`.
 pub const SYSTEM: &str = "tunnelgate-system";
@@ -164,8 +166,4 @@ pub fn items(list: &Value) -> &[Value] {
 /// A string's text, and an empty one for anything else.
 pub fn text(string: &Value) -> &str {
     string.as_str().unwrap_or_default()
-}
-
-pub(crate) fn split(id: &str) -> (&str, &str) {
-    id.split_once('/').unwrap_or(("default", id))
 }

@@ -14,7 +14,7 @@ use crate::{
     Daemon,
     cloudflare::{ACCOUNT, Cloudflare, TOKEN, TUNNEL, Tunnel},
     cloudflared, conditions,
-    kubernetes::{Loan, User, Write, rbac},
+    kubernetes::{Loan, User, Write, rbac, split},
     objects::*,
     until,
 };
@@ -125,6 +125,18 @@ impl World {
                 ("CF_HEALTH_ADDR", "127.0.0.1:0"),
             ]);
         command
+    }
+
+    /// No write since the first, trials included, has sent this hostname anywhere but to `a`.
+    #[track_caller]
+    pub fn assert_always_served(&self, hostname: &str) {
+        for revision in self.cloudflare.history() {
+            assert_eq!(
+                cloudflared::backend(revision.rules(), hostname),
+                "a",
+                "{revision:?}"
+            );
+        }
     }
 
     /// Waits until [`TUNNEL`] answers each URL as given: with a Service's name, a status such as `404`, or a whole origin.

@@ -383,6 +383,57 @@ fn a_move_renames_the_application_and_keeps_its_audience() {
 }
 
 #[test]
+fn a_move_that_the_quota_has_no_room_for_closes_nothing() {
+    let (world, _) = protected(&[]);
+    world.cloudflare.state(|state| state.zero_trust.quota = 1);
+    world
+        .cloudflare
+        .add_tunnel(Tunnel::new(OTHER_TUNNEL, "other"));
+    world.cluster.apply([config(CLASS, OTHER_TUNNEL)]);
+    until("a second policy is refused", || {
+        world.cloudflare.calls().iter().any(|call| {
+            call.path.ends_with("/access/policies") && call.status.is_some_and(|it| it >= 400)
+        })
+    });
+    world.cluster.apply([site("later")]);
+    until("a later route is published", || {
+        cloudflared::backend(&world.cloudflare.rules(OTHER_TUNNEL), "later.example.com/") == "a"
+    });
+    is_guarded(&world, OTHER_TUNNEL, ADMIN);
+}
+
+#[test]
+fn a_domain_whose_writes_keep_failing_holds_up_no_other() {
+    let world = world();
+    world.cloudflare.inject(|call| {
+        (call.body["domain"] == ADMIN).then(|| Fault::error(500, 10001, "internal error"))
+    });
+    world.up(objects()
+        .into_iter()
+        .chain([site("later"), access_policy("later")]));
+    is_guarded(&world, TUNNEL, "later.example.com");
+    world.serves(&[(ADMIN, "503")]);
+}
+
+#[test]
+fn a_public_path_closes_when_someone_puts_a_login_above_it() {
+    let world = world();
+    let public = policy(json!({"allow": null, "public": true}));
+    world.up_with([config(CLASS, TUNNEL), admin(), public], OFTEN);
+    world.serves(&[(ADMIN, "b")]);
+    let theirs = json!({"id": "theirs", "name": "by hand", "domain": APP});
+    world
+        .cloudflare
+        .state(|state| state.zero_trust.applications.push(theirs));
+    world.has(
+        "AccessPolicy",
+        "admin",
+        &["Programmed=False/ApplicationConflict"],
+    );
+    world.serves(&[(ADMIN, "503")]);
+}
+
+#[test]
 fn a_second_hostname_is_closed_by_itself_until_it_has_an_application() {
     let (world, _) = protected(&[]);
     let configs = world.cloudflare.history().len();

@@ -478,7 +478,7 @@ fn bad_values_are_refused_with_the_cure() {
         ),
         (
             values(json!({"tunnelId": TUNNEL})),
-            "class.config.tunnelId is unknown; use accountId, adopt",
+            "class.config.tunnelId is unknown; use access, accountId",
         ),
         (values(json!({})), "exactly one of"),
         (

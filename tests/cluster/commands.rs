@@ -557,15 +557,15 @@ fn check_passes_a_sound_set_up() {
         [
             "ok CRDs",
             "ok RBAC",
+            "warning daemon",
             "ok GatewayClass",
             "ok token",
             "ok tunnel",
-            "ok zones",
-            "warning daemon",
-            "warning connector"
+            "warning connector",
+            "ok zones"
         ]
     );
-    assert_eq!(json["checks"][5]["class"], CLASS);
+    assert_eq!(json["checks"][7]["class"], CLASS);
 }
 
 #[test]

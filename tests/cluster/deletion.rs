@@ -183,8 +183,7 @@ fn a_tunnel_that_we_did_not_create_or_must_retain_is_emptied_and_kept() {
     }
 }
 
-#[test]
-fn one_of_two_gateways_takes_only_its_own_with_it() {
+fn with_two_gateways() -> World {
     let world = world();
     let inner = site("inner.example.com").with(parent("infra/inner"));
     world.up([
@@ -198,6 +197,12 @@ fn one_of_two_gateways_takes_only_its_own_with_it() {
         &[("app.example.com", TUNNEL), ("inner.example.com", TUNNEL)],
     );
     world.has("Gateway", "infra/inner", &["tunnelgate.dev/Adopted=True"]);
+    world
+}
+
+#[test]
+fn one_of_two_gateways_takes_only_its_own_with_it() {
+    let world = with_two_gateways();
     let deployment = world.exists("Deployment", &connector(TUNNEL));
 
     delete_gateway(&world, "infra/inner");
@@ -408,19 +413,7 @@ fn a_paused_class_lets_go_at_once_and_leaves_everything() {
 
 #[test]
 fn a_freeze_outranks_clean_up_until_it_ends() {
-    let world = world();
-    let inner = site("inner.example.com").with(parent("infra/inner"));
-    world.up([
-        on_tunnel(CLASS, TUNNEL),
-        app(),
-        gateway("infra/inner", CLASS),
-        inner,
-    ]);
-    records_are(
-        &world,
-        &[("app.example.com", TUNNEL), ("inner.example.com", TUNNEL)],
-    );
-    world.has("Gateway", "infra/inner", &["tunnelgate.dev/Adopted=True"]);
+    let world = with_two_gateways();
     world.cluster.delete("Secret", CREDENTIALS);
     world.has("Gateway", GATEWAY, &["Programmed=False/Frozen"]);
     let calls = world.cloudflare.calls().len();

@@ -6,7 +6,6 @@ use serde_json::json;
 use testbed::{
     World,
     cloudflare::{ACCOUNT, TOKEN, TUNNEL},
-    cloudflared,
     kubernetes::{crds, rbac},
     objects::*,
     until,
@@ -15,17 +14,6 @@ use testbed::{
 use crate::{PROGRAM, world};
 
 const ROUTES: &str = "httproutes.gateway.networking.k8s.io";
-
-#[track_caller]
-fn assert_always_served(world: &World, hostname: &str) {
-    for revision in world.cloudflare.history() {
-        assert_eq!(
-            cloudflared::backend(revision.rules(), hostname),
-            "a",
-            "{revision:?}"
-        );
-    }
-}
 
 #[test]
 fn the_daemon_rides_out_a_restart_of_the_api_server() {
@@ -43,7 +31,7 @@ fn the_daemon_rides_out_a_restart_of_the_api_server() {
 
     world.cluster.apply([site("new")]);
     world.has("HTTPRoute", "new", &["Programmed=True"]);
-    assert_always_served(&world, "web.example.com");
+    world.assert_always_served("web.example.com");
     assert_eq!(world.cloudflare.history().len(), 2);
 }
 
@@ -81,7 +69,7 @@ fn what_happened_behind_an_expired_watch_is_caught_up_with() {
     daemon.signal("CONT");
 
     world.serves(&[("doomed.example.com/", "404"), ("new.example.com/", "a")]);
-    assert_always_served(&world, "web.example.com");
+    world.assert_always_served("web.example.com");
     assert_eq!(
         daemon.metric("tunnelgate_watch_errors_total", &[("kind", "HTTPRoute")]),
         None
@@ -121,7 +109,7 @@ fn nothing_is_written_while_one_kind_is_forbidden() {
 
     world.cluster.apply(rbac::all_but(&[]));
     world.serves(&[("new.example.com/", "a")]);
-    assert_always_served(&world, "web.example.com");
+    world.assert_always_served("web.example.com");
 }
 
 #[test]
@@ -218,7 +206,7 @@ fn a_class_that_loses_its_secret_or_config_freezes_the_tunnel_that_it_shares() {
             (&format!("{name}-after.example.com/"), "a"),
         ]);
     }
-    assert_always_served(&world, "visitor.example.com");
+    world.assert_always_served("visitor.example.com");
 }
 
 #[test]
@@ -249,7 +237,7 @@ fn an_older_class_with_no_gateway_keeps_its_say_when_its_secret_goes() {
     world.has("GatewayClassConfig", "ancient", &["SecretsResolved=False"]);
     world.cluster.apply([site("new")]);
     world.serves(&[("new.example.com/", "a")]);
-    assert_always_served(&world, "old.example.com");
+    world.assert_always_served("old.example.com");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! A rule that Cloudflare refuses costs only its own route.
 
-use testbed::{World, cloudflared, objects::*};
+use testbed::{World, objects::*};
 
 use crate::world;
 
@@ -10,18 +10,6 @@ fn refuse(world: &World, part: &str) {
     world
         .cloudflare
         .state(|state| state.refused_in_rules.insert(part.into()));
-}
-
-/// No write since the first, trials included, has sent this hostname anywhere but to `a`.
-#[track_caller]
-fn assert_always_served(world: &World, hostname: &str) {
-    for revision in world.cloudflare.history() {
-        assert_eq!(
-            cloudflared::backend(revision.rules(), hostname),
-            "a",
-            "{revision:?}"
-        );
-    }
 }
 
 #[test]
@@ -47,7 +35,7 @@ fn one_refused_rule_blocks_no_other_and_is_tried_again() {
         .cloudflare
         .state(|state| state.refused_in_rules.clear());
     world.has("HTTPRoute", "bad", &["Programmed=True"]);
-    assert_always_served(&world, "live.example.com");
+    world.assert_always_served("live.example.com");
 }
 
 #[test]
@@ -68,7 +56,7 @@ fn a_refused_edit_leaves_the_earlier_rule_and_a_refused_newcomer_gets_503() {
     world.cluster.apply([site("later")]);
     world.serves(&[("later.example.com", "a"), ("new.example.com", "503")]);
     world.has("Gateway", GATEWAY, &["Programmed=True"]);
-    assert_always_served(&world, "live.example.com");
+    world.assert_always_served("live.example.com");
 }
 
 #[test]
@@ -80,5 +68,5 @@ fn a_refusal_that_no_single_rule_explains_is_the_gateways() {
 
     world.cluster.apply([site("new")]);
     world.has("Gateway", GATEWAY, REFUSED);
-    assert_always_served(&world, "live.example.com");
+    world.assert_always_served("live.example.com");
 }

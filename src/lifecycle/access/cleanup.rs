@@ -57,9 +57,10 @@ fn is_due(application: &Application, goal: &Goal) -> bool {
     let peers = &goal.peers;
     let uris = application.uris();
     let is_claimed = || {
-        peers.claimed.iter().any(|(domain, namespace)| {
-            namespace == label.namespace && uris.contains(&domain.as_str())
-        })
+        peers
+            .claimed
+            .iter()
+            .any(|(domain, namespace)| namespace == label.scope && uris.contains(&domain.as_str()))
     };
     let is_checked = application
         .aud

@@ -95,9 +95,8 @@ pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<Concern, Problem>)
         kept: BTreeSet::new(),
     };
     decision.read_what_is_stale();
-    let applications = goal
-        .wanted
-        .iter()
+    let applications = state
+        .in_turn(&goal.wanted)
         .map(|(domain, want)| (domain.clone(), decision.pursue(domain, want)));
     let mut report = Report {
         applications: Arc::new(applications.collect()),
@@ -137,6 +136,7 @@ impl Decision<'_> {
     fn pursue(&mut self, domain: &Domain, want: &Want) -> ApplicationState {
         let existing = self.planner.existing(domain, want);
         let is_missing = matches!(existing, Ok(None));
+        let is_moving = matches!(existing, Ok(Some(application)) if want.is_move_of(application));
         let planned = existing.and_then(|existing| {
             self.kept.extend(existing.map(|it| it.id.as_str()));
             self.planner.plan(domain, want, existing)
@@ -184,6 +184,9 @@ impl Decision<'_> {
                     self.write(concern, Call::Write(domain.clone(), write));
                 }
                 match refusal {
+                    Some(refusal) if is_moving => {
+                        (Presence::Unsettled, Some(refusal.problem.clone()))
+                    }
                     Some(refusal) => (Presence::Lacking, Some(refusal.problem.clone())),
                     None => (on_its_way, self.failure(concern)),
                 }
@@ -222,10 +225,13 @@ impl Decision<'_> {
             .iter()
             .any(|it| !state.freshness.contains_key(&Listing::Of(*it)))
         {
-            // A token that may not look has made nothing that we know of.
+            // A token that may not look has made nothing, unless an application that we know of has lost its policy.
             let has_no_right =
                 |it: &Problem| matches!(it.reason, Reason::Forbidden | Reason::AccessNotEnabled);
-            if goal.peers.known.is_empty() && report.failure.as_ref().is_some_and(has_no_right) {
+            let is_claimed = |domain| goal.peers.claimed.contains_key(domain);
+            if goal.peers.known.keys().all(is_claimed)
+                && report.failure.as_ref().is_some_and(has_no_right)
+            {
                 report.swept.extend(goal.leaving.iter().cloned());
             }
             return;

@@ -16,9 +16,10 @@ pub const TAG: &str = "tunnelgate";
 /// A name may have 350 characters.
 const LONGEST_TITLE: usize = 200;
 
-/// What our names end in: `<title> <namespace or digest> <mark>`.
+/// What our names end in: `<title> <scope> <mark>`.
 pub struct Label<'a> {
-    pub namespace: &'a str,
+    /// An application's namespace, or the digest of a policy's rules.
+    pub scope: &'a str,
     pub word: &'a str,
     pub mark: Mark<'a>,
 }
@@ -30,7 +31,7 @@ impl<'a> Label<'a> {
         Some(Self {
             mark: Mark::parse(word)?,
             word,
-            namespace: words.next()?,
+            scope: words.next()?,
         })
     }
 }

@@ -5,8 +5,10 @@ use std::{
     sync::Arc,
 };
 
+use super::draft::Label;
 use crate::{
     access::{Applications, Domain, Terms},
+    cloudflare::access::Application,
     identity::TunnelId,
     lifecycle::mark::Mark,
 };
@@ -26,6 +28,14 @@ pub struct Want {
     pub terms: Arc<Terms>,
     /// One for each Gateway that serves the domain. Any will do, so an application keeps the one that it has.
     pub marks: Vec<String>,
+}
+
+impl Want {
+    /// Whether an application still has the mark of a Gateway that no longer serves it.
+    pub(super) fn is_move_of(&self, application: &Application) -> bool {
+        Label::of(application.name.as_deref())
+            .is_some_and(|label| self.marks.iter().all(|mark| mark != label.word))
+    }
 }
 
 /// What is known of the whole installation, since several sets of credentials can reach one account.

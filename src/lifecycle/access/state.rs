@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use super::goal::Goal;
+use super::goal::{Goal, Want};
 use crate::{
     access::{Admits, Domain, Terms},
     cloudflare::access::{Application, Collection, Named, Policy},
@@ -31,6 +31,7 @@ pub struct State {
     /// The domains and names that have been wanted ever since each listing. Only their absence from it means anything.
     pub(super) sought: BTreeMap<Collection, BTreeSet<String>>,
     pub(super) refusals: BTreeMap<Domain, Refusal>,
+    last_failed: Option<Domain>,
 }
 
 /// Cloudflare's objection to what a domain's terms call for.
@@ -52,6 +53,7 @@ pub enum Event {
     SavedTag(Named),
     Deleted(String),
     Refused(Domain, Problem),
+    WriteFailed(Domain),
     /// A write has failed, so the listing may be wrong.
     Doubted(Collection),
     /// Someone else may have written since the last listings.
@@ -117,6 +119,7 @@ impl State {
                     );
                 }
             }
+            Event::WriteFailed(domain) => self.last_failed = Some(domain),
             Event::Doubted(collection) => {
                 self.freshness
                     .entry(Listing::Of(collection))
@@ -130,6 +133,21 @@ impl State {
                 self.retry_refusals();
             }
         }
+    }
+
+    /// Begins after the domain whose write failed last, so that it holds up no other.
+    pub(super) fn in_turn<'a>(
+        &self,
+        wanted: &'a BTreeMap<Domain, Want>,
+    ) -> impl Iterator<Item = (&'a Domain, &'a Want)> + use<'a> {
+        let had_turn = wanted
+            .keys()
+            .take_while(|domain| Some(*domain) <= self.last_failed.as_ref())
+            .count();
+        wanted
+            .iter()
+            .skip(had_turn)
+            .chain(wanted.iter().take(had_turn))
     }
 
     pub fn count(&self, collection: Collection) -> usize {

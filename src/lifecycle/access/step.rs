@@ -61,7 +61,7 @@ impl<'a> Planner<'a> {
                     application
                         .uris()
                         .into_iter()
-                        .map(|uri| ((uri, label.namespace), application)),
+                        .map(|uri| ((uri, label.scope), application)),
                 );
             }
         }
@@ -93,7 +93,7 @@ impl<'a> Planner<'a> {
             .peers
             .known
             .get(domain)
-            .filter(|known| known.policy.split('/').next() == Some(namespace));
+            .filter(|known| known.namespace() == namespace);
         let found = self.by_domain.get(&(domain.as_str(), namespace));
         match found.or_else(|| self.by_audience.get(known?.audience.as_str())) {
             Some(application) => Ok(Some(application)),
@@ -112,8 +112,9 @@ impl<'a> Planner<'a> {
     ) -> Result<&'a Application, Step> {
         self.has_read(Listing::Team)?;
         self.has_read(Listing::Of(Collection::Policies))?;
-        if existing.is_none() {
-            self.check_vacant(domain)?;
+        // A login of ours that works is kept. A bypass must not undo one that someone has put above it since.
+        if existing.is_none() || want.terms.admits == Admits::Everyone {
+            self.check_vacant(domain, existing)?;
         }
         let present = existing
             .and_then(|it| Label::of(it.name.as_deref()))
@@ -141,7 +142,9 @@ impl<'a> Planner<'a> {
             }
         }
         for id in borrowed {
-            ids.extend((!ids.contains(&id)).then_some(id));
+            if !ids.contains(&id) {
+                ids.push(id);
+            }
         }
         let draft = ApplicationDraft::new(
             domain,
@@ -161,8 +164,9 @@ impl<'a> Planner<'a> {
     }
 
     /// The most specific application decides alone, so ours would override one that covers its path.
-    fn check_vacant(&self, domain: &Domain) -> Result<(), Step> {
-        for other in &self.state.applications {
+    fn check_vacant(&self, domain: &Domain, own: Option<&Application>) -> Result<(), Step> {
+        let all = self.state.applications.iter();
+        for other in all.filter(|other| own.is_none_or(|own| own.id != other.id)) {
             let Some(uri) = other.uris().into_iter().find(|uri| domain.lies_under(uri)) else {
                 continue;
             };

@@ -3,63 +3,30 @@
 //! Each hostname and path of such a rule needs an Access application. Where that is in force, the rule is guarded by its
 //! audience. Everywhere else it answers 503, so that it is never served without the check.
 
+mod demand;
 mod domain;
 mod notes;
+mod outcome;
 
 use std::{
+    cell::LazyCell,
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
+use self::demand::{Demand, Entrance, Judge, governed_rule};
+pub use self::outcome::{Application, Protection, Use};
 use super::{
     memory::Memory,
     options::{Options, ProxyUse},
-    rank::only_upgrades,
-    resolve::{Attachment, Binding, Claim, Resolved},
+    resolve::{Binding, Claim, Resolved},
 };
 use crate::{
     access::{Admits, Domain, InForce, Terms},
-    api::{Key, Name},
+    api::Name,
     finding::{Part, Problem, Reason},
-    routing::{Access, Hostname, Rule},
+    routing::{Access, PathMatch, Rule},
 };
-
-#[derive(Default)]
-pub struct Protection {
-    pub applications: BTreeMap<Domain, Application>,
-    /// By AccessPolicy, and then by Gateway.
-    pub uses: BTreeMap<Name, BTreeMap<Name, Use>>,
-}
-
-/// An application that should exist.
-pub struct Application {
-    pub terms: Arc<Terms>,
-    /// The index of each tunnel that serves it, with the uid of the Gateway.
-    pub hosts: BTreeSet<(usize, Arc<str>)>,
-}
-
-/// What has become of a policy on one Gateway.
-#[derive(Default)]
-pub struct Use {
-    pub tunnel: Option<usize>,
-    pub refusal: Option<Problem>,
-    pub routes: BTreeSet<Key>,
-    /// Each with whether the rules are guarded by it yet.
-    pub domains: BTreeMap<Domain, bool>,
-}
-
-/// One match of a rule, under one hostname.
-struct Entrance {
-    hostname: Hostname,
-    matched: usize,
-    domain: Domain,
-}
-
-/// A claim that holds, with all that it must cover.
-struct Demand {
-    terms: Arc<Terms>,
-    entrances: Vec<Entrance>,
-}
 
 struct Protector<'a> {
     resolved: &'a Resolved,
@@ -80,79 +47,49 @@ pub fn protect(
         memory,
         protection: Protection::default(),
     };
-    let mut judged = Vec::new();
-    for (index, binding) in bindings.iter_mut().enumerate() {
-        for claim in std::mem::take(&mut binding.claims) {
-            let demand = protector.judge(binding, &claim);
-            demand.iter().for_each(|demand| protector.bid(demand));
-            judged.push((index, claim, demand));
-        }
+    let judged = judge_claims(bindings, resolved);
+    for demand in judged
+        .iter()
+        .filter_map(|(_, _, demand)| demand.as_ref().ok())
+    {
+        protector.bid(demand);
     }
-    let mut governed = BTreeSet::new();
+    let mut governors = BTreeMap::new();
     for (index, claim, demand) in judged {
-        governed.extend(claim.rule.map(|rule| (index, rule)));
         protector.apply(&mut bindings[index], &claim, demand);
+        governors.extend(claim.rule.map(|rule| ((index, rule), claim.policy)));
     }
+    let notes = notes::Notes::new(&protector.protection.applications);
     for (index, binding) in bindings.iter_mut().enumerate() {
-        notes::add(binding, &protector.protection.applications, |rule| {
-            governed.contains(&(index, rule))
-        });
+        notes.add(binding, |rule| governors.get(&(index, rule)));
     }
     protector.protection
 }
 
-impl Protector<'_> {
-    fn judge(&self, binding: &Binding, claim: &Claim) -> Result<Demand, Problem> {
-        let terms = claim.terms.clone()?;
-        let of_gateway = self
-            .resolved
-            .gateways
-            .get(&binding.gateway)
-            .and_then(|it| it.settings.as_ref());
-        let group = binding
-            .tunnel
-            .and_then(|index| self.resolved.tunnels.get(index));
-        let mut classes = of_gateway
-            .into_iter()
-            .chain(group.map(|group| &group.settings));
-        if let Some(class) = classes.find(|class| !class.spec.access.enabled) {
-            let cause = format!(
-                "GatewayClass {} may not make Access applications",
-                class.class
-            );
-            return Err(Problem::new(Reason::NotAllowed, cause)
-                .cure("set access.enabled in its GatewayClassConfig"));
+/// Each claim, with the index of its binding.
+fn judge_claims(
+    bindings: &[Binding],
+    resolved: &Resolved,
+) -> Vec<(usize, Claim, Result<Demand, Problem>)> {
+    let judge = LazyCell::new(|| Judge::new(resolved, bindings));
+    let mut judged = Vec::new();
+    for (index, binding) in bindings.iter().enumerate() {
+        for claim in &binding.claims {
+            judged.push((index, claim.clone(), judge.demand(binding, claim)));
         }
-        let mut entrances = Vec::new();
-        let Some(rule) = governed_rule(binding, claim) else {
-            return Ok(Demand { terms, entrances });
-        };
-        if rule.guard.is_some() {
-            let cause = "The class or an OriginSettings sets access for the rule, and a policy cannot replace that";
-            return Err(Problem::new(Reason::Conflicted, cause).cure("use one of the two"));
-        }
-        for (hostname, attachments) in Attachment::by_hostname(&binding.attachments) {
-            let is_managed =
-                group.is_some_and(|group| !group.tunnel.desired.unmanaged.contains(hostname));
-            if binding.is_accepted()
-                && is_managed
-                && attachments.iter().any(|it| it.listener.serves(hostname))
-            {
-                for (matched, each) in rule.matches.iter().enumerate() {
-                    entrances.push(Entrance {
-                        hostname: hostname.clone(),
-                        matched,
-                        domain: domain::of(hostname, &each.path)?,
-                    });
-                }
-            }
-        }
-        Ok(Demand { terms, entrances })
     }
+    judged
+}
 
+impl Protector<'_> {
     /// A domain has one application. It stays with the policy that has it, and else goes to the oldest.
-    fn bid(&mut self, Demand { terms, entrances }: &Demand) {
-        for Entrance { domain, .. } in entrances {
+    fn bid(
+        &mut self,
+        Demand {
+            terms, entrances, ..
+        }: &Demand,
+    ) {
+        for Entrance { domain, .. } in entrances.iter().filter(|it| it.taken_by.is_none()) {
             let holder = self
                 .memory
                 .applications
@@ -168,6 +105,7 @@ impl Protector<'_> {
             let new = || Application {
                 terms: terms.clone(),
                 hosts: BTreeSet::new(),
+                is_for_exact_paths: true,
             };
             let application = self
                 .protection
@@ -189,8 +127,9 @@ impl Protector<'_> {
         let mut usage = uses.remove(&binding.gateway).unwrap_or_default();
         usage.tunnel = binding.tunnel;
         usage.routes.insert(binding.route.clone());
-        if let Err(problem) = &demand {
-            usage.refusal.get_or_insert_with(|| problem.clone());
+        match &demand {
+            Ok(demand) => usage.unserved = usage.unserved.or_else(|| demand.unserved.clone()),
+            Err(problem) => usage.refusal = usage.refusal.or_else(|| Some(problem.clone())),
         }
         if let Some((position, rule)) = claim.rule.zip(governed_rule(binding, claim).cloned()) {
             binding.rules[position] = Arc::new(match demand {
@@ -218,7 +157,7 @@ impl Protector<'_> {
     ) -> Rule {
         let (mut guard, mut closed) = (None::<Access>, Vec::new());
         for entrance in &demand.entrances {
-            match self.in_force(binding, &entrance.domain, &demand.terms, usage) {
+            match self.in_force(binding, rule, entrance, &demand.terms, usage) {
                 // One token check has one team, as one account has.
                 Ok(known) if guard.as_ref().is_none_or(|guard| guard.team == known.team) => {
                     guard
@@ -257,10 +196,20 @@ impl Protector<'_> {
     fn in_force(
         &mut self,
         binding: &Binding,
-        domain: &Domain,
+        rule: &Rule,
+        entrance: &Entrance,
         terms: &Terms,
         usage: &mut Use,
     ) -> Result<InForce, Problem> {
+        let domain = &entrance.domain;
+        if let Some(route) = &entrance.taken_by {
+            let cause =
+                format!("The older {route} serves {domain}, and would get the login page too");
+            let problem =
+                Problem::new(Reason::Conflicted, cause).cure("use another hostname or path");
+            usage.refusal.get_or_insert_with(|| problem.clone());
+            return Err(problem);
+        }
         let application = self.protection.applications.get_mut(domain);
         let Some(application) = application.filter(|it| it.terms.policy == terms.policy) else {
             let cause = format!(
@@ -271,6 +220,8 @@ impl Protector<'_> {
             usage.refusal.get_or_insert_with(|| problem.clone());
             return Err(problem);
         };
+        application.is_for_exact_paths &=
+            matches!(rule.matches[entrance.matched].path, PathMatch::Exact(_));
         let gateway = self.resolved.gateways.get(&binding.gateway);
         application
             .hosts
@@ -293,14 +244,6 @@ impl Protector<'_> {
             audience: format!("AUDIENCE OF {domain}"),
         })
     }
-}
-
-/// A redirect to HTTPS reaches no backend, and needs no login.
-fn governed_rule<'a>(binding: &'a Binding, claim: &Claim) -> Option<&'a Arc<Rule>> {
-    binding
-        .rules
-        .get(claim.rule?)
-        .filter(|rule| !only_upgrades(rule))
 }
 
 fn awaited(domain: &Domain) -> Problem {

@@ -1,46 +1,100 @@
-//! What the author of a rule with no AccessPolicy should know about logins.
+//! What the author of a rule should know about logins.
 
 use std::collections::BTreeMap;
 
-use super::{Application, domain};
+use super::{domain, outcome::Application};
 use crate::{
     access::{Admits, Domain},
+    api::Name,
     finding::{Part, Problem, Reason},
     routing::{Hostname, PathMatch, Rule},
     translate::{rank::only_upgrades, resolve::Binding},
 };
 
-/// `is_governed` says whether the rule at a position has a policy of its own.
-pub fn add(
-    binding: &mut Binding,
-    applications: &BTreeMap<Domain, Application>,
-    is_governed: impl Fn(usize) -> bool,
-) {
-    for (position, rule) in binding.rules.iter().enumerate() {
-        let mut note = |problem| {
-            binding
-                .degraded
-                .add(&binding.route, Part::Rule(rule.id.index), problem)
-        };
-        if rule.stream().is_some() && !rule.is_guarded() {
-            note(
-                Problem::unsupported("it has no login, so anyone with cloudflared can connect")
-                    .cure("add an AccessPolicy"),
-            );
+pub struct Notes<'a> {
+    applications: &'a BTreeMap<Domain, Application>,
+    /// The logins that cover more than their Exact paths, with their policies.
+    overreaching: Vec<(&'a Domain, &'a Name)>,
+}
+
+impl<'a> Notes<'a> {
+    pub fn new(applications: &'a BTreeMap<Domain, Application>) -> Self {
+        let overreaching = applications
+            .iter()
+            .filter(|(_, it)| it.is_for_exact_paths && it.terms.admits != Admits::Everyone)
+            .map(|(domain, it)| (domain, &it.terms.policy));
+        Self {
+            applications,
+            overreaching: overreaching.collect(),
         }
-        if applications.is_empty() || is_governed(position) || only_upgrades(rule) {
-            continue;
-        }
-        for attachment in &binding.attachments {
-            if let Some(domain) = login_above(rule, &attachment.hostname, applications) {
-                let cause =
-                    format!("it lies below {domain}, so its visitors get that login page too");
+    }
+
+    /// `policy_of` gives the policy of the rule at a position.
+    pub fn add<'p>(&self, binding: &mut Binding, policy_of: impl Fn(usize) -> Option<&'p Name>) {
+        for (position, rule) in binding.rules.iter().enumerate() {
+            let mut note = |problem| {
+                binding
+                    .degraded
+                    .add(&binding.route, Part::Rule(rule.id.index), problem)
+            };
+            if rule.stream().is_some() && !rule.is_guarded() {
                 note(
-                    Problem::new(Reason::Shadowed, cause)
-                        .cure("give it an AccessPolicy of its own, which may be public"),
+                    Problem::unsupported("it has no login, so anyone with cloudflared can connect")
+                        .cure("add an AccessPolicy"),
                 );
             }
+            if self.applications.is_empty() || only_upgrades(rule) {
+                continue;
+            }
+            for attachment in &binding.attachments {
+                if let Some(problem) =
+                    self.foreign_login(rule, &attachment.hostname, policy_of(position))
+                {
+                    note(problem);
+                }
+            }
         }
+    }
+
+    fn foreign_login(
+        &self,
+        rule: &Rule,
+        hostname: &Hostname,
+        policy: Option<&Name>,
+    ) -> Option<Problem> {
+        if policy.is_none()
+            && let Some(domain) = login_above(rule, hostname, self.applications)
+        {
+            let cause = format!("it lies below {domain}, so its visitors get that login page too");
+            return Some(
+                Problem::new(Reason::Shadowed, cause)
+                    .cure("give it an AccessPolicy of its own, which may be public"),
+            );
+        }
+        let is_own = |domain: &Domain| {
+            let below = format!("{}/", domain.path());
+            domain.hostname() == *hostname
+                && rule
+                    .matches
+                    .iter()
+                    .any(|matched| matched.path.matches(&below))
+        };
+        let (domain, other) = self
+            .overreaching
+            .iter()
+            .find(|(domain, other)| policy != Some(other) && is_own(domain))?;
+        let outcome = if rule.is_guarded() {
+            ", and then 403"
+        } else {
+            ""
+        };
+        let cause = format!(
+            "Access has no exact paths, so its visitors below {domain} get the login page of AccessPolicy {other}{outcome}"
+        );
+        Some(
+            Problem::new(Reason::Shadowed, cause)
+                .cure("give that policy's rule a PathPrefix, or another path"),
+        )
     }
 }
 

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use super::attachment::Attachment;
+use super::{attachment::Attachment, login::Claim};
 use crate::{
-    access::Terms,
     api::{Key, Kind, Name},
     finding::{Findings, Problem},
     routing::{Hostname, KeyPair, Match, RouteKind, Rule},
@@ -36,16 +35,6 @@ pub struct Binding {
     pub unresolved: Findings,
     /// How it is served other than as written.
     pub degraded: Findings,
-}
-
-/// An AccessPolicy's claim on one rule.
-#[derive(Clone)]
-pub struct Claim {
-    pub policy: Name,
-    /// The position among the binding's rules. Absent where another policy governs the rule.
-    pub rule: Option<usize>,
-    /// An error closes the rule.
-    pub terms: Result<Arc<Terms>, Problem>,
 }
 
 impl Binding {

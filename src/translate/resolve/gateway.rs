@@ -330,7 +330,10 @@ fn withheld(
     };
     let resource = cx.snapshot.withheld.iter().find(was_used)?.plural();
     let cause = format!("The tunnel stays as it is, since {resource} cannot be listed");
-    Some(Problem::new(Reason::Frozen, cause).cure("grant list and watch on them"))
+    Some(
+        Problem::new(Reason::Frozen, cause)
+            .cure("grant list and watch on them, or see the daemon's log"),
+    )
 }
 
 fn stored(object: &Object<GatewaySpec>) -> Stored {

@@ -4,7 +4,6 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use foldhash::HashMap;
 
-use super::binding::{Binding, Claim};
 use crate::{
     access::{Admits, Guests, Terms},
     api::{
@@ -19,6 +18,16 @@ use crate::{
 const USUAL_SESSION: Duration = Duration::from_secs(24 * 3600);
 
 type Policy = Object<AccessPolicySpec>;
+
+/// An AccessPolicy's claim on one rule.
+#[derive(Clone)]
+pub struct Claim {
+    pub policy: Name,
+    /// The position among the binding's rules. Absent where another policy governs the rule.
+    pub rule: Option<usize>,
+    /// An error closes the rule.
+    pub terms: Result<Arc<Terms>, Problem>,
+}
 
 pub struct Logins<'a> {
     snapshot: &'a Snapshot,
@@ -58,18 +67,17 @@ impl<'a> Logins<'a> {
         logins
     }
 
-    /// For the rule that a binding gets next.
-    pub fn claims(&self, binding: &Binding, written: &RouteRule) -> Vec<Claim> {
-        let position = binding.rules.len();
-        let named = named_policies(&binding.route, written);
-        let mut rivals = self.rivals(&binding.route, written, &named).into_iter();
+    /// `position` is the place of the rule among those of its binding.
+    pub fn claims(&self, route: &Key, position: usize, written: &RouteRule) -> Vec<Claim> {
+        let named = named_policies(route, written);
+        let mut rivals = self.rivals(route, written, &named).into_iter();
         let mut claims = Vec::new();
         let winner = rivals.next();
         if let Some((aim, policy)) = winner {
             let name = &policy.meta.name;
             let terms = match aim {
                 Aim::Astray(section) => {
-                    let cause = format!("{} has no rule named {section:?}", binding.route);
+                    let cause = format!("{} has no rule named {section:?}", route);
                     Err(Problem::new(Reason::TargetNotFound, cause).cure("mend sectionName"))
                 }
                 Aim::Rule | Aim::Route => self.terms[name].clone(),
@@ -88,7 +96,7 @@ impl<'a> Logins<'a> {
             };
             // A route's policy that gives way to a rule's has not lost anything.
             let terms = match aim == best {
-                true => Err(conflict(&winner.meta.name, &binding.route)),
+                true => Err(conflict(&winner.meta.name, route)),
                 false => self.terms[name].clone(),
             };
             // A rule is never served under another policy than the one that it names.

@@ -3,6 +3,7 @@
 //! Classes hold Gateways, Gateways hold listeners and use a tunnel, and each parentRef of a route that
 //! names one of them is a [`Binding`]. What it returns borrows nothing from the snapshot.
 
+mod annotated;
 mod attachment;
 mod backend;
 mod binding;
@@ -22,6 +23,7 @@ mod remember;
 mod route;
 mod rule;
 mod stream;
+mod timing;
 mod tls_policy;
 mod tunnel;
 mod version;
@@ -29,12 +31,13 @@ mod version;
 use std::collections::BTreeSet;
 
 pub use attachment::Attachment;
-pub use binding::{Binding, Claim, route_kind};
+pub use binding::{Binding, route_kind};
 pub use class::Classes;
 pub use context::Reads;
 pub use gateway::{Departed, Gateway, Gateways, OptionalField, Stored};
 pub use listener::{Listener, ListenerId};
 pub use listener_set::ListenerSet;
+pub use login::Claim;
 pub use route::{Parent, Route, concerns_us};
 pub use tls_policy::{Ancestor, Demand, PolicyUse};
 pub use tunnel::TunnelGroup;
@@ -111,7 +114,8 @@ pub fn resolve(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Resol
         gateway.group = tunnel::index_of(&tunnels, gateway);
     }
     let mut policies = Policies::new(&cx);
-    let (routes, bindings) = route::resolve(&cx, &gateways, &exposure, &mut policies);
+    let (routes, mut bindings) = route::resolve(&cx, &gateways, &exposure, &mut policies);
+    stream::yield_to_older_routes(&mut bindings);
     let unjudged = gateway::unjudged(&cx, &gateways);
     let access_policies = snapshot.access_policies.iter().map(|(name, policy)| {
         let targets = policy

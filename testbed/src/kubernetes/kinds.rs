@@ -116,7 +116,7 @@ impl Kind {
 
     /// The object `namespace/name`, or `name` in the default namespace.
     pub fn path(&self, id: &str) -> String {
-        let (namespace, name) = crate::objects::split(id);
+        let (namespace, name) = split(id);
         if self.namespaced {
             format!(
                 "{}/namespaces/{namespace}/{}/{name}",
@@ -127,4 +127,9 @@ impl Kind {
             format!("{}/{name}", self.list_path())
         }
     }
+}
+
+/// A namespace and a name.
+pub(crate) fn split(id: &str) -> (&str, &str) {
+    id.split_once('/').unwrap_or(("default", id))
 }

@@ -196,7 +196,7 @@ impl ControlPlane {
             &path,
             Some(&json!({"spec": {"expirationSeconds": 86_400}})),
         );
-        let (namespace, name) = objects::split(id);
+        let (namespace, name) = super::kinds::split(id);
         self.write_kubeconfig(
             &format!("{namespace}.{name}"),
             objects::text(&issued["status"]["token"]),

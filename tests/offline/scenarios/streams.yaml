@@ -55,7 +55,7 @@ spec:
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
-metadata: {name: docs}
+metadata: {name: manual}
 spec:
   parentRefs: [{name: edge}]
   hostnames: ["git.example.com"]
@@ -86,5 +86,22 @@ metadata: {name: wild}
 spec:
   parentRefs: [{name: edge}]
   hostnames: ["*.example.org"]
+  rules:
+    - {filters: [{type: ExtensionRef, extensionRef: {group: tunnelgate.dev, kind: OriginSettings, name: ssh}}], backendRefs: [{name: box, port: 22}]}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: site, namespace: default}
+spec:
+  parentRefs: [{name: edge, namespace: default}]
+  hostnames: [site.example.com]
+  rules: [{matches: [{path: {value: /}}], backendRefs: [{name: web, port: 80}]}]
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: younger}
+spec:
+  parentRefs: [{name: edge}]
+  hostnames: ["site.example.com"]
   rules:
     - {filters: [{type: ExtensionRef, extensionRef: {group: tunnelgate.dev, kind: OriginSettings, name: ssh}}], backendRefs: [{name: box, port: 22}]}

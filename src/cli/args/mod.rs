@@ -1,14 +1,16 @@
 //! The commands and their flags.
 
+mod proxy;
+mod shared;
+
 use std::path::PathBuf;
 
 use clap::{Arg, ArgMatches, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
-use super::proxy::ProxyArgs;
+use self::shared::namespaced;
+pub use self::{proxy::ProxyArgs, shared::FileArgs};
 use crate::{
     api::Name,
-    files::OnError,
-    routing::Hostname,
     settings::{Reach, SETTINGS, Setting, Texts, variable},
 };
 
@@ -112,26 +114,6 @@ pub enum Format {
     Json,
 }
 
-#[derive(Args)]
-pub struct FileArgs {
-    /// A file, a folder, or - for standard input. Repeatable
-    #[arg(id = "files", short = 'f', long = "filename", value_name = "PATH")]
-    pub paths: Vec<PathBuf>,
-    /// Skip each file that cannot be read, and name it
-    #[arg(long, requires = "files")]
-    keep_going: bool,
-}
-
-impl FileArgs {
-    pub fn on_error(&self) -> OnError {
-        if self.keep_going {
-            OnError::KeepGoing
-        } else {
-            OnError::Stop
-        }
-    }
-}
-
 const CLASS_HELP: &str =
     "Treat this GatewayClass or IngressClass as ours, with default settings. Repeatable";
 
@@ -208,13 +190,6 @@ pub struct ImportArgs {
     pub gateway: Name,
     #[command(flatten)]
     pub cluster: ClusterArgs,
-}
-
-pub fn namespaced(text: &str) -> Result<Name, &'static str> {
-    let name = Name::of(text);
-    let is_valid =
-        Hostname::is_label(name.namespace()) && name.local().split('.').all(Hostname::is_label);
-    is_valid.then_some(name).ok_or("use NAMESPACE/NAME")
 }
 
 #[derive(Args)]

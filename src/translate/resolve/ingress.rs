@@ -1,12 +1,14 @@
 //! Restates an Ingress as the rules of HTTPRoutes: one [`Site`] for each of its hosts.
 
-mod annotated;
-
 use std::sync::Arc;
 
-pub use annotated::Annotated;
-
-use super::{binding::Binding, context::Context, rule::RuleResolver, tls_policy::Policies};
+use super::{
+    annotated::{self, Annotated},
+    binding::Binding,
+    context::Context,
+    rule::RuleResolver,
+    tls_policy::Policies,
+};
 use crate::{
     api::{
         Kind, Meta, OUR_GROUP, Object, Reference,

@@ -1,0 +1,97 @@
+//! The status of an AccessPolicy.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::{
+    claim::{Claim, fails},
+    facts::{Facts, not_yet},
+    route::programmed,
+    wanted::{Entry, Status},
+};
+use crate::{
+    api::{Key, Reference},
+    finding::{Condition, ConditionType, Problem, Reason},
+    lifecycle::access::Presence,
+    translate::{AccessReport, ParentState, RouteReport, Use},
+};
+
+pub type Routes<'a> = BTreeMap<&'a Key, &'a RouteReport>;
+
+pub fn status(policy: &AccessReport, facts: &[Facts<'_>], routes: &Routes<'_>) -> Status {
+    let entries = policy.ancestors.iter().map(|(key, usage)| Entry {
+        gateway: Arc::new(Reference::to(key.kind, &key.name)),
+        conditions: usage.as_ref().map(|usage| conditions(usage, facts, routes)),
+    });
+    Status::Entries(entries.collect())
+}
+
+fn conditions(usage: &Use, facts: &[Facts<'_>], routes: &Routes<'_>) -> Box<[Claim]> {
+    let refusal = usage.refusal.as_ref();
+    let mut conditions = vec![Claim::Is(Condition::unless(
+        ConditionType::Accepted,
+        refusal,
+        "The policy is valid",
+    ))];
+    if refusal.is_some() {
+        let cause = Problem::new(Reason::Invalid, "The policy is not accepted");
+        conditions.push(fails(ConditionType::Programmed, &cause));
+    } else if let Some(cause) = &usage.unserved {
+        conditions.push(fails(ConditionType::Programmed, cause));
+    } else if let Some(facts) = usage.tunnel.and_then(|index| facts.get(index)) {
+        conditions.push(login_programmed(usage, facts, routes));
+    }
+    conditions.into()
+}
+
+/// True once each application follows the policy, and Cloudflare has the rules that check its audience.
+fn login_programmed(usage: &Use, facts: &Facts<'_>, routes: &Routes<'_>) -> Claim {
+    const KIND: ConditionType = ConditionType::Programmed;
+    if let Some(waiting) = awaits_applications(usage, facts) {
+        return waiting;
+    }
+    let parents = usage
+        .routes
+        .iter()
+        .filter_map(|route| routes.get(route))
+        .flat_map(|route| &route.parents);
+    for parent in parents {
+        if let ParentState::Judged {
+            publication: Ok(own),
+            ..
+        } = &parent.state
+            && Some(own.tunnel) == usage.tunnel
+        {
+            match programmed(own, facts.view) {
+                Claim::Is(condition) if !condition.is_problem() => {}
+                other => return other,
+            }
+        }
+    }
+    Claim::Is(Condition::holds(
+        KIND,
+        "Cloudflare has the applications, and the rules that check their tokens",
+    ))
+}
+
+fn awaits_applications(usage: &Use, facts: &Facts<'_>) -> Option<Claim> {
+    const KIND: ConditionType = ConditionType::Programmed;
+    let (mut problems, mut is_lacking, mut is_unsettled) = (Vec::new(), false, false);
+    for (domain, is_guarding) in &usage.domains {
+        let state = facts.observed.application(domain);
+        problems.extend(state.and_then(|state| state.problem.clone()));
+        match state.map(|state| &state.presence) {
+            Some(Presence::InForce(_)) if *is_guarding => {}
+            None | Some(Presence::Unsettled) if *is_guarding => is_unsettled = true,
+            _ => is_lacking = true,
+        }
+    }
+    let waiting = || match Problem::merge(&problems) {
+        Some(problem) => Condition::reports(KIND, &problem),
+        None => not_yet(KIND, facts.view),
+    };
+    if is_lacking {
+        return Some(Claim::Is(waiting()));
+    }
+    // After a restart, what was in force is taken to be so until Cloudflare says otherwise.
+    is_unsettled.then(|| Claim::Presumed(waiting()))
+}

@@ -1,0 +1,50 @@
+//! What we can say of a condition, given that we may not know.
+
+use strum::IntoEnumIterator;
+
+use crate::finding::{Condition, ConditionType, Problem, Reason, Truth};
+
+/// What we can say of one condition. One of our types that is not claimed is removed.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Claim {
+    Is(Condition),
+    /// We do not know. A stored condition stands if it is about this generation; else this one is written.
+    Presumed(Condition),
+    /// We do not know. A stored condition stands whatever its age; else this one is written.
+    KeptOr(Condition),
+    /// We do not know. A stored condition stands, and none is added.
+    Kept(ConditionType),
+}
+
+pub fn claims(conditions: &[Condition]) -> Vec<Claim> {
+    conditions.iter().cloned().map(Claim::Is).collect()
+}
+
+pub fn fails(kind: ConditionType, problem: &Problem) -> Claim {
+    Claim::Is(Condition::reports(kind, problem))
+}
+
+pub fn pending(kind: ConditionType) -> Condition {
+    Condition {
+        kind,
+        status: Truth::False,
+        reason: Reason::Pending,
+        message: "Waiting for Cloudflare".into(),
+    }
+}
+
+/// Keeps every condition but `Accepted` and `Programmed`, which the caller speaks for.
+pub fn keep_the_rest() -> impl Iterator<Item = Claim> {
+    ConditionType::iter()
+        .filter(|kind| ![ConditionType::Accepted, ConditionType::Programmed].contains(kind))
+        .map(Claim::Kept)
+}
+
+pub fn pending_acceptance(cause: &Problem) -> Claim {
+    Claim::KeptOr(Condition {
+        kind: ConditionType::Accepted,
+        status: Truth::Unknown,
+        reason: Reason::Pending,
+        message: cause.to_string().into(),
+    })
+}

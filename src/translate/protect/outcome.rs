@@ -1,0 +1,40 @@
+//! The applications that should exist, and what has become of each policy.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use crate::{
+    access::{Domain, Terms},
+    api::{Key, Name},
+    finding::Problem,
+};
+
+#[derive(Default)]
+pub struct Protection {
+    pub applications: BTreeMap<Domain, Application>,
+    /// By AccessPolicy, and then by Gateway.
+    pub uses: BTreeMap<Name, BTreeMap<Name, Use>>,
+}
+
+/// An application that should exist.
+pub struct Application {
+    pub terms: Arc<Terms>,
+    /// The index of each tunnel that serves it, with the uid of the Gateway.
+    pub hosts: BTreeSet<(usize, Arc<str>)>,
+    /// Only Exact matches need it, so other rules get the requests below it.
+    pub is_for_exact_paths: bool,
+}
+
+/// What has become of a policy on one Gateway.
+#[derive(Default)]
+pub struct Use {
+    pub tunnel: Option<usize>,
+    pub refusal: Option<Problem>,
+    /// Why a target is not ours to protect.
+    pub unserved: Option<Problem>,
+    pub routes: BTreeSet<Key>,
+    /// Each with whether the rules are guarded by it yet.
+    pub domains: BTreeMap<Domain, bool>,
+}
