@@ -19,6 +19,7 @@ mod proxy;
 mod retry;
 mod routing;
 mod settings;
+mod signals;
 mod snapshot;
 mod status;
 mod sync;

@@ -320,7 +320,9 @@ impl View {
                 Ok(found) => memory
                     .provisioned
                     .extend(found.map(|id| (name.clone(), id))),
-                Err(why) => drop(failures.insert(tunnel.key.clone(), why)),
+                Err(why) => {
+                    failures.insert(tunnel.key.clone(), why);
+                }
             }
         }
         if !memory.provisioned.is_empty() {

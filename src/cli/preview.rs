@@ -60,7 +60,9 @@ impl Preview {
                     snapshot.insert(key.kind, RawObject::deserialize(&**manifest)?);
                     generated.push(manifest.clone());
                 }
-                Action::Delete => drop(snapshot.remove(key)),
+                Action::Delete => {
+                    snapshot.remove(key);
+                }
             }
         }
         if !translation.exposure.actions.is_empty() {

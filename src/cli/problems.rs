@@ -40,7 +40,9 @@ pub fn find(preview: &Preview, mut degraded: impl FnMut(String)) -> Vec<String> 
         let Some(about) = about(&key) else { continue };
         let (faults, degradations) = lines(&about, &status);
         degradations.into_iter().for_each(&mut degraded);
-        judged.extend((!faults.is_empty()).then_some(key));
+        if !faults.is_empty() {
+            judged.insert(key);
+        }
         problems.extend(faults);
     }
     for (key, place) in manifests

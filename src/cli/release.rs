@@ -33,29 +33,48 @@ struct Removal {
 
 pub async fn run(args: &ReleaseArgs, settings: &Settings) -> anyhow::Result<Report> {
     let client = live::connect(&args.cluster).await?;
-    let (snapshot, failures) = live::list(
-        &client,
-        &[
-            Kind::GatewayClass,
-            Kind::Gateway,
-            Kind::Service,
-            Kind::HttpRoute,
-        ],
-    )
-    .await;
+    let kinds = [
+        Kind::GatewayClass,
+        Kind::Gateway,
+        Kind::Service,
+        Kind::HttpRoute,
+    ];
+    let (snapshot, failures) = live::list(&client, &kinds).await;
     if let Some((kind, error)) = failures.iter().find(|(_, error)| error.code != 404) {
         return Err(live::unlisted(*kind, error));
     }
-    let (ours, mut removals) = (
-        ours(&snapshot, &settings.for_preview(client.default_namespace())),
-        Vec::new(),
-    );
-    for (name, gateway) in snapshot
-        .gateways
-        .iter()
-        .filter(|(_, it)| it.meta.has_finalizer(GATEWAY_FINALIZER))
-    {
-        if !ours.contains(&(Key::new(Kind::Gateway, name), GATEWAY_FINALIZER)) {
+    let ours = ours(&snapshot, &settings.for_preview(client.default_namespace()));
+    note_other_installations(&snapshot, &ours);
+
+    let mut removals = Vec::new();
+    for (key, finalizer) in ours {
+        let error = match remove(&client, &key, finalizer).await {
+            Ok(()) => None,
+            Err(error) if error.code == 403 => Some(format!(
+                "{error}; run this as a user who may patch {}",
+                key.kind.plural()
+            )),
+            Err(error) => Some(format!("{error}; run this again")),
+        };
+        removals.push(Removal {
+            kind: key.kind.name(),
+            name: key.name.to_string(),
+            finalizer,
+            error,
+        });
+    }
+    let mut report = match args.cluster.output {
+        Format::Json => Report::json(&json!({"finalizers": removals}))?,
+        Format::Text => text(&removals),
+    };
+    report.is_negative = removals.iter().any(|removal| removal.error.is_some());
+    Ok(report)
+}
+
+fn note_other_installations(snapshot: &Snapshot, ours: &[(Key, &str)]) {
+    for (name, gateway) in &snapshot.gateways {
+        let is_ours = ours.contains(&(Key::new(Kind::Gateway, name), GATEWAY_FINALIZER));
+        if gateway.meta.has_finalizer(GATEWAY_FINALIZER) && !is_ours {
             let class = &gateway.spec.gateway_class_name;
             let note = format!(
                 "Gateway {name} keeps {GATEWAY_FINALIZER}, as its class {class} is not this installation's; \
@@ -64,58 +83,24 @@ pub async fn run(args: &ReleaseArgs, settings: &Settings) -> anyhow::Result<Repo
             output::aside(CAUTION, "note", note);
         }
     }
-    for (key, finalizer) in ours {
-        let error = remove(&client, &key, finalizer)
-            .await
-            .err()
-            .map(|error| match error.code {
-                403 => format!(
-                    "{error}; run this as a user who may patch {}",
-                    key.kind.plural()
-                ),
-                _ => format!("{error}; run this again"),
-            });
-        removals.push(Removal {
-            kind: key.kind.name(),
-            name: key.name.to_string(),
-            finalizer,
-            error,
-        });
-    }
+}
+
+fn text(removals: &[Removal]) -> Report {
+    let row = |removal: &Removal| {
+        let (style, word, detail) = match &removal.error {
+            Some(error) => (BAD, "FAILED", error.as_str()),
+            None => (GOOD, "released", removal.finalizer),
+        };
+        let object = format!("{} {}", removal.kind, removal.name);
+        (style, [word.to_owned(), object, detail.to_owned()])
+    };
     let mut report = Report::default();
-    match args.cluster.output {
-        Format::Json => report = Report::json(&json!({"finalizers": removals}))?,
-        Format::Text if removals.is_empty() => {
-            report.line(PLAIN, "No object has a finalizer of ours.")
-        }
-        Format::Text => report.table(
-            0,
-            removals.iter().map(
-                |Removal {
-                     kind,
-                     name,
-                     finalizer,
-                     error,
-                 }| {
-                    let (style, word) = if error.is_some() {
-                        (BAD, "FAILED")
-                    } else {
-                        (GOOD, "released")
-                    };
-                    (
-                        style,
-                        [
-                            word.to_owned(),
-                            format!("{kind} {name}"),
-                            error.as_deref().unwrap_or(finalizer).to_owned(),
-                        ],
-                    )
-                },
-            ),
-        ),
+    if removals.is_empty() {
+        report.line(PLAIN, "No object has a finalizer of ours.");
+    } else {
+        report.table(0, removals.iter().map(row));
     }
-    report.is_negative = removals.iter().any(|removal| removal.error.is_some());
-    Ok(report)
+    report
 }
 
 /// Other controllers, and other installations of this one, use the same finalizer names.

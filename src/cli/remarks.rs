@@ -9,6 +9,7 @@ use super::{
 use crate::{
     api::{EXPOSE_PREFIX, GATEWAY_GROUP, Key, Kind, Name, Reference},
     files::{Remark, Topic},
+    snapshot::Snapshot,
 };
 
 /// Of one topic. Skipped files are all named.
@@ -80,80 +81,79 @@ pub fn find(preview: &Preview) -> Vec<Remark> {
 }
 
 /// An object's references to a class or a parent that is not there. Each may be misspelt.
-fn dangling(
-    Preview {
-        manifests, options, ..
-    }: &Preview,
-    key: &Key,
-) -> Vec<Remark> {
-    let snapshot = &manifests.snapshot;
-    let absent = |named: Key| {
-        let text = format!("{key} names {named}, which is not in the input");
-        snapshot
-            .get(&named)
-            .is_none()
-            .then(|| Topic::Absent(named).says(text))
+fn dangling(preview: &Preview, key: &Key) -> Vec<Remark> {
+    let snapshot = &preview.manifests.snapshot;
+    let remark = match key.kind {
+        Kind::HttpRoute | Kind::GrpcRoute => return absent_parents(snapshot, key),
+        Kind::Gateway => snapshot.gateways.get(&key.name).and_then(|gateway| {
+            let class = Name::of(&gateway.spec.gateway_class_name);
+            absent(snapshot, key, Key::new(Kind::GatewayClass, &class))
+        }),
+        Kind::ListenerSet => snapshot
+            .listener_sets
+            .get(&key.name)
+            .and_then(|set| absent_parent(snapshot, key, &set.spec.parent_ref)),
+        Kind::Ingress => absent_ingress_class(snapshot, key, &preview.options.controller),
+        _ => None,
     };
-    let absent_parent = |parent: &Reference| match [Kind::Gateway, Kind::ListenerSet]
-        .into_iter()
-        .find(|kind| parent.is(*kind))
-    {
-        Some(kind) => absent(Key::new(kind, &parent.target(key.name.namespace()))),
-        None if parent
-            .group
-            .as_deref()
-            .is_none_or(|group| group == GATEWAY_GROUP) =>
-        {
-            Some(Topic::NoParent.says(format!(
-                "{key} names a parent of the unknown kind {}",
-                parent.describe_kind()
-            )))
-        }
-        None => None,
-    };
-    match key.kind {
-        Kind::Gateway => {
-            let class = snapshot
-                .gateways
-                .get(&key.name)
-                .map(|it| Name::of(&it.spec.gateway_class_name));
-            Vec::from_iter(class.and_then(|class| absent(Key::new(Kind::GatewayClass, &class))))
-        }
-        Kind::ListenerSet => Vec::from_iter(
-            snapshot
-                .listener_sets
-                .get(&key.name)
-                .and_then(|set| absent_parent(&set.spec.parent_ref)),
-        ),
-        Kind::HttpRoute | Kind::GrpcRoute => {
-            match snapshot.route(key).map(|route| &*route.spec.parent_refs) {
-                Some([]) | None => vec![Topic::NoParent.says(format!("{key} has no parentRefs"))],
-                Some(parents) => parents
-                    .iter()
-                    .filter_map(|parent| absent_parent(parent))
-                    .collect(),
-            }
-        }
-        Kind::Ingress => {
-            let ingress = snapshot
-                .ingresses
-                .get(&key.name)
-                .filter(|it| snapshot.class_of(it).is_none());
-            let expects_ours = snapshot
-                .ingress_classes
-                .values()
-                .any(|it| it.spec.controller == options.controller);
-            let remark = ingress.and_then(|ingress| match ingress.class_name() {
-                _ if !expects_ours => Some(Topic::ForeignIngress.says(format!(
-                    "{key} has no IngressClass in the input; try one with --class"
-                ))),
-                Some(class) => absent(Key::new(Kind::IngressClass, &Name::of(class))),
-                None => Some(Topic::NoParent.says(format!(
-                    "{key} names no class, and no single IngressClass is the default"
-                ))),
-            });
-            Vec::from_iter(remark)
-        }
-        _ => Vec::new(),
+    Vec::from_iter(remark)
+}
+
+fn absent_parents(snapshot: &Snapshot, route: &Key) -> Vec<Remark> {
+    match snapshot.route(route).map(|route| &*route.spec.parent_refs) {
+        Some([]) | None => vec![Topic::NoParent.says(format!("{route} has no parentRefs"))],
+        Some(parents) => parents
+            .iter()
+            .filter_map(|parent| absent_parent(snapshot, route, parent))
+            .collect(),
     }
+}
+
+/// A parent of another group, such as a mesh's Service, is not ours to miss.
+fn absent_parent(snapshot: &Snapshot, key: &Key, parent: &Reference) -> Option<Remark> {
+    for kind in [Kind::Gateway, Kind::ListenerSet] {
+        if parent.is(kind) {
+            return absent(
+                snapshot,
+                key,
+                Key::new(kind, &parent.target(key.name.namespace())),
+            );
+        }
+    }
+    let is_gateway_api = parent
+        .group
+        .as_deref()
+        .is_none_or(|group| group == GATEWAY_GROUP);
+    let kind = parent.describe_kind();
+    is_gateway_api
+        .then(|| Topic::NoParent.says(format!("{key} names a parent of the unknown kind {kind}")))
+}
+
+fn absent_ingress_class(snapshot: &Snapshot, key: &Key, controller: &str) -> Option<Remark> {
+    let ingress = snapshot.ingresses.get(&key.name)?;
+    if snapshot.class_of(ingress).is_some() {
+        return None;
+    }
+    let mut classes = snapshot.ingress_classes.values();
+    if !classes.any(|class| class.spec.controller == controller) {
+        let text = format!("{key} has no IngressClass in the input; try one with --class");
+        return Some(Topic::ForeignIngress.says(text));
+    }
+    let Some(class) = ingress.class_name() else {
+        let text = format!("{key} names no class, and no single IngressClass is the default");
+        return Some(Topic::NoParent.says(text));
+    };
+    absent(
+        snapshot,
+        key,
+        Key::new(Kind::IngressClass, &Name::of(class)),
+    )
+}
+
+fn absent(snapshot: &Snapshot, key: &Key, named: Key) -> Option<Remark> {
+    if snapshot.get(&named).is_some() {
+        return None;
+    }
+    let text = format!("{key} names {named}, which is not in the input");
+    Some(Topic::Absent(named).says(text))
 }

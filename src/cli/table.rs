@@ -232,8 +232,12 @@ fn origin(origin: &Origin) -> String {
         Port::Number(number) => format!("{scheme}://{}:{number}", origin.host),
         Port::Named(name) => format!("{scheme}://{}, each pod's port for {name:?}", origin.host),
     }];
-    parts.extend(origin.needs_http2.then(|| "HTTP/2".to_owned()));
-    parts.extend(origin.is_headless.then(|| "headless".to_owned()));
+    if origin.needs_http2 {
+        parts.push("HTTP/2".to_owned());
+    }
+    if origin.is_headless {
+        parts.push("headless".to_owned());
+    }
     if let Some(verification) = &origin.verification {
         parts.push(format!("verified as {}", verification.hostname));
         let alt_names = verification.alt_names.iter();

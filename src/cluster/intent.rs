@@ -93,81 +93,97 @@ impl Intent {
         live: Option<&AnyObject>,
         controller: &str,
     ) -> Option<Write> {
-        let (objects, name) = (
-            request::collection(resource, key.name.namespace()),
-            key.name.local(),
-        );
-        let write = |verb, call| {
-            Some(Write {
-                verb,
-                call,
-                transitions: Vec::new(),
-            })
-        };
-        if self
-            .basis
-            .as_ref()
-            .map(|(uid, generation)| (&**uid, *generation))
-            != live.map(|it| (it.meta.uid.as_str(), it.meta.generation))
-        {
+        if !self.is_based_on(live) {
             return None;
         }
+        let objects = request::collection(resource, key.name.namespace());
         if let Some(Action::Apply(manifest)) = &self.action {
-            let mut manifest = Value::clone(manifest);
-            // Users can have objects under these names. No stored object has version 1, so that can only create.
-            if matches!(key.kind, Kind::HttpRoute | Kind::ReferenceGrant) {
-                manifest["metadata"]["resourceVersion"] =
-                    live.map_or("1", |live| &live.resource_version).into();
-            }
-            return write(
-                Verb::Apply,
-                objects.patch(
-                    name,
-                    &request::patch_params().force(),
-                    &Patch::Apply(manifest),
-                ),
-            );
+            return Some(Write::apply(&objects, key, manifest, live));
         }
         let live = live?;
-        let (meta, version) = (&live.meta, live.resource_version.as_str());
-        if self.action == Some(Action::Delete) && !meta.deleting {
-            let same_object = Preconditions {
-                uid: Some(meta.uid.clone()),
-                resource_version: None,
-            };
-            return write(
-                Verb::Delete,
-                objects.delete(name, &DeleteParams::background().preconditions(same_object)),
-            );
+        if self.action == Some(Action::Delete) && !live.meta.deleting {
+            return Some(Write::delete(&objects, live));
         }
-        if let Some(call) = self
-            .finalizer
-            .as_ref()
-            .and_then(|finalizer| finalizer.call(key, version, meta))
+        if let Some(finalizer) = &self.finalizer
+            && let Some(call) = finalizer.call(key, &live.resource_version, &live.meta)
         {
-            return write(Verb::Finalize, call);
+            return Some(Write {
+                verb: Verb::Finalize,
+                call,
+                transitions: Vec::new(),
+            });
         }
+        Write::status(&objects, key, self.status.as_ref()?, live, controller)
+    }
+
+    fn is_based_on(&self, live: Option<&AnyObject>) -> bool {
+        let basis = self
+            .basis
+            .as_ref()
+            .map(|(uid, generation)| (&**uid, *generation));
+        basis == live.map(|it| (it.meta.uid.as_str(), it.meta.generation))
+    }
+}
+
+impl Write {
+    fn apply(
+        objects: &kube::core::Request,
+        key: &Key,
+        manifest: &Value,
+        live: Option<&AnyObject>,
+    ) -> Self {
+        let mut manifest = manifest.clone();
+        // Users can have objects under these names. No stored object has version 1, so that can only create.
+        if matches!(key.kind, Kind::HttpRoute | Kind::ReferenceGrant) {
+            manifest["metadata"]["resourceVersion"] =
+                live.map_or("1", |live| &live.resource_version).into();
+        }
+        let params = request::patch_params().force();
+        Self {
+            verb: Verb::Apply,
+            call: objects.patch(key.name.local(), &params, &Patch::Apply(manifest)),
+            transitions: Vec::new(),
+        }
+    }
+
+    fn delete(objects: &kube::core::Request, live: &AnyObject) -> Self {
+        let same_object = Preconditions {
+            uid: Some(live.meta.uid.clone()),
+            resource_version: None,
+        };
+        let params = DeleteParams::background().preconditions(same_object);
+        Self {
+            verb: Verb::Delete,
+            call: objects.delete(live.meta.name.local(), &params),
+            transitions: Vec::new(),
+        }
+    }
+
+    /// `None` if the stored status is true already.
+    fn status(
+        objects: &kube::core::Request,
+        key: &Key,
+        status: &Status,
+        live: &AnyObject,
+        controller: &str,
+    ) -> Option<Self> {
         let stamp = Stamp {
-            generation: meta.generation,
+            generation: live.meta.generation,
             now: Some(Timestamp::now()),
         };
-        let merged = status::merge(
-            key,
-            self.status.as_ref()?,
-            &live.status(),
-            controller,
-            stamp,
+        let merged = status::merge(key, status, &live.status(), controller, stamp);
+        if merged.fields.is_empty() {
+            return None;
+        }
+        let patch = Patch::Merge(
+            json!({"metadata": {"resourceVersion": live.resource_version}, "status": merged.fields}),
         );
-        (!merged.fields.is_empty()).then(|| {
-            let patch = Patch::Merge(
-                json!({"metadata": {"resourceVersion": version}, "status": merged.fields}),
-            );
-            let call = objects.patch_subresource("status", name, &request::patch_params(), &patch);
-            Write {
-                verb: Verb::Status,
-                call,
-                transitions: merged.transitions,
-            }
+        let call =
+            objects.patch_subresource("status", key.name.local(), &request::patch_params(), &patch);
+        Some(Self {
+            verb: Verb::Status,
+            call,
+            transitions: merged.transitions,
         })
     }
 }

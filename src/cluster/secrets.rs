@@ -126,8 +126,12 @@ impl Secrets {
         let is_news = answer.is_ok() || !contents.contains_key(&name);
         entry.read = None;
         match answer {
-            Ok(Some(content)) => drop(contents.insert(name.clone(), Ok(content))),
-            Ok(None) => drop(contents.remove(&name)),
+            Ok(Some(content)) => {
+                contents.insert(name.clone(), Ok(content));
+            }
+            Ok(None) => {
+                contents.remove(&name);
+            }
             Err(why) => {
                 if entry.retry.is_none() {
                     tracing::warn!(secret = %name, "cannot read a Secret: {why}");

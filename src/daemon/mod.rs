@@ -11,7 +11,7 @@ mod term;
 use std::{panic, process, sync::Arc, time::Duration};
 
 use tokio::{
-    signal::unix::{SignalKind, signal},
+    self,
     sync::{Notify, watch},
 };
 use tokio_util::sync::CancellationToken;
@@ -22,6 +22,7 @@ use crate::{
     cluster::{self, events::Recorder, lease::Elector},
     leadership::Tenure,
     settings::Settings,
+    signals::Signals,
     sync::Shared,
     telemetry::{Health, Metrics, server},
 };
@@ -30,16 +31,8 @@ use crate::{
 const EVENT_GRACE: Duration = Duration::from_secs(1);
 
 pub async fn run(settings: Settings) -> anyhow::Result<()> {
-    // A task that died alone would leave its tunnel unsynced behind a healthy probe.
-    let report = panic::take_hook();
-    panic::set_hook(Box::new(move |info| {
-        report(info);
-        process::abort();
-    }));
-    let (mut terminate, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-    );
+    abort_on_panic();
+    let mut signals = Signals::new()?;
     let (health, metrics) = (Arc::new(Health::default()), Arc::new(Metrics::default()));
     let client = cluster::connect(None, None).await?;
     let options = settings.for_cluster(client.default_namespace());
@@ -90,8 +83,7 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
     let mut controller = Controller::new(client, &settings, options, shared, recorder);
     tokio::select! {
         () = controller.run(&health, &current) => {}
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
+        () = signals.next() => {}
     }
 
     tracing::info!("shutting down");
@@ -102,4 +94,13 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
         election.await?.resign(is_settled).await;
     }
     Ok(())
+}
+
+/// A task that died alone would leave its tunnel unsynced behind a healthy probe.
+fn abort_on_panic() {
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        report(info);
+        process::abort();
+    }));
 }

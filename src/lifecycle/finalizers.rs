@@ -37,9 +37,7 @@ pub fn decide<'a>(
         let (name, old) = (&gateway.name, gateway.stored.tunnel.as_ref());
         match (&gateway.state, observed.tunnel_of(gateway)) {
             (GatewayState::Leaving, Some(view)) => {
-                steps
-                    .warnings
-                    .extend(why_the_tunnel_stays(view).map(|problem| (name, problem)));
+                warn(steps, name, why_the_tunnel_stays(view));
                 leaving.push((name, &gateway.uid, cleanup(observed, view, moves, gateway)));
             }
             (GatewayState::Leaving, None) => {
@@ -50,56 +48,57 @@ pub fn decide<'a>(
                 let was_taken = gateway.is_finalized
                     && !gateway.is_marked
                     && history.marked.contains(&gateway.uid);
-                steps.hold.extend((!was_taken).then_some(name));
-                let old = old.filter(|_| view.tunnel.key.id().is_some());
-                steps
-                    .warnings
-                    .extend(tunnel_left(observed, old).map(|problem| (name, problem)));
+                if !was_taken {
+                    steps.hold.push(name);
+                }
+                if view.tunnel.key.id().is_some() {
+                    warn(steps, name, tunnel_left(observed, old));
+                }
             }
             _ => {}
         }
     }
-    for Departed {
-        name,
-        uid,
-        address,
-        is_marked,
-    } in &observed.translation.departed
-    {
-        if *is_marked {
-            steps
-                .warnings
-                .extend(tunnel_left(observed, address.as_ref()).map(|problem| (name, problem)));
+    for departed in &observed.translation.departed {
+        let Departed { name, uid, .. } = departed;
+        if departed.is_marked {
+            warn(
+                steps,
+                name,
+                tunnel_left(observed, departed.address.as_ref()),
+            );
             steps.release.push(name);
         } else {
-            leaving.push((
-                name,
-                uid,
-                Cleanup::Waits("whatever was made for it under an earlier class".to_owned()),
-            ));
+            let left = "whatever was made for it under an earlier class".to_owned();
+            leaving.push((name, uid, Cleanup::Waits(left)));
         }
     }
-
     for (name, uid, cleanup) in leaving {
+        let mut is_overdue = || {
+            history.timers.has_run(
+                Timer::Cleanup(uid.clone()),
+                policy.cleanup_timeout,
+                observed.now,
+            )
+        };
         match cleanup {
             Cleanup::Done => steps.release.push(name),
-            Cleanup::Draining => {}
-            Cleanup::Waits(left) => {
-                if history.timers.has_run(
-                    Timer::Cleanup(uid.clone()),
-                    policy.cleanup_timeout,
-                    observed.now,
-                ) {
-                    let cause = format!(
-                        "Clean-up did not finish within CF_CLEANUP_TIMEOUT. Remove by hand: {left}"
-                    );
-                    steps
-                        .warnings
-                        .push((name, Problem::new(Reason::CleanupTimedOut, cause)));
-                    steps.release.push(name);
-                }
+            Cleanup::Waits(left) if is_overdue() => {
+                let cause = format!(
+                    "Clean-up did not finish within CF_CLEANUP_TIMEOUT. Remove by hand: {left}"
+                );
+                steps
+                    .warnings
+                    .push((name, Problem::new(Reason::CleanupTimedOut, cause)));
+                steps.release.push(name);
             }
+            Cleanup::Waits(_) | Cleanup::Draining => {}
         }
+    }
+}
+
+fn warn<'a>(steps: &mut Steps<'a>, gateway: &'a Name, problem: Option<Problem>) {
+    if let Some(problem) = problem {
+        steps.warnings.push((gateway, problem));
     }
 }
 

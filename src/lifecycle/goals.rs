@@ -37,57 +37,16 @@ pub fn assign(
     };
     let mut accounts = Accounts::default();
     for view in &observed.tunnels {
-        let credentials = view
-            .tunnel
-            .credentials
-            .as_ref()
-            .filter(|_| view.tunnel.hold.is_none() && !sidecars::is_stuck(view, history));
-        let assignment = credentials.map(|credentials| {
-            let goal = goals.in_use(view);
-            if let Some(sweeper) = goals
-                .sweeper(view)
-                .filter(|_| goal.wanted != Wanted::Untouched)
-            {
-                let account = accounts.goal(credentials);
-                account.sweepers.push(sweeper);
-                goals.add_names(view, account);
-            }
-            Assignment {
-                credentials: credentials.clone(),
-                goal: Arc::new(goal),
-            }
-        });
-        steps.tunnels.insert(view.tunnel.key.clone(), assignment);
+        steps.tunnels.insert(
+            view.tunnel.key.clone(),
+            goals.assign_in_use(view, &mut accounts),
+        );
     }
     for (id, known) in history.vacated(observed) {
-        let credentials = known
-            .credentials
-            .as_ref()
-            .filter(|_| !observed.translation.held.contains(id));
-        let assignment = credentials.map(|credentials| {
-            // The records of a Gateway that has gone to another controller stay.
-            let has_moved = observed
-                .translation
-                .gateways
-                .iter()
-                .any(|gateway| known.uids.contains(&gateway.uid));
-            if let Some(zones) = known.zones.clone().filter(|_| has_moved) {
-                let unmanaged = known.desired.unmanaged.clone();
-                let sweeper = Sweeper {
-                    tunnel: Some(id.clone()),
-                    gateways: Vec::new(),
-                    leaving: Vec::new(),
-                    zones,
-                    unmanaged,
-                };
-                accounts.goal(credentials).sweepers.push(sweeper);
-            }
-            Assignment {
-                credentials: credentials.clone(),
-                goal: Arc::new(goals.vacated(id, known)),
-            }
-        });
-        steps.tunnels.insert(TunnelKey::Id(id.clone()), assignment);
+        steps.tunnels.insert(
+            TunnelKey::Id(id.clone()),
+            goals.assign_vacated(id, known, &mut accounts),
+        );
     }
 
     let peers = Arc::new(goals.peers());
@@ -142,6 +101,61 @@ struct Goals<'a> {
 }
 
 impl Goals<'_> {
+    /// `None` leaves the tunnel as it is.
+    fn assign_in_use(
+        &self,
+        view: &TunnelView<'_>,
+        accounts: &mut Accounts,
+    ) -> Option<Assignment<tunnel::Goal>> {
+        if view.tunnel.hold.is_some() || sidecars::is_stuck(view, self.history) {
+            return None;
+        }
+        let credentials = view.tunnel.credentials.as_ref()?;
+        let goal = self.in_use(view);
+        if goal.wanted != Wanted::Untouched
+            && let Some(sweeper) = self.sweeper(view)
+        {
+            let account = accounts.goal(credentials);
+            account.sweepers.push(sweeper);
+            self.add_names(view, account);
+        }
+        Some(Assignment {
+            credentials: credentials.clone(),
+            goal: Arc::new(goal),
+        })
+    }
+
+    fn assign_vacated(
+        &self,
+        id: &TunnelId,
+        known: &Known,
+        accounts: &mut Accounts,
+    ) -> Option<Assignment<tunnel::Goal>> {
+        let translation = self.observed.translation;
+        if translation.held.contains(id) {
+            return None;
+        }
+        let credentials = known.credentials.as_ref()?;
+        // The records of a Gateway that has gone to another controller stay.
+        let has_moved = translation
+            .gateways
+            .iter()
+            .any(|gateway| known.uids.contains(&gateway.uid));
+        if has_moved && let Some(zones) = &known.zones {
+            accounts.goal(credentials).sweepers.push(Sweeper {
+                tunnel: Some(id.clone()),
+                gateways: Vec::new(),
+                leaving: Vec::new(),
+                zones: zones.clone(),
+                unmanaged: known.desired.unmanaged.clone(),
+            });
+        }
+        Some(Assignment {
+            credentials: credentials.clone(),
+            goal: Arc::new(self.vacated(id, known)),
+        })
+    }
+
     fn in_use(&self, view: &TunnelView<'_>) -> tunnel::Goal {
         let tunnel = view.tunnel;
         tunnel::Goal {

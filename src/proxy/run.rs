@@ -1,14 +1,13 @@
 //! The proxy's process. The main thread has the signals, the probes and the table. Each of the
 //! others serves requests, on a runtime of its own.
 
-use std::{future, io, net::SocketAddr, num::NonZeroUsize, sync::Arc, thread};
+use std::{future, net::SocketAddr, num::NonZeroUsize, sync::Arc, thread};
 
 use anyhow::Context;
 use arc_swap::ArcSwap;
 use futures::{StreamExt, stream::FuturesUnordered};
 use tokio::{
     net::TcpSocket,
-    signal::unix::{Signal, SignalKind, signal},
     sync::{Notify, oneshot},
 };
 use tokio_util::sync::CancellationToken;
@@ -22,7 +21,10 @@ use super::{
     source::Source,
     upstream,
 };
-use crate::routing::{Matcher, Table};
+use crate::{
+    routing::{Matcher, Table},
+    signals::Signals,
+};
 
 /// A container with no CPU limit sees all of its node's cores, and each thread has its own pools.
 const MOST_DEFAULT_THREADS: usize = 8;
@@ -163,25 +165,4 @@ fn listen(endpoint: &str, address: SocketAddr) -> anyhow::Result<std::net::TcpLi
     let listener = bind().with_context(|| format!("cannot listen on {address}"))?;
     tracing::info!(endpoint, address = %listener.local_addr()?, "listening");
     Ok(listener)
-}
-
-struct Signals {
-    terminate: Signal,
-    interrupt: Signal,
-}
-
-impl Signals {
-    fn new() -> io::Result<Self> {
-        Ok(Self {
-            terminate: signal(SignalKind::terminate())?,
-            interrupt: signal(SignalKind::interrupt())?,
-        })
-    }
-
-    async fn next(&mut self) {
-        tokio::select! {
-            _ = self.terminate.recv() => {}
-            _ = self.interrupt.recv() => {}
-        }
-    }
 }

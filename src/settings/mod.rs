@@ -83,8 +83,12 @@ impl Settings {
         );
         let mut settings = Self::parse(&Reader(layers.extract()?))?;
         let given = &mut settings.given_admin_addresses;
-        given.extend(has_health_addr.then(|| settings.health_addr.clone()));
-        given.extend(has_metrics_addr.then(|| settings.metrics_addr.clone()));
+        if has_health_addr {
+            given.push(settings.health_addr.clone());
+        }
+        if has_metrics_addr {
+            given.push(settings.metrics_addr.clone());
+        }
         given.dedup();
         Ok(settings)
     }

@@ -65,7 +65,9 @@ pub fn merge(
             }
             Claim::Is(new) | Claim::Presumed(new) | Claim::KeptOr(new) => new,
         };
-        transitions.extend(is_news(old, new).then(|| new.clone()));
+        if is_news(old, new) {
+            transitions.push(new.clone());
+        }
         let value = stamped(new, old, stamp);
         match position.and_then(|at| list.get_mut(at)) {
             Some(slot) => *slot = value,

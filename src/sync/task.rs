@@ -200,7 +200,9 @@ impl<M: Machine> Task<M> {
         };
         let Some(call) = call else { return };
         match self.machine.perform(&self.session, goal, call).await {
-            Ok(Effect::Changed) => drop(self.troubles.keep(|other| *other != concern)),
+            Ok(Effect::Changed) => {
+                self.troubles.keep(|other| *other != concern);
+            }
             Ok(Effect::Learned) => {}
             Err(setback) => self.troubles.suffer(concern, setback),
         }

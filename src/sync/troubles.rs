@@ -54,7 +54,9 @@ impl<C: Clone + Ord> Troubles<C> {
                 tracing::warn!(reason = %problem.reason, "{problem}");
                 self.problems.insert(concern, problem);
             }
-            Setback::Expected(problem) => drop(self.problems.insert(concern, problem)),
+            Setback::Expected(problem) => {
+                self.problems.insert(concern, problem);
+            }
             Setback::Failed(_) | Setback::Silent => {}
         }
     }

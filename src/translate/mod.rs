@@ -111,31 +111,8 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
     let routes = report::routes(resolved.routes, served);
     let mut exposure = resolved.exposure;
     report::repeat_refusals_on_services(&routes, &mut exposure);
-    let tunnels = resolved
-        .tunnels
-        .into_iter()
-        .zip(lowered)
-        .zip(dns.goals)
-        .map(|((group, lowered), dns)| {
-            let mut tunnel = group.tunnel;
-            let desired = Arc::make_mut(&mut tunnel.desired);
-            desired.rules = lowered.rules;
-            desired.claimed = lowered.claimed;
-            desired.awaits_proxy = lowered.awaits_proxy;
-            tunnel.needs_proxy = lowered.needs_proxy;
-            if lowered.needs_proxy {
-                desired.proxied_hostnames = lowered.table.served_hostnames().cloned().collect();
-            }
-            if lowered.awaits_proxy {
-                desired.awaited_paths = lower::awaited_paths(&lowered.table);
-            }
-            tunnel.dns = dns;
-            tunnel.table = Arc::new(lowered.table);
-            if let Some(connector) = &mut tunnel.connector {
-                connector.carries_grpc = lowered.carries_grpc;
-            }
-            tunnel
-        });
+    let tunnels = resolved.tunnels.into_iter().zip(lowered).zip(dns.goals);
+    let tunnels = tunnels.map(|((group, fitted), dns)| complete(group.tunnel, fitted, dns));
     Translation {
         tunnels: tunnels.collect(),
         held: resolved.held,
@@ -160,4 +137,25 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
             ..resolved.memory
         },
     }
+}
+
+/// Gives a tunnel its rules, table and records.
+fn complete(mut tunnel: Tunnel, fitted: fit::Fitted, dns: Option<DnsGoal>) -> Tunnel {
+    let desired = Arc::make_mut(&mut tunnel.desired);
+    desired.rules = fitted.rules;
+    desired.claimed = fitted.claimed;
+    desired.awaits_proxy = fitted.awaits_proxy;
+    if fitted.needs_proxy {
+        desired.proxied_hostnames = fitted.table.served_hostnames().cloned().collect();
+    }
+    if fitted.awaits_proxy {
+        desired.awaited_paths = lower::awaited_paths(&fitted.table);
+    }
+    tunnel.needs_proxy = fitted.needs_proxy;
+    tunnel.dns = dns;
+    tunnel.table = Arc::new(fitted.table);
+    if let Some(connector) = &mut tunnel.connector {
+        connector.carries_grpc = fitted.carries_grpc;
+    }
+    tunnel
 }

@@ -30,6 +30,18 @@ struct Right {
 }
 
 impl Right {
+    /// Such as `gateways/status`, or `secrets in shop`.
+    fn object(&self) -> String {
+        let mut object = self.resource.to_string();
+        if !self.subresource.is_empty() {
+            object = format!("{object}/{}", self.subresource);
+        }
+        if !self.namespace.is_empty() {
+            object = format!("{object} in {}", self.namespace);
+        }
+        object
+    }
+
     /// Whether the daemon runs without it, as long as nothing uses what it is for.
     fn can_wait(&self, snapshot: &Snapshot, options: &Options, needs_proxy: bool) -> bool {
         let is_about = |kind: &Kind| (kind.group(), kind.plural()) == (self.group, self.resource);
@@ -69,25 +81,11 @@ pub async fn check(
     let needs_proxy = translation.tunnels.iter().any(|tunnel| tunnel.needs_proxy);
     let mut can_do_without = true;
     for (right, answer) in stream::iter(asks).buffered(8).collect::<Vec<_>>().await {
-        let Right {
-            namespace,
-            resource,
-            subresource,
-            verb,
-            ..
-        } = right;
-        let what = format!("{resource}/{subresource}");
-        let place = if namespace.is_empty() {
-            String::new()
-        } else {
-            format!(" in {namespace}")
-        };
         match answer {
             Ok(true) => {}
             Ok(false) => {
                 can_do_without &= right.can_wait(snapshot, options, needs_proxy);
-                let object = format!("{}{place}", what.trim_end_matches('/'));
-                denied.entry(object).or_default().push(verb);
+                denied.entry(right.object()).or_default().push(right.verb);
             }
             Err(error) => {
                 return Finding::new("RBAC", Verdict::Warning, format!("cannot ask: {error}"));
@@ -95,23 +93,24 @@ pub async fn check(
         }
     }
     let who = user.unwrap_or_else(|| "the kubeconfig's user (see --service-account)".to_owned());
-    match describe(denied) {
-        denied if denied.is_empty() => Finding::new(
-            "RBAC",
+    let denied = describe(denied);
+    let (verdict, finding) = if denied.is_empty() {
+        (
             Verdict::Ok,
-            format!("{who} has the rights that the daemon needs"),
-        ),
-        denied if can_do_without => Finding::new(
-            "RBAC",
+            "has the rights that the daemon needs".to_owned(),
+        )
+    } else if can_do_without {
+        (
             Verdict::Warning,
-            format!("{who} may not {denied}. Grant these before you use what needs them"),
-        ),
-        denied => Finding::new(
-            "RBAC",
+            format!("may not {denied}. Grant these before you use what needs them"),
+        )
+    } else {
+        (
             Verdict::Failed,
-            format!("{who} may not {denied}. Grant these, as the chart's roles do"),
-        ),
-    }
+            format!("may not {denied}. Grant these, as the chart's roles do"),
+        )
+    };
+    Finding::new("RBAC", verdict, format!("{who} {finding}"))
 }
 
 /// Every missing right, with the resources that lack the same verbs listed together.

@@ -256,68 +256,58 @@ fn text(explanation: &Explanation) -> Report {
         );
     }
     for answer in &explanation.answers {
-        let Answer {
-            tunnel,
-            gateways,
-            route,
-            rule,
-            proxy,
-            login,
-            client,
-            notes,
-            checks,
-        } = answer;
         let (style, headline) = answer.headline(&url);
         report.line(style.bold(), headline);
-        let route = route
-            .as_ref()
-            .map(|it| format!("{} {} rules[{}]", it.kind, it.name, it.rule));
-        let passage = match proxy {
-            Some(_) => "yes",
-            None => "no, cloudflared serves it alone",
-        };
-        let facts = [
-            ("route", route),
-            ("rule", Some(format!("{} {}", rule.hostname, rule.path))),
-            (
-                "settings",
-                rule.origin_request
-                    .fields()
-                    .map(|fields| serde_json::json!(fields).to_string()),
-            ),
-            ("proxy", Some(passage.to_owned())),
-            ("login", login.clone()),
-            ("client", client.clone()),
-        ];
-        let facts = facts
+        let facts = facts(answer)
             .into_iter()
-            .filter_map(|(label, text)| Some((label, text?)))
-            .chain(proxy.iter().flat_map(Handling::facts))
-            .chain([("tunnel", format!("{tunnel} ({})", gateways.join(", ")))])
             .map(|(label, text)| (PLAIN, [label.to_owned(), text]));
-        report.table(
-            2,
-            facts.chain(
-                notes
-                    .iter()
-                    .map(|note| (CAUTION, ["note".to_owned(), note.clone()])),
-            ),
-        );
-        if !checks.is_empty() {
+        let notes = answer
+            .notes
+            .iter()
+            .map(|note| (CAUTION, ["note".to_owned(), note.clone()]));
+        report.table(2, facts.chain(notes));
+        if !answer.checks.is_empty() {
             report.line(PLAIN, "");
-            report.table(2, checks.iter().map(Finding::row));
+            report.table(2, answer.checks.iter().map(Finding::row));
         }
     }
     if !explanation.near_misses.is_empty() {
         report.line(PLAIN, "");
         report.line(HEADING, "Near misses");
+        let misses = explanation.near_misses.iter();
         report.table(
             2,
-            explanation
-                .near_misses
-                .iter()
-                .map(|miss| (PLAIN, [miss.title(), miss.reason.clone()])),
+            misses.map(|miss| (PLAIN, [miss.title(), miss.reason.clone()])),
         );
     }
     report
+}
+
+/// The labelled lines under an answer's headline.
+fn facts(answer: &Answer) -> Vec<(&str, String)> {
+    let mut facts = Vec::new();
+    if let Some(route) = &answer.route {
+        facts.push((
+            "route",
+            format!("{} {} rules[{}]", route.kind, route.name, route.rule),
+        ));
+    }
+    let rule = &answer.rule;
+    facts.push(("rule", format!("{} {}", rule.hostname, rule.path)));
+    if let Some(fields) = rule.origin_request.fields() {
+        facts.push(("settings", serde_json::json!(fields).to_string()));
+    }
+    let passage = match answer.proxy {
+        Some(_) => "yes",
+        None => "no, cloudflared serves it alone",
+    };
+    facts.push(("proxy", passage.to_owned()));
+    facts.extend(answer.login.clone().map(|login| ("login", login)));
+    facts.extend(answer.client.clone().map(|client| ("client", client)));
+    facts.extend(answer.proxy.iter().flat_map(Handling::facts));
+    facts.push((
+        "tunnel",
+        format!("{} ({})", answer.tunnel, answer.gateways.join(", ")),
+    ));
+    facts
 }

@@ -177,9 +177,10 @@ impl<'a> Decision<'a> {
                     .is_some_and(|state| state.verdict.is_ok());
             let is_checked = is_in_order || listing.checked.contains_key(name);
             needs_listing |= !is_checked && want.readiness > Readiness::NoRule;
-            match plan.states.remove(name).filter(|_| is_checked) {
-                Some(state) => drop(self.records.insert((*name).clone(), state)),
-                None => self.note_failure(name, want, listing.refused.get(name).or(failure)),
+            if is_checked && let Some(state) = plan.states.remove(name) {
+                self.records.insert((*name).clone(), state);
+            } else {
+                self.note_failure(name, want, listing.refused.get(name).or(failure));
             }
         }
         let mut deletions = plan
@@ -192,16 +193,21 @@ impl<'a> Decision<'a> {
             self.unswept.push((zone, failure.or(refusal).cloned()));
         }
 
-        let list = || Call::ListRecords {
-            zone: zone.clone(),
-            is_in_use: !wanted.is_empty(),
-        };
+        let is_in_use = !wanted.is_empty();
         if needs_listing {
-            self.calls.push((Concern::Zone(zone.id.clone()), list()));
-            return;
+            let call = Call::ListRecords {
+                zone: zone.clone(),
+                is_in_use,
+            };
+            self.calls.push((Concern::Zone(zone.id.clone()), call));
+        } else {
+            self.make_edits(zone, listing, plan.edits, is_in_use);
         }
-        let (mut refused, others): (Vec<_>, Vec<_>) = plan
-            .edits
+    }
+
+    /// Names that Cloudflare has refused go apart, and take turns, so that they hold up no other.
+    fn make_edits(&mut self, zone: &Zone, listing: &Listing, edits: Vec<Edit>, is_in_use: bool) {
+        let (mut refused, others): (Vec<_>, Vec<_>) = edits
             .into_iter()
             .partition(|edit| listing.refused.contains_key(&edit.name));
         let last = refused
@@ -219,7 +225,13 @@ impl<'a> Decision<'a> {
                 Freshness::JustRead if !lacks_id => self
                     .calls
                     .push((concern, batch(zone, edits, listing.batch_size))),
-                _ => self.calls.push((concern, list())),
+                _ => self.calls.push((
+                    concern,
+                    Call::ListRecords {
+                        zone: zone.clone(),
+                        is_in_use,
+                    },
+                )),
             }
         }
     }

@@ -1,6 +1,6 @@
 //! From what is known of a tunnel and what is wanted of it, to the next steps.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, ops::ControlFlow, sync::Arc};
 
 use super::{
     adoption,
@@ -122,63 +122,14 @@ impl Decision<'_> {
     }
 
     fn sync_rules(&mut self, id: &TunnelId, remote: &Config) {
+        let Some(rules) = self.plan_rules(id, remote) else {
+            return;
+        };
         let (state, goal) = (self.state, self.goal);
-        let desired = &goal.desired;
-        let Moving {
-            hostnames,
-            mut kept,
-        } = moving::find(id, &remote.rules, goal);
-        let mut waiting = moving::awaiting_proxy(&remote.rules, desired);
-        waiting.retain(|rule| !kept.contains(rule));
-        kept.extend(waiting);
-        let foreign = unmanaged::size(remote, desired) + size(&kept);
-        self.steps.conclusions.push(Event::Planned {
-            moving: hostnames,
-            foreign,
-        });
-        // The rules were fitted around something else, and a resync is about to fit them anew.
-        // Likewise, no restart withdraws rules that point at the proxy.
-        let uses_proxy = state
-            .published
-            .as_ref()
-            .is_some_and(|published| published.uses_proxy);
-        if foreign != desired.foreign || (desired.awaits_proxy && uses_proxy) {
+        let is_same = !state.has_trial && unmanaged::is_same(remote, &rules);
+        if !self.is_adopted && self.adopt(id, remote, is_same).is_break() {
             return;
         }
-        let ours = moving::insert(
-            state.refusals.avoid(&desired.rules, &remote.rules),
-            &kept,
-            &remote.rules,
-        );
-        let rules = unmanaged::merge(&remote.rules, &ours, &desired.unmanaged);
-        let is_same = !state.has_trial && unmanaged::is_same(remote, &rules);
-        let just_read = state.freshness == Freshness::JustRead;
-
-        if !self.is_adopted {
-            let served = match &state.record_names {
-                _ if !adoption::needs_records(remote, desired, &goal.footprint) => {
-                    Cow::Borrowed(remote)
-                }
-                Some(names) => Cow::Owned(adoption::by_its_records(remote, names)),
-                None => return self.call(Call::ListRecords(id.clone())),
-            };
-            if let Some(obstacle) = adoption::obstacle(&served, desired, &goal.footprint) {
-                self.judge(Adoption::Refused(obstacle));
-                return self.settle();
-            }
-            if !just_read {
-                return self.read(id);
-            }
-            // A tunnel in use is its users' until our write has landed, so each try is judged afresh.
-            let is_in_use = remote.is_local || remote.rules.iter().any(|rule| rule.forwards());
-            let must_write_first = is_in_use && !is_same && !desired.adopt;
-            self.judge(if must_write_first {
-                Adoption::Undecided
-            } else {
-                Adoption::Adopted
-            });
-        }
-
         let trial = state.refusals.next_trial();
         if is_same && trial.is_none() {
             self.settle();
@@ -189,7 +140,7 @@ impl Decision<'_> {
             if goal.wanted == Wanted::Deleted && is_due {
                 self.prepare_deletion(id, remote);
             }
-        } else if !just_read && !desired.unmanaged.is_empty() {
+        } else if state.freshness != Freshness::JustRead && !goal.desired.unmanaged.is_empty() {
             self.read(id);
         } else if let Some(suspects) = trial {
             self.call(Call::Try(
@@ -199,6 +150,67 @@ impl Decision<'_> {
         } else {
             self.call(Call::Write(id.clone(), rules));
         }
+    }
+
+    /// Our rules, with those of the tunnel's that must stay. `None` while a resync is about to change ours.
+    fn plan_rules(&mut self, id: &TunnelId, remote: &Config) -> Option<Rules> {
+        let (state, desired) = (self.state, &self.goal.desired);
+        let Moving {
+            hostnames,
+            mut kept,
+        } = moving::find(id, &remote.rules, self.goal);
+        let mut waiting = moving::awaiting_proxy(&remote.rules, desired);
+        waiting.retain(|rule| !kept.contains(rule));
+        kept.extend(waiting);
+        let foreign = unmanaged::size(remote, desired) + size(&kept);
+        self.steps.conclusions.push(Event::Planned {
+            moving: hostnames,
+            foreign,
+        });
+
+        let was_fitted_otherwise = foreign != desired.foreign;
+        // No restart withdraws rules that point at the proxy.
+        let uses_proxy = state
+            .published
+            .as_ref()
+            .is_some_and(|published| published.uses_proxy);
+        if was_fitted_otherwise || (desired.awaits_proxy && uses_proxy) {
+            return None;
+        }
+        let acceptable = state.refusals.avoid(&desired.rules, &remote.rules);
+        let ours = moving::insert(acceptable, &kept, &remote.rules);
+        Some(unmanaged::merge(&remote.rules, &ours, &desired.unmanaged))
+    }
+
+    /// Judges whether the tunnel's rules may be replaced.
+    fn adopt(&mut self, id: &TunnelId, remote: &Config, is_same: bool) -> ControlFlow<()> {
+        let (state, goal) = (self.state, self.goal);
+        let served = if !adoption::needs_records(remote, &goal.desired, &goal.footprint) {
+            Cow::Borrowed(remote)
+        } else if let Some(names) = &state.record_names {
+            Cow::Owned(adoption::by_its_records(remote, names))
+        } else {
+            self.call(Call::ListRecords(id.clone()));
+            return ControlFlow::Break(());
+        };
+        if let Some(obstacle) = adoption::obstacle(&served, &goal.desired, &goal.footprint) {
+            self.judge(Adoption::Refused(obstacle));
+            self.settle();
+            return ControlFlow::Break(());
+        }
+        if state.freshness != Freshness::JustRead {
+            self.read(id);
+            return ControlFlow::Break(());
+        }
+        // A tunnel in use is its users' until our write has landed, so each try is judged afresh.
+        let is_in_use = remote.is_local || remote.rules.iter().any(|rule| rule.forwards());
+        let must_write_first = is_in_use && !is_same && !goal.desired.adopt;
+        self.judge(if must_write_first {
+            Adoption::Undecided
+        } else {
+            Adoption::Adopted
+        });
+        ControlFlow::Continue(())
     }
 
     /// Only what we created is deleted, so a tunnel that carries anything else stays.

@@ -67,8 +67,12 @@ fn state_length(request: &mut Request<Body>) -> bool {
     let is_stated = headers.contains_key(CONTENT_LENGTH);
     match length {
         Some(0) if !is_stated => {}
-        Some(length) => drop(headers.insert(CONTENT_LENGTH, length.into())),
-        None => drop(headers.remove(CONTENT_LENGTH)),
+        Some(length) => {
+            headers.insert(CONTENT_LENGTH, length.into());
+        }
+        None => {
+            headers.remove(CONTENT_LENGTH);
+        }
     }
     length.is_some()
 }

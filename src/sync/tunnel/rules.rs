@@ -34,8 +34,12 @@ impl TunnelSync {
         let mut config = result.inspect_err(|error| {
             match error.failure {
                 _ if !error.means_no_tunnel() => {}
-                Failure::TunnelDeleted => drop(self.observe(Event::Exists(Existence::Deleted))),
-                _ => drop(self.observe(Event::Exists(Existence::Missing))),
+                Failure::TunnelDeleted => {
+                    self.observe(Event::Exists(Existence::Deleted));
+                }
+                _ => {
+                    self.observe(Event::Exists(Existence::Missing));
+                }
             };
         })?;
         if !std::mem::take(&mut self.has_pretended) && self.state.has_drifted(&config, goal) {

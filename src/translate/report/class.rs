@@ -87,7 +87,9 @@ pub fn classes(classes: &Classes, version: &BundleVersion) -> Vec<ClassReport> {
         if has_proxy {
             features.extend(FEATURES_OF_PROXY);
             // The standard CRDs have no field for it.
-            features.extend(version.is_experimental.then_some("HTTPRouteRetry"));
+            if version.is_experimental {
+                features.push("HTTPRouteRetry");
+            }
         }
         // The field must be sorted.
         features.sort_unstable();

@@ -114,30 +114,8 @@ fn judge(
         refusal = fault.map(|fault| fault.with_reason(Reason::Invalid));
     }
     let mut conditions = vec![accepted, resolved_refs(unresolved(gateway, &own).as_ref())];
-    let unchecked_tags = gateway
-        .settings
-        .as_ref()
-        .and_then(|class| class.unchecked_tags.clone());
-    let ignored: Vec<Problem> = gateway
-        .optional_fields
-        .iter()
-        .filter_map(|field| lower::ignored_field(*field, no_proxy))
-        .chain(unchecked_tags)
-        .collect();
-    if let Some(problem) = Problem::merge(&ignored) {
-        conditions.push(Condition::reports(ConditionType::Degraded, &problem));
-    }
-    if gateway.allows_insecure_fallback {
-        let problem = Problem::new(
-            Reason::ConfigurationChanged,
-            "spec.tls.frontend asks for AllowInsecureFallback",
-        )
-        .cure("check client certificates at Cloudflare's edge instead");
-        conditions.push(Condition::reports(
-            ConditionType::InsecureFrontend,
-            &problem,
-        ));
-    }
+    conditions.extend(degraded(gateway, no_proxy));
+    conditions.extend(insecure_frontend(gateway));
     let listeners = own
         .iter()
         .map(|own| listener::report(own, attached, refusal.as_ref()));
@@ -222,4 +200,31 @@ fn address_obstacle(gateway: &Gateway) -> Option<Problem> {
             _ => None,
         }
     })
+}
+
+fn degraded(gateway: &Gateway, no_proxy: Option<NoProxy>) -> Option<Condition> {
+    let fields = gateway.optional_fields.iter();
+    let mut ignored: Vec<Problem> = fields
+        .filter_map(|field| lower::ignored_field(*field, no_proxy))
+        .collect();
+    ignored.extend(
+        gateway
+            .settings
+            .as_ref()
+            .and_then(|class| class.unchecked_tags.clone()),
+    );
+    Problem::merge(&ignored).map(|problem| Condition::reports(ConditionType::Degraded, &problem))
+}
+
+fn insecure_frontend(gateway: &Gateway) -> Option<Condition> {
+    if !gateway.allows_insecure_fallback {
+        return None;
+    }
+    let cause = "spec.tls.frontend asks for AllowInsecureFallback";
+    let problem = Problem::new(Reason::ConfigurationChanged, cause)
+        .cure("check client certificates at Cloudflare's edge instead");
+    Some(Condition::reports(
+        ConditionType::InsecureFrontend,
+        &problem,
+    ))
 }

@@ -4,7 +4,10 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::context::Context;
 use crate::{
-    api::{Key, Kind, Name, Reference, backend::ServicePort},
+    api::{
+        Key, Kind, Name, Reference,
+        backend::{ServicePort, ServiceSpec},
+    },
     finding::{Problem, Reason},
     routing::{Hostname, Port, Scheme},
     translate::settings::ClassSettings,
@@ -49,94 +52,107 @@ pub fn locate<'a>(
     name: &Name,
     reference: &Reference,
 ) -> Result<Address<'a>, Problem> {
-    let not_found =
-        |why: &str| Problem::new(Reason::BackendNotFound, format!("backend {name} {why}"));
     let service = cx
         .service(name)
-        .ok_or_else(|| not_found("does not exist").cure("create the Service"))?;
+        .ok_or_else(|| not_found(name, "does not exist").cure("create the Service"))?;
     if let Some(why) = &service.unreadable {
-        return Err(not_found(&format!("cannot be read: {why}")));
+        return Err(not_found(name, &format!("cannot be read: {why}")));
     }
     let spec = &service.spec;
-    let number = match (reference.port, &reference.section_name) {
-        (Some(number), _) => number,
-        (None, Some(wanted)) => {
-            let named = spec.ports.iter().find(|port| port.name == *wanted);
-            let missing = || {
-                not_found(&format!(
-                    "has no port named {wanted:?} (it has {})",
-                    spec.describe_ports()
-                ))
-            };
-            named.ok_or_else(missing)?.port
-        }
-        (None, None) => return Err(not_found("is named without a port").cure("add one")),
+    let number = port_number(name, spec, reference)?;
+    let listed = spec.ports.iter().filter(|port| port.port == number);
+    let port = listed.max_by_key(|port| port.is_tcp());
+    // An ExternalName Service need not list its ports.
+    if port.is_none() && spec.external_name().is_none() {
+        return Err(no_such_port(name, spec, &number.to_string()));
+    }
+    let host = host(cx, class, name, spec)?;
+    let Some(dialled) =
+        dialled_port(spec, number, port).filter(|_| host.split('.').all(Hostname::is_label))
+    else {
+        return Err(not_found(
+            name,
+            &format!("has no usable address: {host:?}, port {number}"),
+        ));
     };
-    let port = spec
-        .ports
-        .iter()
-        .filter(|port| port.port == number)
-        .max_by_key(|port| port.is_tcp());
 
-    let (host, target) = match (spec.external_name(), port) {
-        (Some(_), _) if !class.spec.allow_external_name => {
-            let cause = format!("backend {name} is an ExternalName Service");
-            return Err(Problem::new(Reason::RefNotPermitted, cause)
-                .cure("the class needs allowExternalName"));
-        }
-        // An ExternalName Service need not list its ports.
-        (Some(external), _) => (external.trim_end_matches('.').to_owned(), None),
-        (None, None) => {
-            return Err(not_found(&format!(
-                "has no port {number} (it has {})",
-                spec.describe_ports()
-            )));
-        }
-        (None, Some(port)) => {
-            let host = [
-                name.local(),
-                name.namespace(),
-                "svc",
-                &cx.options.cluster_domain,
-            ]
-            .join(".");
-            // A headless Service's name resolves to its pods, so nothing maps the port.
-            (
-                host,
-                port.target_port.as_ref().filter(|_| spec.is_headless()),
-            )
-        }
-    };
-    let port_name = port.map_or("", |port| &port.name);
-    let dialled = match target {
-        None | Some(IntOrString::Int(0)) => numbered(number),
-        Some(IntOrString::Int(target)) => numbered(*target),
-        // SRV records go by the name of the Service's port, and give each pod's number.
-        Some(IntOrString::String(_)) => Some(Port::Named(port_name.into())),
-    };
-    let Some(dialled) = dialled.filter(|_| host.split('.').all(Hostname::is_label)) else {
-        return Err(not_found(&format!(
-            "has no usable address: {host:?}, port {number}"
-        )));
+    let speaks = |what: &str| {
+        Problem::new(
+            Reason::UnsupportedProtocol,
+            format!("backend {name} speaks {what} on port {number}"),
+        )
     };
     if port.is_some_and(|port| !port.is_tcp()) {
-        let cause = format!("backend {name} speaks no TCP on port {number}");
-        return Err(
-            Problem::new(Reason::UnsupportedProtocol, cause).cure("a tunnel carries nothing else")
-        );
+        return Err(speaks("no TCP").cure("a tunnel carries nothing else"));
     }
-    let protocol = protocol(number, port).map_err(|what| {
-        let cause = format!("backend {name} speaks {what} on port {number}");
-        Problem::new(Reason::UnsupportedProtocol, cause)
-            .cure("it must speak HTTP, or have an OriginSettings with scheme tcp")
-    });
+    let cure = "it must speak HTTP, or have an OriginSettings with scheme tcp";
     Ok(Address {
         host,
         port: dialled,
-        port_name,
-        protocol,
+        port_name: port.map_or("", |port| &port.name),
+        protocol: protocol(number, port).map_err(|what| speaks(&what).cure(cure)),
         is_headless: spec.is_headless(),
     })
+}
+
+fn port_number(name: &Name, spec: &ServiceSpec, reference: &Reference) -> Result<i32, Problem> {
+    match (reference.port, &reference.section_name) {
+        (Some(number), _) => Ok(number),
+        (None, Some(wanted)) => match spec.ports.iter().find(|port| port.name == *wanted) {
+            Some(port) => Ok(port.port),
+            None => Err(no_such_port(name, spec, &format!("named {wanted:?}"))),
+        },
+        (None, None) => Err(not_found(name, "is named without a port").cure("add one")),
+    }
+}
+
+fn host(
+    cx: &Context<'_>,
+    class: &ClassSettings,
+    name: &Name,
+    spec: &ServiceSpec,
+) -> Result<String, Problem> {
+    match spec.external_name() {
+        Some(external) if class.spec.allow_external_name => {
+            Ok(external.trim_end_matches('.').to_owned())
+        }
+        Some(_) => {
+            let cause = format!("backend {name} is an ExternalName Service");
+            Err(Problem::new(Reason::RefNotPermitted, cause)
+                .cure("the class needs allowExternalName"))
+        }
+        None => Ok([
+            name.local(),
+            name.namespace(),
+            "svc",
+            &cx.options.cluster_domain,
+        ]
+        .join(".")),
+    }
+}
+
+/// A headless Service's name resolves to its pods, so nothing maps the port.
+fn dialled_port(spec: &ServiceSpec, number: i32, port: Option<&ServicePort>) -> Option<Port> {
+    let Some(port) = port.filter(|_| spec.is_headless() && spec.external_name().is_none()) else {
+        return numbered(number);
+    };
+    match &port.target_port {
+        None | Some(IntOrString::Int(0)) => numbered(number),
+        Some(IntOrString::Int(target)) => numbered(*target),
+        // SRV records go by the name of the Service's port, and give each pod's number.
+        Some(IntOrString::String(_)) => Some(Port::Named(port.name.clone())),
+    }
+}
+
+fn no_such_port(name: &Name, spec: &ServiceSpec, port: &str) -> Problem {
+    not_found(
+        name,
+        &format!("has no port {port} (it has {})", spec.describe_ports()),
+    )
+}
+
+fn not_found(name: &Name, why: &str) -> Problem {
+    Problem::new(Reason::BackendNotFound, format!("backend {name} {why}"))
 }
 
 fn numbered(number: i32) -> Option<Port> {

@@ -75,9 +75,15 @@ impl World {
             2 => self.let_someone_edit(),
             3 => self.observe(Event::Aged),
             4 => self.observe(Event::ReadBackDue),
-            5 | 6 => drop(self.step(Fate::Failed)),
-            7 | 8 => drop(self.step(Fate::AnswerLost)),
-            _ => drop(self.step(Fate::Answered)),
+            5 | 6 => {
+                self.step(Fate::Failed);
+            }
+            7 | 8 => {
+                self.step(Fate::AnswerLost);
+            }
+            _ => {
+                self.step(Fate::Answered);
+            }
         }
     }
 
