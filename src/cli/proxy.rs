@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 
 use super::{args::ProxyArgs, preview::Preview, problems};
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
         source::Source,
         upstream,
     },
-    routing::{Table, ports},
+    routing::{Table, parcel::Parcel, ports},
     settings::Settings,
     translate::{Options, ProxyUse},
 };
@@ -48,8 +48,13 @@ pub fn configure(args: ProxyArgs, settings: &Settings) -> anyhow::Result<Config>
     }
     let preview = Preview::read(&args.files, &[], options)?;
     problems::report(&preview);
+    let table = choose_table(&preview, args.gateway.as_deref())?;
+    // Packed as for a sidecar, so that no part of it pins the memory that the manifests took.
+    let packed = Parcel { revision: 0, table }.encode()?;
+    drop(preview);
+    let parcel = Parcel::decode(&packed).context("cannot serve the routing table")?;
     Ok(Config {
-        tables: Tables::Fixed(choose_table(&preview, args.gateway.as_deref())?),
+        tables: Tables::Fixed(parcel.table),
         plain: args.listen,
         tls: None,
         admin: settings.given_admin_addresses.clone(),

@@ -10,10 +10,14 @@ use std::{
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Empty, Full, combinators::UnsyncBoxBody};
-use hyper::body::Body as _;
+use hyper::body::{Body as _, Incoming};
 
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 pub type Body = UnsyncBoxBody<Bytes, BoxError>;
+
+pub fn incoming(body: Incoming) -> Body {
+    body.map_err(BoxError::from).boxed_unsync()
+}
 
 pub fn empty() -> Body {
     Empty::new().map_err(BoxError::from).boxed_unsync()

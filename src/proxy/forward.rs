@@ -1,6 +1,6 @@
 //! Sends a request to its backend, as often as its rule allows.
 
-use std::pin::pin;
+use std::{mem, pin::pin};
 
 use futures::FutureExt;
 use http::{HeaderMap, HeaderName, HeaderValue, Request, Response, StatusCode, header::HOST};
@@ -24,7 +24,7 @@ pub async fn forward(
     rule: &Rule,
     origin: &Origin,
     visit: &Visit,
-    mut request: Request<Body>,
+    request: &mut Request<Body>,
     handshake: Option<Handshake>,
 ) -> Response<Body> {
     address(request.headers_mut(), origin, visit);
@@ -70,7 +70,11 @@ pub fn address(headers: &mut HeaderMap, origin: &Origin, visit: &Visit) {
 }
 
 /// One request and its response. A failure becomes the proxy's own answer.
-pub async fn send(upstream: &Upstream, origin: &Origin, request: Request<Body>) -> Response<Body> {
+pub async fn send(
+    upstream: &Upstream,
+    origin: &Origin,
+    request: &mut Request<Body>,
+) -> Response<Body> {
     match upstream.send(origin, request).await {
         Ok(mut response) => {
             hops::strip_response(&mut response);
@@ -87,7 +91,7 @@ async fn try_once(
     upstream: &Upstream,
     rule: &Rule,
     origin: &Origin,
-    request: Request<Body>,
+    request: &mut Request<Body>,
 ) -> Response<Body> {
     let exchange = pin!(send(upstream, origin, request));
     let response = deadline::within(rule.timeouts.backend_request, exchange).await;
@@ -100,19 +104,12 @@ async fn persist(
     rule: &Rule,
     retry: &Retry,
     origin: &Origin,
-    request: Request<Body>,
+    request: &mut Request<Body>,
 ) -> Response<Body> {
-    let (head, body) = request.into_parts();
-    let try_with = |body| {
-        try_once(
-            upstream,
-            rule,
-            origin,
-            Request::from_parts(head.clone(), body),
-        )
-    };
+    let (head, body) = mem::take(request).into_parts();
+    let attempt = |body| Request::from_parts(head.clone(), body);
     let (replay, body) = Replay::record(body);
-    let mut response = try_with(body).await;
+    let mut response = try_once(upstream, rule, origin, &mut attempt(body)).await;
     for _ in 0..retry.attempts {
         let has_failed =
             answer::is_refusal(&response) || retry.codes.contains(&response.status().as_u16());
@@ -124,7 +121,7 @@ async fn persist(
         };
         drop(response);
         sleep(retry.backoff).await;
-        response = try_with(body).await;
+        response = try_once(upstream, rule, origin, &mut attempt(body)).await;
     }
     response
 }

@@ -1,17 +1,16 @@
 //! Takes one request through the table: its match, its guard, its filters and its backend.
 
-use std::{ops::ControlFlow, pin::pin, sync::Arc, time::Instant};
+use std::{ops::ControlFlow, pin::pin, sync::Arc};
 
 use arc_swap::ArcSwap;
-use http::{HeaderName, Request, Response, StatusCode};
-use http_body_util::BodyExt;
-use hyper::body::Incoming;
+use http::{Request, Response, StatusCode};
+
 use percent_encoding::percent_decode_str;
 
 use super::{
     access::Verifier,
     answer,
-    body::{Body, BoxError},
+    body::Body,
     deadline,
     filters::{Chain, Mirrors},
     forward::forward,
@@ -22,8 +21,6 @@ use super::{
     websocket::Handshake,
 };
 use crate::routing::{self, Backend, Found, Matcher, RuleId, is_ambiguous};
-
-const CONNECTING_IP: HeaderName = HeaderName::from_static("cf-connecting-ip");
 
 /// What all threads have in common.
 pub struct Shared {
@@ -57,29 +54,23 @@ impl Handler {
         })
     }
 
-    pub async fn handle(&self, request: Request<Incoming>) -> Response<Body> {
-        let began = Instant::now();
-        let mut request = request.map(|body| body.map_err(BoxError::from).boxed_unsync());
+    pub async fn handle(&self, request: &mut Request<Body>) -> Response<Body> {
         let matcher = self.shared.matcher.load_full();
-        let (method, uri) = (request.method().clone(), request.uri().clone());
-        let client = request.headers().get(CONNECTING_IP).cloned();
+        let arrival = self.shared.observer.arrival(request);
         let is_call = grpc::is_call(request.headers());
 
         let mut reached = Reached::default();
-        let visit = Visit::read(&mut request);
+        let visit = Visit::read(request);
         let response = match &visit {
             Some(visit) => self.route(&matcher, visit, request, &mut reached).await,
             None => answer::refusal(StatusCode::BAD_REQUEST),
         };
         self.shared.observer.record(Exchange {
+            arrival,
+            host: visit.as_ref().map_or("", |visit| &visit.host),
             rule: reached.rule,
             backend: reached.backend,
-            method: &method,
-            host: visit.as_ref().map_or("", |visit| &visit.host),
-            path: uri.path(),
             status: response.status(),
-            took: began.elapsed(),
-            client: client.as_ref(),
         });
         if is_call && answer::is_refusal(&response) {
             grpc::refusal(response)
@@ -92,7 +83,7 @@ impl Handler {
         &self,
         matcher: &'t Matcher,
         visit: &Visit,
-        request: Request<Body>,
+        request: &mut Request<Body>,
         reached: &mut Reached<'t>,
     ) -> Response<Body> {
         let path = visit.target.path();
@@ -112,7 +103,7 @@ impl Handler {
         };
         reached.rule = Some(&found.rule.id);
         if let Some(guard) = &found.rule.guard
-            && !self.shared.access.admits(guard, request.headers()).await
+            && !Box::pin(self.shared.access.admits(guard, request.headers())).await
         {
             return answer::refusal(StatusCode::FORBIDDEN);
         }
@@ -129,18 +120,18 @@ impl Handler {
         found: &Found<'_>,
         backend: Option<&Backend>,
         visit: &Visit,
-        mut request: Request<Body>,
+        request: &mut Request<Body>,
     ) -> Response<Body> {
         let rule = found.rule;
-        let handshake = Handshake::take(&mut request);
+        let handshake = Handshake::take(request);
         // Before the filters, or a visitor could name a filter's header to be rid of it.
-        hops::strip_request(&mut request);
-        let chain = Chain::new(found, backend, visit, &request);
+        hops::strip_request(request);
+        let chain = Chain::new(found, backend, visit, request);
         let exchange = async {
-            let request = match chain.request(request, &self.upstream, &self.mirrors).await {
-                ControlFlow::Continue(request) => request,
-                ControlFlow::Break(response) => return response,
-            };
+            let filtered = chain.request(request, &self.upstream, &self.mirrors).await;
+            if let ControlFlow::Break(response) = filtered {
+                return response;
+            }
             let origin = backend.and_then(|backend| backend.origin.as_ref());
             match origin.filter(|origin| origin.stream.is_none()) {
                 Some(origin) => {

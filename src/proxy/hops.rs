@@ -2,21 +2,19 @@
 
 use http::{
     HeaderMap, HeaderName, HeaderValue, Method, Request, Response, Version,
-    header::{CONNECTION, CONTENT_LENGTH, EXPECT, HOST, TE, TRANSFER_ENCODING, UPGRADE},
+    header::{CONNECTION, CONTENT_LENGTH, EXPECT, HOST, TE, TRANSFER_ENCODING},
 };
 
-static HOP_BY_HOP: [HeaderName; 6] = [
-    CONNECTION,
-    HeaderName::from_static("keep-alive"),
-    HeaderName::from_static("proxy-connection"),
-    TE,
-    TRANSFER_ENCODING,
-    UPGRADE,
-];
+fn is_hop_by_hop(name: &HeaderName) -> bool {
+    matches!(
+        name.as_str(),
+        "connection" | "keep-alive" | "proxy-connection" | "te" | "transfer-encoding" | "upgrade"
+    )
+}
 
 /// Whether a header says where a message ends or how it travels. No filter may change these.
 pub fn is_framing(name: &HeaderName) -> bool {
-    name == CONTENT_LENGTH || HOP_BY_HOP.contains(name)
+    name == CONTENT_LENGTH || is_hop_by_hop(name)
 }
 
 /// The members of a header that is a list.
@@ -57,14 +55,16 @@ pub fn strip_response<B>(response: &mut Response<B>) {
 }
 
 fn strip(headers: &mut HeaderMap) {
-    if headers.contains_key(TRANSFER_ENCODING) {
-        headers.remove(CONTENT_LENGTH);
+    let present = headers.keys().filter(|name| is_hop_by_hop(name));
+    let mut unwanted: Vec<HeaderName> = present.cloned().collect();
+    if unwanted.contains(&TRANSFER_ENCODING) {
+        unwanted.push(CONTENT_LENGTH);
     }
-    let named: Vec<HeaderName> = members(headers, CONNECTION)
-        .filter_map(|name| HeaderName::try_from(name).ok())
-        .filter(|name| name != HOST && !is_framing(name))
-        .collect();
-    for name in named.iter().chain(&HOP_BY_HOP) {
+    let named = members(headers, CONNECTION)
+        .filter(|name| headers.contains_key(*name))
+        .filter_map(|name| HeaderName::try_from(name).ok());
+    unwanted.extend(named.filter(|name| name != HOST && !is_framing(name)));
+    for name in unwanted {
         headers.remove(name);
     }
 }

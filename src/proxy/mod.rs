@@ -1,7 +1,8 @@
 //! The proxy beside cloudflared, which serves the routing table.
 //!
 //! `server` accepts connections, and `handler` takes each request through its rule: the guard, the
-//! `filters`, and then `forward`, which sends it `upstream`.
+//! `filters`, and then `forward`, which sends it `upstream`. Each step borrows the request, and the
+//! last takes it: an async function that owned it would add a copy to every request's future.
 
 mod access;
 mod admin;
@@ -17,6 +18,7 @@ mod observe;
 mod replay;
 pub mod run;
 mod server;
+mod socket;
 pub mod source;
 #[cfg(test)]
 mod tests;

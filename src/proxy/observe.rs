@@ -1,11 +1,8 @@
 //! The proxy's metrics and its access log. Every label comes from the table, none from a request.
 
-use std::{
-    sync::{Arc, atomic::AtomicU64},
-    time::{Duration, Instant},
-};
+use std::sync::{Arc, atomic::AtomicU64};
 
-use http::{HeaderValue, Method, StatusCode};
+use http::{HeaderValue, Method, Request, StatusCode, Uri};
 use parking_lot::Mutex;
 use prometheus_client::{
     encoding::text,
@@ -13,20 +10,31 @@ use prometheus_client::{
     registry::Registry,
 };
 
+use tokio::time::Instant;
+
 use super::traffic::Traffic;
 use crate::routing::{RuleId, Table};
 
+/// What is noted of a request before a filter can change it.
+pub struct Arrival {
+    at: Instant,
+    /// Only for the access log.
+    asked: Option<Box<Asked>>,
+}
+
+struct Asked {
+    method: Method,
+    uri: Uri,
+    client: Option<HeaderValue>,
+}
+
 /// A request, and the head of its response.
 pub struct Exchange<'a> {
+    pub arrival: Arrival,
+    pub host: &'a str,
     pub rule: Option<&'a RuleId>,
     pub backend: Option<&'a str>,
-    pub method: &'a Method,
-    pub host: &'a str,
-    /// Without the query.
-    pub path: &'a str,
     pub status: StatusCode,
-    pub took: Duration,
-    pub client: Option<&'a HeaderValue>,
 }
 
 pub struct Observer {
@@ -63,25 +71,41 @@ impl Observer {
         observer
     }
 
+    pub fn arrival<B>(&self, request: &Request<B>) -> Arrival {
+        let asked = self.logs_access.then(|| Asked {
+            method: request.method().clone(),
+            uri: request.uri().clone(),
+            client: request.headers().get("cf-connecting-ip").cloned(),
+        });
+        Arrival {
+            at: Instant::now(),
+            asked: asked.map(Box::new),
+        }
+    }
+
     pub fn record(&self, exchange: Exchange<'_>) {
+        let took = exchange.arrival.at.elapsed();
         let route = exchange.rule.map(|rule| &*rule.route);
         self.traffic.record(
             route.unwrap_or_default(),
             exchange.backend.unwrap_or_default(),
             exchange.status,
-            exchange.took,
+            took,
         );
-        if self.logs_access {
+        if let Some(asked) = exchange.arrival.asked {
             tracing::info!(
-                method = exchange.method.as_str(),
+                method = asked.method.as_str(),
                 host = exchange.host,
-                path = exchange.path,
+                path = asked.uri.path(),
                 status = exchange.status.as_u16(),
-                seconds = exchange.took.as_secs_f64(),
+                seconds = took.as_secs_f64(),
                 route,
                 rule = exchange.rule.map(|rule| rule.index),
                 backend = exchange.backend,
-                client = exchange.client.and_then(|client| client.to_str().ok()),
+                client = asked
+                    .client
+                    .as_ref()
+                    .and_then(|client| client.to_str().ok()),
                 "request"
             );
         }
@@ -112,21 +136,19 @@ impl Observer {
 
 #[cfg(test)]
 mod tests {
-    use std::thread;
+    use std::{thread, time::Duration};
 
     use super::*;
     use crate::proxy::tests::{ROUTE, table};
 
     fn record(observer: &Observer, rule: Option<&RuleId>, status: u16, milliseconds: u64) {
+        let at = Instant::now() - Duration::from_millis(milliseconds);
         observer.record(Exchange {
+            arrival: Arrival { at, asked: None },
+            host: "shop.example.com",
             rule,
             backend: None,
-            method: &Method::GET,
-            host: "shop.example.com",
-            path: "/",
             status: StatusCode::from_u16(status).unwrap(),
-            took: Duration::from_millis(milliseconds),
-            client: None,
         });
     }
 
@@ -161,8 +183,8 @@ mod tests {
         );
     }
 
-    #[test]
-    fn times_add_up_in_their_buckets() {
+    #[tokio::test(start_paused = true)]
+    async fn times_add_up_in_their_buckets() {
         let observer = Observer::new(false);
         observer.table_taken(&Table::default());
         for milliseconds in [250, 750, 61_000] {

@@ -94,6 +94,8 @@ async fn keep_table(tables: Tables, shared: &Shared, has_table: &Notify) -> anyh
         shared.observer.table_taken(&table);
         shared.matcher.store(matcher);
         has_table.notify_one();
+        // Reading a table leaves garbage of several times its size.
+        mimalloc::collect(true);
     };
     match tables {
         Tables::Followed(source) => source.follow(&shared.observer, install).await,

@@ -4,7 +4,7 @@ use std::{convert::Infallible, future, io, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use futures::FutureExt;
-use hyper::service::service_fn;
+use hyper::{Request, body::Incoming, service::service_fn};
 use hyper_util::{
     rt::{TokioExecutor, TokioIo, TokioTimer},
     server::{
@@ -14,14 +14,17 @@ use hyper_util::{
 };
 use tokio::{
     io::{AsyncRead, AsyncWrite},
-    net::{TcpListener, TcpStream},
+    net::TcpListener,
     time::{sleep, timeout},
 };
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
-use super::handler::Handler;
-pub use super::handler::Shared;
+use super::{
+    body,
+    handler::{Handler, Shared},
+    socket::Socket,
+};
 
 /// Twice what Cloudflare's edge admits.
 const HEADER_BYTES: u32 = 256 * 1024;
@@ -100,9 +103,9 @@ impl Server {
     {
         let handler = self.handler.clone();
         // Boxed, so that an idle connection holds no room for a request.
-        let service = service_fn(move |request| {
-            let handler = handler.clone();
-            async move { Ok::<_, Infallible>(handler.handle(request).await) }.boxed()
+        let service = service_fn(move |request: Request<Incoming>| {
+            let (handler, mut request) = (handler.clone(), request.map(body::incoming));
+            async move { Ok::<_, Infallible>(handler.handle(&mut request).await) }.boxed()
         });
         let connection = self
             .protocols
@@ -136,13 +139,13 @@ fn register(listener: std::net::TcpListener) -> io::Result<TcpListener> {
     TcpListener::from_std(listener)
 }
 
-async fn accept(listener: &TcpListener) -> TcpStream {
+async fn accept(listener: &TcpListener) -> Socket {
     loop {
         match listener.accept().await {
             Ok((stream, _)) => {
                 // It fails only for a connection that has ended, which the first read reports.
                 let _ = stream.set_nodelay(true);
-                return stream;
+                return Socket(stream);
             }
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");

@@ -3,20 +3,23 @@
 
 use std::{
     fmt,
+    hash::BuildHasher,
+    iter,
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
     time::Duration,
 };
 
 use arc_swap::ArcSwap;
-use foldhash::HashMap;
+use foldhash::fast::FixedState;
+use hashbrown::HashTable;
 use http::StatusCode;
 use prometheus_client::{
     collector::Collector,
     encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet},
-    metrics::{MetricType, counter::Counter},
+    metrics::MetricType,
 };
 
 use crate::routing::Table;
@@ -36,17 +39,29 @@ const BOUNDS: [f64; 11] = [
     f64::INFINITY,
 ];
 
-/// By route, then by backend. Each is `namespace/name`, or empty where a request reached none.
-type Layout = HashMap<Arc<str>, HashMap<Arc<str>, Arc<Series>>>;
+/// A route and a backend. Each is `namespace/name`, or empty where a request reached none.
+type Labels<'a> = (&'a str, &'a str);
+/// By their labels.
+type Layout = HashTable<Arc<Series>>;
 
 #[derive(Debug, Default)]
 pub struct Traffic(ArcSwap<Layout>);
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct Series {
-    by_status: ArcSwap<Vec<(StatusCode, Counter)>>,
-    buckets: [AtomicU64; BOUNDS.len()],
+    route: Arc<str>,
+    backend: Arc<str>,
+    by_status: OnceLock<Count>,
     microseconds: AtomicU64,
+    buckets: [AtomicU64; BOUNDS.len()],
+}
+
+/// A list that only grows, in the order in which the statuses first came.
+#[derive(Debug)]
+struct Count {
+    status: StatusCode,
+    requests: AtomicU64,
+    next: OnceLock<Box<Count>>,
 }
 
 impl Traffic {
@@ -55,10 +70,12 @@ impl Traffic {
         let old = self.0.load();
         let mut new = Layout::default();
         let mut add = |route: &Arc<str>, backend: &Arc<str>| {
-            let of_route = new.entry(route.clone()).or_default();
-            of_route
-                .entry(backend.clone())
-                .or_insert_with(|| find(&old, route, backend).cloned().unwrap_or_default());
+            let labels = (&**route, &**backend);
+            if find(&new, labels).is_none() {
+                let kept = find(&old, labels).cloned();
+                let series = kept.unwrap_or_else(|| Arc::new(Series::new(route, backend)));
+                new.insert_unique(hash(labels), series, |series| hash(series.labels()));
+            }
         };
         let none = Arc::from("");
         add(&none, &none);
@@ -74,30 +91,58 @@ impl Traffic {
 
     /// A request that outlasts its route is not counted, or it would bring the series back.
     pub fn record(&self, route: &str, backend: &str, status: StatusCode, took: Duration) {
-        if let Some(series) = find(&self.0.load(), route, backend) {
+        if let Some(series) = find(&self.0.load(), (route, backend)) {
             series.count(status);
             series.time(took);
         }
     }
 }
 
-fn find<'a>(layout: &'a Layout, route: &str, backend: &str) -> Option<&'a Arc<Series>> {
-    layout.get(route)?.get(backend)
+fn hash(labels: Labels<'_>) -> u64 {
+    FixedState::default().hash_one(labels)
+}
+
+fn find<'a>(layout: &'a Layout, labels: Labels<'_>) -> Option<&'a Arc<Series>> {
+    layout.find(hash(labels), |series| series.labels() == labels)
+}
+
+impl Count {
+    fn new(status: StatusCode) -> Self {
+        Self {
+            status,
+            requests: AtomicU64::new(0),
+            next: OnceLock::new(),
+        }
+    }
 }
 
 impl Series {
-    fn count(&self, status: StatusCode) {
-        loop {
-            let known = self.by_status.load();
-            if let Some((_, counter)) = known.iter().find(|(own, _)| *own == status) {
-                counter.inc();
-                return;
-            }
-            let mut longer = Vec::clone(&known);
-            longer.push((status, Counter::default()));
-            // If another thread came first, the next round sees its list.
-            self.by_status.compare_and_swap(&known, Arc::new(longer));
+    fn new(route: &Arc<str>, backend: &Arc<str>) -> Self {
+        Self {
+            route: route.clone(),
+            backend: backend.clone(),
+            by_status: OnceLock::new(),
+            microseconds: AtomicU64::new(0),
+            buckets: Default::default(),
         }
+    }
+
+    fn labels(&self) -> Labels<'_> {
+        (&self.route, &self.backend)
+    }
+
+    fn count(&self, status: StatusCode) {
+        let mut count = self.by_status.get_or_init(|| Count::new(status));
+        while count.status != status {
+            count = count.next.get_or_init(|| Box::new(Count::new(status)));
+        }
+        count.requests.fetch_add(1, Relaxed);
+    }
+
+    fn counts(&self) -> impl Iterator<Item = &Count> {
+        iter::successors(self.by_status.get(), |count| {
+            count.next.get().map(Box::as_ref)
+        })
     }
 
     fn time(&self, took: Duration) {
@@ -123,34 +168,29 @@ impl Collector for Traffic {
     /// A series shows from its first request on.
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         let layout = self.0.load_full();
-        let mut used = Vec::new();
-        for (route, backends) in layout.iter() {
-            for (backend, series) in backends {
-                if !series.by_status.load().is_empty() {
-                    used.push((&**route, &**backend, series));
-                }
-            }
-        }
+        let used = layout.iter().filter(|it| it.by_status.get().is_some());
 
         let help = "Requests answered.";
         let mut requests =
             encoder.encode_descriptor("requests", help, None, MetricType::Counter)?;
-        for &(route, backend, series) in &used {
-            for (status, counter) in series.by_status.load().iter() {
+        for series in used.clone() {
+            let (route, backend) = series.labels();
+            for count in series.counts() {
                 let labels = [
-                    ("code", status.as_str()),
+                    ("code", count.status.as_str()),
                     ("route", route),
                     ("backend", backend),
                 ];
                 let mut sample = requests.encode_family(&labels)?;
-                sample.encode_counter::<NoLabelSet, _, u64>(&counter.get(), None)?;
+                sample.encode_counter::<NoLabelSet, _, u64>(&count.requests.load(Relaxed), None)?;
             }
         }
 
         let name = "request_duration_seconds";
         let help = "Time from a request's head to its response's.";
         let mut durations = encoder.encode_descriptor(name, help, None, MetricType::Histogram)?;
-        for &(route, backend, series) in &used {
+        for series in used {
+            let (route, backend) = series.labels();
             let labels = [("route", route), ("backend", backend)];
             series.encode_times(durations.encode_family(&labels)?)?;
         }

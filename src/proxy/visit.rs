@@ -33,8 +33,10 @@ impl Visit {
         let (host, port) = host_and_port(&authority)?;
         let target = origin_form(request.uri())?;
 
-        *request.uri_mut() = target.clone();
-        request.headers_mut().insert(HOST, authority.clone());
+        if request.uri().authority().is_some() {
+            *request.uri_mut() = target.clone();
+            request.headers_mut().insert(HOST, authority.clone());
+        }
         if request.version() == Version::HTTP_2 {
             join_cookies(request.headers_mut());
         }

@@ -1,6 +1,6 @@
 //! One match of a rule: a path, and conditions on the host, method, headers and query. All must hold.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +18,7 @@ pub struct Match {
     pub path: PathMatch,
     /// Absent where the path alone decides.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub conditions: Option<Box<Conditions>>,
+    pub conditions: Option<Arc<Conditions>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

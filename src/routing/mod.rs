@@ -3,6 +3,7 @@
 //! A [`Table`] lists, for each hostname pattern, the matches to try in order. Each [`Match`] belongs to
 //! a [`Rule`], which has a guard, filters and weighted backends.
 
+mod compact;
 mod expression;
 pub mod filter;
 mod guard;

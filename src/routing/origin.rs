@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub struct Origin {
     /// `namespace/name`, for messages and metrics.
     pub service: Arc<str>,
-    pub host: Box<str>,
+    pub host: Arc<str>,
     pub port: Port,
     pub scheme: Scheme,
     /// It speaks this in place of HTTP, and only cloudflared can carry it.

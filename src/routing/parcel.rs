@@ -11,7 +11,7 @@ use std::{
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde::{Deserialize, Serialize};
 
-use super::table::Table;
+use super::{compact::compact, table::Table};
 
 /// The key in the table's Secret.
 pub const KEY: &str = "table.json.gz";
@@ -74,7 +74,11 @@ impl Parcel {
         if version != VERSION {
             return Err(Unreadable::Version(version));
         }
-        Ok(serde_json::from_str(parcel.get())?)
+        let Self { revision, table } = serde_json::from_str(parcel.get())?;
+        Ok(Self {
+            revision,
+            table: Arc::new(compact(&table)),
+        })
     }
 }
 
@@ -129,6 +133,19 @@ mod tests {
         let packed = parcel.encode().unwrap();
         let written: Value = serde_json::from_reader(GzDecoder::new(&*packed)).unwrap();
         assert_eq!(written, sample());
+    }
+
+    #[test]
+    fn what_the_json_repeats_is_held_once() {
+        let mut twice = sample();
+        let rules = &mut twice["parcel"]["table"]["rules"];
+        *rules = json!([rules[0], rules[0]]);
+        let table = Parcel::decode(&gzip(twice.to_string().as_bytes()))
+            .unwrap()
+            .table;
+        let [one, other] = [0, 1].map(|index| table.rules[index].origins().next().unwrap());
+        assert!(Arc::ptr_eq(&one.host, &other.host));
+        assert!(Arc::ptr_eq(&one.options, &other.options));
     }
 
     #[test]

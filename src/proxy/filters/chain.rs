@@ -45,13 +45,13 @@ impl<'a> Chain<'a> {
         chain
     }
 
-    /// The request to forward, or the answer of a filter.
+    /// Breaks with the answer of a filter.
     pub async fn request(
         &self,
-        mut request: Request<Body>,
+        request: &mut Request<Body>,
         upstream: &Upstream,
         mirrors: &Mirrors,
-    ) -> ControlFlow<Response<Body>, Request<Body>> {
+    ) -> ControlFlow<Response<Body>> {
         // A browser sends no credentials with a preflight, so it could not pass ExternalAuth.
         if let Some((_, asked)) = &self.cors
             && asked.is_preflight()
@@ -65,20 +65,19 @@ impl<'a> Chain<'a> {
                     return ControlFlow::Break(redirect::answer(to, self.matched, self.visit));
                 }
                 Filter::Rewrite(to) => {
-                    if let Err(status) = rewrite::apply(to, self.matched, self.visit, &mut request)
-                    {
+                    if let Err(status) = rewrite::apply(to, self.matched, self.visit, request) {
                         return ControlFlow::Break(answer::refusal(status));
                     }
                 }
-                Filter::Mirror(mirror) => mirrors.copy(mirror, self.visit, &mut request),
+                Filter::Mirror(mirror) => mirrors.copy(mirror, self.visit, request),
                 Filter::ExternalAuth(auth) => {
-                    let check = external_auth::check(auth, upstream, self.visit, &mut request);
+                    let check = external_auth::check(auth, upstream, self.visit, request);
                     check.boxed().await?;
                 }
                 Filter::ResponseHeaders(_) | Filter::Cors(_) => {}
             }
         }
-        ControlFlow::Continue(request)
+        ControlFlow::Continue(())
     }
 
     /// For every response under the rule, whether a backend, a filter or the proxy gave it.

@@ -46,7 +46,7 @@ pub async fn check(
         return refuse(StatusCode::BAD_REQUEST);
     };
     forward::address(question.headers_mut(), origin, visit);
-    let verdict = forward::send(upstream, origin, question).await;
+    let verdict = forward::send(upstream, origin, &mut question).await;
     match verdict.status().as_u16() {
         200 => {
             copy_headers(auth, verdict.headers(), request.headers_mut());

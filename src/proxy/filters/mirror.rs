@@ -66,7 +66,9 @@ impl Mirrors {
         forward::address(copy.headers_mut(), &origin, visit);
         let upstream = self.upstream.clone();
         tokio::spawn(timeout(PATIENCE, async move {
-            let mut answer = forward::send(&upstream, &origin, copy).await.into_body();
+            let mut answer = forward::send(&upstream, &origin, &mut copy)
+                .await
+                .into_body();
             // Read to its end, so that the connection can be used again.
             while let Some(Ok(_)) = answer.frame().await {}
             drop(place);

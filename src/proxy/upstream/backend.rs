@@ -1,6 +1,7 @@
 //! Sends a request to one backend, on a pooled connection or a new one.
 
 use std::{
+    mem,
     net::SocketAddr,
     sync::{
         Arc,
@@ -22,9 +23,10 @@ use super::{
     failure::Failure,
     message,
     pool::{Lease, Peer, Pool},
+    spare::Spare,
 };
 use crate::{
-    proxy::body::{Body, BoxError},
+    proxy::body::{self, Body, BoxError},
     routing::{Origin, Scheme},
 };
 
@@ -38,8 +40,8 @@ pub struct Backend {
 
 enum Outcome {
     Answered(Response<Body>),
-    /// The connection had closed before any of it was written.
-    Unsent(Request<Body>),
+    /// The connection had closed before any of it was written, and the request is back in its place.
+    Unsent,
     /// The backend may have read it.
     Lost,
     /// The fault is the message's, so another connection would do no better.
@@ -66,28 +68,30 @@ impl Backend {
     pub async fn send(
         &self,
         resolver: &Arc<Resolver>,
-        mut request: Request<Body>,
+        request: &mut Request<Body>,
     ) -> Result<Response<Body>, Failure> {
         let host = request.headers().get(HOST).ok_or(Failure::Broken)?.clone();
-        let protocol = self.protocol(&request);
+        let protocol = self.protocol(request);
         let mut peer = Peer {
             pod: self.next_pod(resolver).await?,
             server_name: self.server_name_from(&host)?,
         };
         if let Some(lease) = self.pooled(&peer, protocol) {
-            let spare = message::spare(&request);
-            request = match self.exchange(lease, &peer, &host, request).await {
+            let spare = Spare::of(request);
+            match self.exchange(lease, &peer, &host, request).await {
                 Outcome::Answered(response) => return Ok(response),
-                Outcome::Unsent(request) => request,
-                Outcome::Lost => spare.ok_or(Failure::Broken)?,
+                Outcome::Unsent => {}
+                Outcome::Lost => {
+                    *request = spare.and_then(Spare::restore).ok_or(Failure::Broken)?
+                }
                 Outcome::Invalid => return Err(Failure::Broken),
-            };
+            }
         }
         // Boxed, so that the many requests that dial nothing do not carry its state.
         let lease = Box::pin(self.dial(resolver, &mut peer, protocol)).await?;
         match self.exchange(lease, &peer, &host, request).await {
             Outcome::Answered(response) => Ok(response),
-            Outcome::Unsent(_) | Outcome::Lost | Outcome::Invalid => Err(Failure::Broken),
+            Outcome::Unsent | Outcome::Lost | Outcome::Invalid => Err(Failure::Broken),
         }
     }
 
@@ -108,7 +112,7 @@ impl Backend {
         if !self.origin.is_headless {
             return Ok(None);
         }
-        let pods = self.addresses.get(resolver, &self.origin).await?;
+        let pods = Box::pin(self.addresses.get(resolver, &self.origin)).await?;
         let turn = self.turn.fetch_add(1, Ordering::Relaxed);
         Ok(turn
             .checked_rem(pods.len())
@@ -175,18 +179,19 @@ impl Backend {
         lease: Lease,
         peer: &Peer,
         host: &HeaderValue,
-        mut request: Request<Body>,
+        request: &mut Request<Body>,
     ) -> Outcome {
         let sent = match lease {
             Lease::Http1(mut sender) => {
-                message::as_http1(&mut request, host, &self.origin.options);
-                sender.try_send_request(request).await.map(|response| {
+                message::as_http1(request, host, &self.origin.options);
+                let sent = sender.try_send_request(mem::take(request)).await;
+                sent.map(|response| {
                     self.give_back(peer.clone(), sender);
-                    response.map(|body| body.map_err(BoxError::from).boxed_unsync())
+                    response.map(body::incoming)
                 })
             }
             Lease::Http2(mut sender, load) => {
-                if message::as_http2(&mut request, host, self.origin.scheme).is_err() {
+                if message::as_http2(request, host, self.origin.scheme).is_err() {
                     return Outcome::Invalid;
                 }
                 // The body owns this closure, and so counts as load until it is dropped.
@@ -194,16 +199,21 @@ impl Backend {
                     let _held = &load;
                     BoxError::from(error)
                 };
-                let sent = sender.try_send_request(request).await;
+                let sent = sender.try_send_request(mem::take(request)).await;
                 sent.map(|response| response.map(|body| body.map_err(holding_load).boxed_unsync()))
             }
         };
-        sent.map_or_else(|error| self.judge(error), Outcome::Answered)
+        sent.map_or_else(|error| self.judge(error, request), Outcome::Answered)
     }
 
-    fn judge(&self, mut failed: TrySendError<Request<Body>>) -> Outcome {
-        if let Some(request) = failed.take_message() {
-            return Outcome::Unsent(request);
+    fn judge(
+        &self,
+        mut failed: TrySendError<Request<Body>>,
+        request: &mut Request<Body>,
+    ) -> Outcome {
+        if let Some(unsent) = failed.take_message() {
+            *request = unsent;
+            return Outcome::Unsent;
         }
         let error = failed.into_error();
         tracing::debug!(backend = %self.origin.service, ?error, "a request got no response");

@@ -17,7 +17,7 @@ use tokio_rustls::{TlsConnector, client::TlsStream};
 
 use super::{failure::Failure, tls};
 use crate::{
-    proxy::{body::Body, throttle},
+    proxy::{body::Body, socket::Socket, throttle},
     routing::{Origin, Scheme},
 };
 
@@ -103,7 +103,7 @@ pub fn time_limit(seconds: Option<u32>, default: u32) -> Duration {
 async fn connect(
     origin: &Origin,
     addresses: &[SocketAddr],
-) -> Result<(TcpStream, SocketAddr), Failure> {
+) -> Result<(Socket, SocketAddr), Failure> {
     let may_race = origin.options.no_happy_eyeballs != Some(true);
     let mut untried = addresses.iter().copied();
     let mut attempts = FuturesUnordered::new();
@@ -124,7 +124,7 @@ async fn connect(
     }
 }
 
-async fn open(origin: &Origin, address: SocketAddr) -> std::io::Result<TcpStream> {
+async fn open(origin: &Origin, address: SocketAddr) -> std::io::Result<Socket> {
     let stream = TcpStream::connect(address).await?;
     stream.set_nodelay(true)?;
     // Linux refuses a time outside this range.
@@ -132,16 +132,16 @@ async fn open(origin: &Origin, address: SocketAddr) -> std::io::Result<TcpStream
     let time = Duration::from_secs(seconds.into());
     let probes = TcpKeepalive::new().with_time(time).with_interval(time);
     SockRef::from(&stream).set_tcp_keepalive(&probes)?;
-    Ok(stream)
+    Ok(Socket(stream))
 }
 
 async fn secure(
-    stream: TcpStream,
+    stream: Socket,
     origin: &Origin,
     mut config: ClientConfig,
     server_name: &str,
     protocol: Protocol,
-) -> Result<TlsStream<TcpStream>, Failure> {
+) -> Result<TlsStream<Socket>, Failure> {
     config.alpn_protocols = match protocol {
         Protocol::Http1 => vec![b"http/1.1".into()],
         Protocol::Http2 => vec![b"h2".into()],

@@ -9,7 +9,7 @@ use hyper::body::Body as _;
 
 use super::failure::Failure;
 use crate::{
-    proxy::body::{Body, empty},
+    proxy::body::Body,
     routing::{OriginOptions, Scheme},
 };
 
@@ -18,11 +18,14 @@ pub fn authority(host: &HeaderValue) -> Result<Authority, Failure> {
 }
 
 pub fn as_http1(request: &mut Request<Body>, host: &HeaderValue, options: &OriginOptions) {
-    *request.version_mut() = Version::HTTP_11;
-    if let Some(target) = request.uri().path_and_query() {
-        *request.uri_mut() = target.clone().into();
+    // An HTTP/2 connection can hand a request back unsent.
+    if request.version() == Version::HTTP_2 {
+        *request.version_mut() = Version::HTTP_11;
+        if let Some(target) = request.uri().path_and_query() {
+            *request.uri_mut() = target.clone().into();
+        }
+        request.headers_mut().insert(HOST, host.clone());
     }
-    request.headers_mut().insert(HOST, host.clone());
     let stated = request.headers().get(CONTENT_LENGTH).cloned();
     if state_length(request) {
         return;
@@ -75,16 +78,4 @@ fn state_length(request: &mut Request<Body>) -> bool {
         }
     }
     length.is_some()
-}
-
-/// A copy, if it does no harm for a backend to get the request twice.
-pub fn spare(request: &Request<Body>) -> Option<Request<Body>> {
-    if !request.method().is_idempotent() || !request.body().is_end_stream() {
-        return None;
-    }
-    let mut copy = Request::new(empty());
-    *copy.method_mut() = request.method().clone();
-    *copy.uri_mut() = request.uri().clone();
-    *copy.headers_mut() = request.headers().clone();
-    Some(copy)
 }

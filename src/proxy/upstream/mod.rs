@@ -6,6 +6,7 @@ mod dial;
 mod failure;
 mod message;
 mod pool;
+mod spare;
 #[cfg(test)]
 mod tests;
 mod tls;
@@ -32,7 +33,7 @@ pub struct Upstream(Arc<State>);
 struct State {
     resolver: Arc<Resolver>,
     /// By host. Origins that differ in anything share no connection.
-    backends: Mutex<HashMap<Box<str>, Vec<Arc<Backend>>>>,
+    backends: Mutex<HashMap<Arc<str>, Vec<Arc<Backend>>>>,
     sweeper: Once,
 }
 
@@ -49,11 +50,11 @@ impl Upstream {
         }))
     }
 
-    /// The request has an origin-form URI and a `Host` header.
+    /// Takes the request, which has an origin-form URI and a `Host` header.
     pub async fn send(
         &self,
         origin: &Origin,
-        request: Request<Body>,
+        request: &mut Request<Body>,
     ) -> Result<Response<Body>, Failure> {
         self.backend(origin).send(&self.0.resolver, request).await
     }

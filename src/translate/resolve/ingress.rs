@@ -98,7 +98,7 @@ impl Site<'_> {
                     matched.path = PathMatch::Otherwise;
                 }
                 if self.host.starts_with("*.") {
-                    matched.conditions.get_or_insert_default().labels =
+                    Arc::make_mut(matched.conditions.get_or_insert_default()).labels =
                         Some(self.host.split('.').count());
                 }
             }

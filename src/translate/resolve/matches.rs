@@ -35,7 +35,7 @@ pub fn resolve(kind: RouteKind, index: usize, written: &route::Match) -> Result<
         headers: headers(&written.headers)?,
         query: query(&written.query_params)?,
     };
-    let conditions = (conditions != Conditions::default()).then(|| Box::new(conditions));
+    let conditions = (conditions != Conditions::default()).then(|| conditions.into());
     Ok(Match {
         index,
         path,

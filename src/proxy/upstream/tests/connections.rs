@@ -97,7 +97,7 @@ async fn a_retired_connection_finishes_its_call_and_takes_no_other() {
     };
     let large = vec![7; 2 << 20];
     let open = upstream
-        .send(&origin, request("POST", full(large.clone())))
+        .send(&origin, &mut request("POST", full(large.clone())))
         .await
         .unwrap();
     assert_eq!(
@@ -123,7 +123,7 @@ async fn only_a_harmless_request_is_sent_twice() {
     ] {
         let upstream = upstream_to(rude_server().await);
         get(&upstream, &origin()).await.unwrap();
-        let sent = upstream.send(&origin(), request(method, body)).await;
+        let sent = upstream.send(&origin(), &mut request(method, body)).await;
         assert_eq!(
             sent.map(|response| response.status().as_u16()),
             expected,
@@ -147,7 +147,9 @@ async fn a_connection_that_closed_while_idle_loses_no_request() {
     stream.shutdown().await.unwrap();
     stream.read_to_end(&mut Vec::new()).await.unwrap();
     tokio::spawn(async move { echo(listener.accept().await.unwrap().0, "second".into()).await });
-    let response = upstream.send(&origin, request("POST", full("order"))).await;
+    let response = upstream
+        .send(&origin, &mut request("POST", full("order")))
+        .await;
     assert_eq!(response.unwrap().headers()["link"], "second");
 }
 
@@ -158,7 +160,7 @@ async fn a_body_arrives_whole_whatever_its_headers_say() {
         for body in [full("order"), streamed()] {
             let mut request = request("GET", body);
             request.headers_mut().insert("content-length", 2.into());
-            let response = upstream.send(&origin, request).await.unwrap();
+            let response = upstream.send(&origin, &mut request).await.unwrap();
             assert_eq!(
                 response.into_body().collect().await.unwrap().to_bytes(),
                 "order"
@@ -183,7 +185,10 @@ async fn a_websocket_goes_over_http1() {
     request
         .headers_mut()
         .insert("upgrade", "websocket".parse().unwrap());
-    let response = upstream_to(address).send(&http2(), request).await.unwrap();
+    let response = upstream_to(address)
+        .send(&http2(), &mut request)
+        .await
+        .unwrap();
     let mut socket = TokioIo::new(hyper::upgrade::on(response).await.unwrap());
     let mut said = String::new();
     socket.read_to_string(&mut said).await.unwrap();
@@ -211,7 +216,7 @@ async fn an_origin_that_takes_no_chunks_gets_the_stated_length() {
                     options,
                     ..origin()
                 },
-                request,
+                &mut request,
             )
             .await
             .unwrap();

@@ -1,0 +1,111 @@
+//! Copies a table into less memory, which is also quicker to search.
+//!
+//! In JSON, each rule repeats what it shares with others, such as a CA bundle. And a list that was read
+//! from JSON has room to spare, which its clone has not.
+
+use std::{hash::Hash, sync::Arc};
+
+use foldhash::HashSet;
+
+use super::{
+    filter::{Filter, HeaderChanges},
+    guard::Access,
+    header::{FieldName, FieldValue},
+    matches::Conditions,
+    origin::{KeyPair, Origin, OriginOptions, Verification},
+    rule::{Action, Rule},
+    table::{OverHttp, Table},
+};
+
+pub fn compact(table: &Table) -> Table {
+    Seen::default().table(table)
+}
+
+/// The first of each value.
+#[derive(Default)]
+struct Seen {
+    texts: HashSet<Arc<str>>,
+    conditions: HashSet<Arc<Conditions>>,
+    guards: HashSet<Arc<Access>>,
+    names: HashSet<FieldName>,
+    values: HashSet<FieldValue>,
+    options: HashSet<Arc<OriginOptions>>,
+    verifications: HashSet<Arc<Verification>>,
+    key_pairs: HashSet<Arc<KeyPair>>,
+}
+
+impl Seen {
+    fn table(&mut self, table: &Table) -> Table {
+        let over_http = table.over_http.as_ref().map(|over_http| OverHttp {
+            hostnames: over_http.hostnames.clone(),
+            table: Arc::new(self.table(&over_http.table)),
+        });
+        Table {
+            hosts: table.hosts.clone(),
+            rules: table.rules.iter().map(|rule| self.rule(rule)).collect(),
+            over_http: over_http.map(Box::new),
+        }
+    }
+
+    fn rule(&mut self, rule: &Rule) -> Arc<Rule> {
+        let mut rule = rule.clone();
+        share(&mut self.texts, [&mut rule.id.route]);
+        share(&mut self.guards, &mut rule.guard);
+        for matched in &mut rule.matches {
+            share(&mut self.conditions, &mut matched.conditions);
+        }
+        self.filters(&mut rule.filters);
+        if let Action::Forward(backends) = &mut rule.action {
+            for backend in backends {
+                share(&mut self.texts, [&mut backend.name]);
+                self.filters(&mut backend.filters);
+                self.origin(&mut backend.origin);
+            }
+        }
+        Arc::new(rule)
+    }
+
+    fn filters(&mut self, filters: &mut [Filter]) {
+        for filter in filters {
+            match filter {
+                Filter::RequestHeaders(changes) | Filter::ResponseHeaders(changes) => {
+                    self.headers(changes)
+                }
+                Filter::Mirror(mirror) => self.origin(&mut mirror.origin),
+                Filter::ExternalAuth(auth) => self.origin(&mut auth.origin),
+                Filter::Redirect(_) | Filter::Rewrite(_) | Filter::Cors(_) => {}
+            }
+        }
+    }
+
+    fn headers(&mut self, changes: &mut HeaderChanges) {
+        for (name, value) in changes.set.iter_mut().chain(&mut changes.add) {
+            share(&mut self.names, [name]);
+            share(&mut self.values, [value]);
+        }
+        share(&mut self.names, &mut changes.remove);
+    }
+
+    fn origin(&mut self, origin: &mut Option<Origin>) {
+        let Some(origin) = origin else { return };
+        share(&mut self.texts, [&mut origin.service, &mut origin.host]);
+        share(&mut self.options, [&mut origin.options]);
+        share(&mut self.verifications, &mut origin.verification);
+        share(&mut self.key_pairs, &mut origin.client_certificate);
+    }
+}
+
+/// Replaces each value with the first that was equal to it. A clone of these types is a reference.
+fn share<'a, T: Clone + Eq + Hash + 'a>(
+    seen: &mut HashSet<T>,
+    values: impl IntoIterator<Item = &'a mut T>,
+) {
+    for value in values {
+        match seen.get(value) {
+            Some(first) => *value = first.clone(),
+            None => {
+                seen.insert(value.clone());
+            }
+        }
+    }
+}
