@@ -17,8 +17,7 @@ use testbed::{
     setting, within,
 };
 
-use crate::{
-    median,
+use crate::{ mebibytes, median,
     shapes::{app, apps, foreign_route},
 };
 
@@ -241,10 +240,6 @@ impl Spent {
 
 fn names(prefix: &str) -> Vec<String> {
     (0..BURST).map(|n| format!("{prefix}{n}")).collect()
-}
-
-fn mebibytes(bytes: u64) -> String {
-    format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20))
 }
 
 fn show(what: &str, figure: impl Display) {

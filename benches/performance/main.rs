@@ -1,6 +1,7 @@
-//! `cargo bench` runs both benchmarks. `cargo bench -- translator` or `cargo bench -- daemon` runs one.
+//! `cargo bench` runs all benchmarks. `cargo bench -- NAME` runs one: `translator`, `daemon` or `proxy`.
 
 mod daemon;
+mod proxy;
 mod shapes;
 mod translator;
 
@@ -17,7 +18,7 @@ fn main() {
         .skip(1)
         .filter(|argument| !argument.starts_with('-'))
         .collect();
-    let benchmarks: [(&str, fn()); 2] = [("translator", translator::run), ("daemon", daemon::run)];
+    let benchmarks: [(&str, fn()); 3] = [("translator", translator::run), ("daemon", daemon::run), ("proxy", proxy::run)];
     for name in &named {
         assert!(
             benchmarks.iter().any(|(known, _)| known == name),
@@ -35,4 +36,8 @@ fn main() {
 fn median(mut samples: Vec<Duration>) -> Duration {
     samples.sort();
     samples[samples.len() / 2]
+}
+
+fn mebibytes(bytes: u64) -> String {
+    format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20))
 }
