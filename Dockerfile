@@ -9,7 +9,7 @@ RUN --mount=type=cache,id=tunnelgate-registry-$TARGETARCH,target=/usr/local/carg
 
 FROM scratch
 LABEL org.opencontainers.image.title="tunnelgate" \
-      org.opencontainers.image.description="Publishes Kubernetes Gateway API routes through Cloudflare Tunnel" \
+      org.opencontainers.image.description="Publishes Kubernetes Gateway API routes and Ingresses through Cloudflare Tunnel" \
       org.opencontainers.image.licenses="Apache-2.0"
 COPY --from=build /rootfs /
 ENV PATH=/usr/local/bin

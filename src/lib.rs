@@ -1,4 +1,4 @@
-//! Publishes Kubernetes Gateway API routes through Cloudflare Tunnel, on stock cloudflared.
+//! Publishes Kubernetes Gateway API routes and Ingresses through Cloudflare Tunnel, on stock cloudflared.
 //!
 //! The product is the `tunnelgate` binary. The library offers its entry point, [`run`].
 

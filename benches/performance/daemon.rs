@@ -17,7 +17,8 @@ use testbed::{
     setting, within,
 };
 
-use crate::{ mebibytes, median,
+use crate::{
+    mebibytes, median,
     shapes::{app, apps, foreign_route},
 };
 

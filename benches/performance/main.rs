@@ -18,7 +18,11 @@ fn main() {
         .skip(1)
         .filter(|argument| !argument.starts_with('-'))
         .collect();
-    let benchmarks: [(&str, fn()); 3] = [("translator", translator::run), ("daemon", daemon::run), ("proxy", proxy::run)];
+    let benchmarks: [(&str, fn()); 3] = [
+        ("translator", translator::run),
+        ("daemon", daemon::run),
+        ("proxy", proxy::run),
+    ];
     for name in &named {
         assert!(
             benchmarks.iter().any(|(known, _)| known == name),

@@ -146,7 +146,7 @@ pub struct Cloudflared {
     /// Where the connector runs. The controller's own namespace by default.
     #[schemars(regex(pattern = DNS_LABEL))]
     pub namespace: Option<String>,
-    /// The transport to Cloudflare. By default `http2` while a GRPCRoute is attached, else `auto`.
+    /// The transport to Cloudflare. By default `http2` while a route carries gRPC, else `auto`.
     pub protocol: Option<Protocol>,
     /// The image. A pinned release of `cloudflare/cloudflared` by default.
     pub image: Option<String>,

@@ -90,7 +90,7 @@ pub struct OriginRequestSpec {
     pub disable_chunked_encoding: Option<bool>,
     /// Offer HTTP/2 to a backend that speaks TLS.
     pub http2_origin: Option<bool>,
-    /// Have cloudflared check each request's Cloudflare Access token. A rule cannot weaken what its class requires.
+    /// Have the connector check each request's Cloudflare Access token. A rule cannot weaken what its class requires.
     pub access: Option<Access>,
 }
 

@@ -10,11 +10,12 @@ use similar::{Algorithm, ChangeTag, capture_diff_slices};
 
 use super::{
     args::{DiffArgs, Format},
-    live::{self, View},
+    live,
     output::{BAD, CAUTION, GOOD, HEADING, PLAIN, Report},
     preview::Preview,
     problems,
     table::{self, Entry},
+    view::View,
 };
 use crate::{
     cloudflare::{Config, Session},
@@ -284,47 +285,27 @@ fn show_table_change(report: &mut Report, TableChange { action, entry, .. }: &Ta
     );
 }
 
+fn row(change: &Change) -> (Style, [String; 4]) {
+    let ((style, sign), rule) = (change.action.mark(), &change.rule);
+    let origin = match rule.origin_request.fields() {
+        Some(fields) => format!("{} {}", rule.service, json!(fields)),
+        None => rule.service.to_string(),
+    };
+    let hostname = format!("{sign} {}", rule.hostname);
+    let route = change.route.clone().unwrap_or_default();
+    (style, [hostname, rule.path.to_string(), origin, route])
+}
+
 fn text(tunnels: &[Comparison]) -> Report {
     let mut report = Report::default();
     for tunnel in tunnels {
-        report.line(
-            HEADING,
-            format_args!(
-                "{}{}",
-                tunnel.title,
-                match (tunnel.equal, &tunnel.table_unknown) {
-                    (true, None) => ": no change",
-                    (true, Some(_)) => ": no change in its rules",
-                    (false, _) => "",
-                }
-            ),
-        );
-        let rows = tunnel.changes.iter().map(
-            |Change {
-                 action,
-                 rule,
-                 route,
-                 ..
-             }| {
-                let (style, sign) = action.mark();
-                let settings = rule
-                    .origin_request
-                    .fields()
-                    .map(|fields| format!(" {}", json!(fields)))
-                    .unwrap_or_default();
-                let origin = format!("{}{settings}", rule.service);
-                (
-                    style,
-                    [
-                        format!("{sign} {}", rule.hostname),
-                        rule.path.to_string(),
-                        origin,
-                        route.clone().unwrap_or_default(),
-                    ],
-                )
-            },
-        );
-        report.table(2, rows);
+        let verdict = match (tunnel.equal, &tunnel.table_unknown) {
+            (true, None) => ": no change",
+            (true, Some(_)) => ": no change in its rules",
+            (false, _) => "",
+        };
+        report.line(HEADING, format_args!("{}{verdict}", tunnel.title));
+        report.table(2, tunnel.changes.iter().map(row));
         if !tunnel.table_changes.is_empty() {
             report.line(HEADING, "  The proxy's table");
         }
@@ -337,10 +318,9 @@ fn text(tunnels: &[Comparison]) -> Report {
                 format_args!("  The proxy's table is not compared: {why}"),
             );
         }
-        tunnel
-            .waiting
-            .iter()
-            .for_each(|why| report.line(CAUTION, format_args!("  {why}")));
+        if let Some(why) = &tunnel.waiting {
+            report.line(CAUTION, format_args!("  {why}"));
+        }
     }
     report
 }

@@ -16,6 +16,7 @@ mod remarks;
 mod render;
 mod summary;
 mod table;
+mod view;
 
 use std::{ffi::OsString, process::ExitCode};
 

@@ -52,7 +52,8 @@ pub fn configure(args: ProxyArgs, settings: &Settings) -> anyhow::Result<Config>
     // Packed as for a sidecar, so that no part of it pins the memory that the manifests took.
     let packed = Parcel { revision: 0, table }.encode()?;
     drop(preview);
-    let parcel = Parcel::decode(&packed).context("cannot serve the routing table")?;
+    let parcel =
+        Parcel::decode(&packed).context("cannot serve the routing table; give fewer routes")?;
     Ok(Config {
         tables: Tables::Fixed(parcel.table),
         plain: args.listen,

@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Error, Failure,
-    error::Complaint,
+    error::ApiError,
     pacer::{Pace, Pacer},
 };
 use crate::{
@@ -67,7 +67,7 @@ pub struct Session {
 #[derive(Deserialize)]
 struct Envelope<'a> {
     success: Option<bool>,
-    errors: Option<Vec<Complaint>>,
+    errors: Option<Vec<ApiError>>,
     #[serde(borrow)]
     result: Option<&'a RawValue>,
     result_info: Option<Paging>,
@@ -277,9 +277,8 @@ impl Session {
             .bytes()
             .await
             .map_err(|error| Error::transport(action, &error))?;
-        let failed = |complaints| {
-            Error::answered(action, status.as_u16(), complaints, &self.credentials.token)
-        };
+        let failed =
+            |errors| Error::answered(action, status.as_u16(), errors, &self.credentials.token);
         let envelope: Envelope<'_> = serde_json::from_slice(&body).map_err(|_| failed(None))?;
         match (status.is_success(), envelope.success) {
             // A parser's error could quote a secret from the body, so it is not passed on.

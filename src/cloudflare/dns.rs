@@ -100,6 +100,19 @@ pub struct NewRecord {
     pub comment: String,
 }
 
+impl NewRecord {
+    fn body(&self) -> Value {
+        json!({
+            "type": "CNAME",
+            "name": self.name.as_str(),
+            "content": self.content,
+            "comment": self.comment,
+            "proxied": true,
+            "ttl": 1,
+        })
+    }
+}
+
 /// It has no id until it is listed.
 impl From<&NewRecord> for Record {
     fn from(new: &NewRecord) -> Self {
@@ -158,12 +171,7 @@ impl Session {
         create: &[&NewRecord],
     ) -> Result<(), Error> {
         let deletes: Vec<Value> = delete.iter().map(|id| json!({"id": id})).collect();
-        let post = |NewRecord {
-                        name,
-                        content,
-                        comment,
-                    }: &NewRecord| json!({"type": "CNAME", "name": name.as_str(), "content": content, "comment": comment, "proxied": true, "ttl": 1});
-        let posts: Vec<Value> = create.iter().copied().map(post).collect();
+        let posts: Vec<Value> = create.iter().map(|record| record.body()).collect();
         let request = self.request(
             Method::POST,
             &format!("/zones/{}/dns_records/batch", zone.id),

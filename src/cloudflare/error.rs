@@ -76,6 +76,9 @@ impl Failure {
     }
 }
 
+/// In characters, of what Cloudflare said.
+const LONGEST_QUOTE: usize = 600;
+
 /// Its text is the same each time that a fault recurs, so that a status which quotes it stays still.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("Cannot {action}: {detail}; {}", failure.describe().1)]
@@ -90,10 +93,30 @@ pub struct Error {
 /// An entry of an answer's `errors`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Complaint {
+pub(super) struct ApiError {
     code: i64,
     message: String,
-    error_chain: Option<Vec<Complaint>>,
+    error_chain: Option<Vec<ApiError>>,
+}
+
+fn classify(status: u16, code: Option<i64>, has_envelope: bool) -> Failure {
+    const INVALID_HEADERS: i64 = 6003;
+    const MISSING_CREDENTIALS: i64 = 9106;
+    const ACCESS_NOT_ENABLED: i64 = 9999;
+    const INVALID_CONFIG: i64 = 1056;
+    match (status, code) {
+        // A malformed token gets a 400.
+        (401, _) | (400, Some(INVALID_HEADERS | MISSING_CREDENTIALS)) => Failure::Unauthorized,
+        (403, Some(ACCESS_NOT_ENABLED)) => Failure::AccessNotEnabled,
+        (403, _) => Failure::Forbidden,
+        (404 | 410, _) => Failure::NotFound,
+        (408, _) => Failure::Timeout,
+        (429, _) => Failure::RateLimited,
+        (500.., _) => Failure::ServerError,
+        (_, Some(INVALID_CONFIG)) => Failure::ConfigRefused,
+        _ if has_envelope => Failure::Refused,
+        _ => Failure::BadResponse,
+    }
 }
 
 impl Error {
@@ -107,46 +130,27 @@ impl Error {
         }
     }
 
-    /// `complaints` is `None` where the body was not the API's envelope.
+    /// `errors` is `None` where the body was not the API's envelope.
     pub(super) fn answered(
         action: &'static str,
         status: u16,
-        complaints: Option<&[Complaint]>,
+        errors: Option<&[ApiError]>,
         token: &Token,
     ) -> Self {
-        let all = || {
-            complaints
-                .into_iter()
-                .flatten()
-                .flat_map(|it| [it].into_iter().chain(it.error_chain.iter().flatten()))
+        let mut all = Vec::new();
+        for error in errors.unwrap_or_default() {
+            all.push(error);
+            all.extend(error.error_chain.iter().flatten());
+        }
+        let codes: Vec<i64> = all.iter().map(|it| it.code).collect();
+        let failure = classify(status, codes.first().copied(), errors.is_some());
+        let quote = |it: &&ApiError| format!(", {:?} (code {})", it.message.trim(), it.code);
+        let said = match failure {
+            Failure::BadResponse => " with a body that is not the API's".to_owned(),
+            _ => all.iter().map(quote).collect(),
         };
-        let codes: Vec<i64> = all().map(|it| it.code).collect();
-        let failure = match (status, codes.first()) {
-            // A malformed token gets a 400.
-            (401, _) | (400, Some(6003 | 9106)) => Failure::Unauthorized,
-            (403, Some(9999)) => Failure::AccessNotEnabled,
-            (403, _) => Failure::Forbidden,
-            (404 | 410, _) => Failure::NotFound,
-            (408, _) => Failure::Timeout,
-            (429, _) => Failure::RateLimited,
-            (500.., _) => Failure::ServerError,
-            (_, Some(1056)) => Failure::ConfigRefused,
-            _ if complaints.is_none() => Failure::BadResponse,
-            _ => Failure::Refused,
-        };
-        let said: String = all()
-            .map(|it| format!(", {:?} (code {})", it.message.trim(), it.code))
-            .collect();
-        let said = if failure == Failure::BadResponse {
-            " with a body that is not the API's".to_owned()
-        } else {
-            said
-        };
-        let said: String = said
-            .replace(token.expose(), "[token]")
-            .chars()
-            .take(600)
-            .collect();
+        let said = said.replace(token.expose(), "[token]");
+        let said: String = said.chars().take(LONGEST_QUOTE).collect();
         Self {
             failure,
             action,
@@ -207,11 +211,11 @@ mod tests {
     use super::*;
 
     fn answered(status: u16, errors: &str) -> Error {
-        let complaints: Option<Vec<Complaint>> = serde_json::from_str(errors).unwrap();
+        let errors: Option<Vec<ApiError>> = serde_json::from_str(errors).unwrap();
         Error::answered(
             "act",
             status,
-            complaints.as_deref(),
+            errors.as_deref(),
             &Token::parse("s3cret").unwrap(),
         )
     }

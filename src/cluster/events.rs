@@ -49,22 +49,7 @@ impl Recorder {
         let (sender, mut queue) = mpsc::channel::<(Notice, String)>(QUEUE);
         let run = async move {
             while let Some((notice, name)) = queue.recv().await {
-                for tries_left in (0..TRIES).rev().take_while(|_| leadership.borrow().holds()) {
-                    match send(&client, &notice, &name).await {
-                        Err(Error {
-                            code: 0 | 429 | 500..,
-                            ..
-                        }) if tries_left > 0 => {
-                            tokio::time::sleep(Duration::from_secs(1)).await;
-                        }
-                        result => {
-                            result.unwrap_or_else(
-                                |error| tracing::warn!(object = %notice.key, "cannot record an Event: {error}"),
-                            );
-                            break;
-                        }
-                    }
-                }
+                deliver(&client, &leadership, &notice, &name).await;
             }
         };
         (Self(sender), run)
@@ -74,12 +59,24 @@ impl Recorder {
     pub fn record(&self, notice: Notice, occasion: &str) {
         let object: String = notice.key.name.local().chars().take(200).collect();
         let digest = notice.digest(occasion);
-        self.0
-            .try_send((
-                notice,
-                format!("{}.{digest}", object.trim_end_matches(['.', '-'])),
-            ))
-            .ok();
+        let name = format!("{}.{digest}", object.trim_end_matches(['.', '-']));
+        self.0.try_send((notice, name)).ok();
+    }
+}
+
+async fn deliver(client: &Client, leadership: &Leadership, notice: &Notice, name: &str) {
+    for attempt in 1..=TRIES {
+        if !leadership.borrow().holds() {
+            return;
+        }
+        let Err(error) = send(client, notice, name).await else {
+            return;
+        };
+        let may_pass = matches!(error.code, 0 | 429 | 500..);
+        if attempt == TRIES || !may_pass {
+            return tracing::warn!(object = %notice.key, "cannot record an Event: {error}");
+        }
+        tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }
 

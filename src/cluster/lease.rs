@@ -120,42 +120,44 @@ impl Elector {
     }
 
     async fn contend(&mut self) -> Result<Round, Error> {
-        let params = PostParams::default();
         let found = request::within(CALL_TIMEOUT, self.api.get_opt(self.name.local())).await?;
-        let existed = found.is_some()
-            || self
-                .seen
-                .as_ref()
-                .is_some_and(|(lease, _)| lease.spec.is_some());
-        // A lease that was deleted is still its holder's until it would have run out.
-        let lease = found
-            .clone()
-            .or_else(|| Some(self.seen.as_ref()?.0.clone()))
-            .unwrap_or_default();
-        let since = self
-            .seen
-            .take()
-            .filter(|(known, _)| *known == lease)
-            .map_or_else(Instant::now, |(_, since)| since);
-        self.seen = Some((lease.clone(), since));
-        let old = lease.spec.clone().unwrap_or_default();
-        let term = Duration::from_secs(
-            old.lease_duration_seconds
-                .unwrap_or(LEASE_SECONDS)
-                .unsigned_abs()
-                .into(),
-        );
+        let (lease, unchanged_for) = self.observe(found.clone());
         let is_ours = self.is_ours(&lease);
-        let may_land_late = existed && (holder(&lease).is_some() || old.acquire_time.is_some());
-        if !is_ours && holder(&lease).is_some() && since.elapsed() < term {
+        let is_held = holder(&lease).is_some();
+        let old = lease.spec.unwrap_or_default();
+        let seconds = old.lease_duration_seconds.unwrap_or(LEASE_SECONDS);
+        let has_run_out = unchanged_for >= Duration::from_secs(seconds.unsigned_abs().into());
+        if is_held && !is_ours && !has_run_out {
             return Ok(Round::Lost);
         }
         // Stale caches would undo a former leader's work. A sitting leader has none to undo.
         if !self.claim.borrow().holds() && !*self.is_current.borrow() {
             return Ok(Round::Lost);
         }
+        let may_land_late = is_held || old.acquire_time.is_some();
+        let written = self.write(found, self.renewed(old, is_ours)).await?;
+        self.seen = Some((written, Instant::now()));
+        Ok(Round::Won { may_land_late })
+    }
+
+    /// The lease to go by, and for how long it has been like that. One that was deleted is still its
+    /// holder's until it would have run out.
+    fn observe(&mut self, found: Option<Lease>) -> (Lease, Duration) {
+        let (lease, since) = match (found, self.seen.take()) {
+            (None, Some(seen)) => seen,
+            (Some(found), Some((known, since))) if found == known => (found, since),
+            (found, _) => (found.unwrap_or_default(), Instant::now()),
+        };
+        self.seen = Some((lease.clone(), since));
+        (lease, since.elapsed())
+    }
+
+    fn renewed(&self, old: LeaseSpec, is_ours: bool) -> LeaseSpec {
         let now = Some(MicroTime(Timestamp::now()));
-        let spec = Some(LeaseSpec {
+        let transitions = old
+            .lease_transitions
+            .map(|count| count.saturating_add(i32::from(!is_ours)));
+        LeaseSpec {
             holder_identity: Some(self.identity.clone()),
             lease_duration_seconds: Some(LEASE_SECONDS),
             acquire_time: if is_ours {
@@ -163,31 +165,25 @@ impl Elector {
             } else {
                 now.clone()
             },
-            lease_transitions: Some(
-                old.lease_transitions
-                    .map_or(0, |count| count.saturating_add(i32::from(!is_ours))),
-            ),
+            lease_transitions: transitions.or(Some(0)),
             renew_time: now,
             ..LeaseSpec::default()
-        });
-        let write = async {
-            match found {
-                Some(Lease { metadata, .. }) => {
-                    self.api
-                        .replace(self.name.local(), &params, &Lease { metadata, spec })
-                        .await
-                }
-                None => {
-                    let metadata = ObjectMeta {
-                        name: Some(self.name.local().to_owned()),
-                        ..ObjectMeta::default()
-                    };
-                    self.api.create(&params, &Lease { metadata, spec }).await
-                }
-            }
+        }
+    }
+
+    /// Fails with a conflict if someone else has written since `found` was read.
+    async fn write(&self, found: Option<Lease>, spec: LeaseSpec) -> Result<Lease, Error> {
+        let (name, params, spec) = (self.name.local(), PostParams::default(), Some(spec));
+        if let Some(Lease { metadata, .. }) = found {
+            let lease = Lease { metadata, spec };
+            return request::within(CALL_TIMEOUT, self.api.replace(name, &params, &lease)).await;
+        }
+        let metadata = ObjectMeta {
+            name: Some(name.to_owned()),
+            ..ObjectMeta::default()
         };
-        self.seen = Some((request::within(CALL_TIMEOUT, write).await?, Instant::now()));
-        Ok(Round::Won { may_land_late })
+        let lease = Lease { metadata, spec };
+        request::within(CALL_TIMEOUT, self.api.create(&params, &lease)).await
     }
 
     /// A lease with neither a holder nor an `acquireTime` was left settled.
@@ -195,19 +191,13 @@ impl Elector {
         let Some((mut lease, _)) = self.seen.take().filter(|(lease, _)| self.is_ours(lease)) else {
             return Ok(());
         };
-        lease
-            .spec
-            .get_or_insert_default()
-            .acquire_time
-            .take_if(|_| is_settled);
-        lease.spec.get_or_insert_default().holder_identity = None;
-        request::within(
-            CALL_TIMEOUT,
-            self.api
-                .replace(self.name.local(), &PostParams::default(), &lease),
-        )
-        .await
-        .map(drop)
+        let mut spec = lease.spec.take().unwrap_or_default();
+        spec.holder_identity = None;
+        if is_settled {
+            spec.acquire_time = None;
+        }
+        self.write(Some(lease), spec).await?;
+        Ok(())
     }
 }
 

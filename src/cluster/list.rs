@@ -36,12 +36,12 @@ pub async fn list(client: &Client, kind: Kind) -> Result<Vec<RawObject>, Error> 
                     return Ok(all);
                 }
             }
-            Err(error) => {
-                collection = request::collection(
-                    &older.next().filter(|_| error.code == 404).ok_or(error)?,
-                    "",
-                )
-            }
+            Err(error) => match older.next() {
+                Some(resource) if error.code == 404 => {
+                    collection = request::collection(&resource, "")
+                }
+                _ => return Err(error),
+            },
         }
     }
 }

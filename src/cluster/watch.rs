@@ -1,4 +1,6 @@
 //! Lists and watches each kind, and passes on what happens.
+//!
+//! kube's own `watcher` does not say when a resumed watch has caught up, which a new leader must know.
 
 use std::{borrow::Cow, pin::pin, time::Duration};
 
@@ -57,9 +59,10 @@ pub async fn run(client: Client, kind: Kind, events: mpsc::Sender<(Kind, Event)>
         events: &events,
     };
     let work = async {
-        match is_metadata_only(kind) {
-            true => watcher.follow::<true>().await,
-            false => watcher.follow::<false>().await,
+        if is_metadata_only(kind) {
+            watcher.follow::<true>().await
+        } else {
+            watcher.follow::<false>().await
         }
     };
     tokio::select! {
@@ -209,28 +212,23 @@ impl Watcher<'_> {
                     continue;
                 }
             };
-            match next {
-                Ok(Some(Ok(WatchEvent::Added(it) | WatchEvent::Modified(it)))) => {
-                    position
-                        .version
-                        .clone_from(&it.raw.metadata.resource_version);
-                    self.send(Event::Put(it.raw)).await;
-                }
-                Ok(Some(Ok(WatchEvent::Deleted(it)))) => {
-                    position
-                        .version
-                        .clone_from(&it.raw.metadata.resource_version);
-                    self.send(Event::Deleted(it.raw)).await;
-                }
-                Ok(Some(Ok(WatchEvent::Bookmark(it)))) => {
-                    position.version = it.metadata.resource_version;
-                }
-                Ok(Some(Ok(WatchEvent::Error(status)))) => {
-                    return kube::Error::Api(status.boxed()).into();
-                }
+            let event = match next {
+                Ok(Some(Ok(event))) => event,
                 Ok(Some(Err(error))) => return error.into(),
                 Ok(None) => return End::Closed,
                 Err(_) => return End::Interrupted(Error::timed_out()),
+            };
+            match event {
+                WatchEvent::Added(it) | WatchEvent::Modified(it) => {
+                    position.version = it.raw.metadata.resource_version.clone();
+                    self.send(Event::Put(it.raw)).await;
+                }
+                WatchEvent::Deleted(it) => {
+                    position.version = it.raw.metadata.resource_version.clone();
+                    self.send(Event::Deleted(it.raw)).await;
+                }
+                WatchEvent::Bookmark(it) => position.version = it.metadata.resource_version,
+                WatchEvent::Error(status) => return kube::Error::Api(status.boxed()).into(),
             }
         }
     }

@@ -4,7 +4,10 @@ use std::collections::{BTreeMap, HashSet};
 
 use crate::{
     api::{Key, Kind, Name},
-    cluster::watch::{self, Event},
+    cluster::{
+        request::Error,
+        watch::{self, Event},
+    },
     snapshot::{Change, Snapshot},
     telemetry::Counters,
 };
@@ -25,6 +28,14 @@ struct State {
     trouble: Option<String>,
 }
 
+/// Why a kind cannot be watched. We can do without it, unless that is a fault.
+#[derive(Clone, Copy, PartialEq)]
+enum Cause {
+    NotServed,
+    Forbidden,
+    Fault,
+}
+
 impl Caches {
     pub fn new(errors: Counters<1>) -> Self {
         Self {
@@ -36,7 +47,6 @@ impl Caches {
 
     /// Applies an event, and returns the objects that it changed.
     pub fn apply(&mut self, kind: Kind, event: Event) -> Vec<(Key, Change)> {
-        let are_routes_current = self.is_current(Kind::HttpRoute);
         let state = self.states.entry(kind).or_default();
         let mut gone = Vec::new();
         match event {
@@ -71,37 +81,47 @@ impl Caches {
                     tracing::info!(%kind, "the watch is running");
                 }
             }
-            Event::Failed(error) => {
-                let is_unserved = kind.is_optional() && error.code == 404;
-                let is_withheld = kind.may_be_withheld() && error.code == 403;
-                // Other objects that were listed once are served on. A new policy that we cannot see would leave its route open.
-                let fails_alone = !is_unserved && state.trouble.is_some() && are_routes_current;
-                let hides_policies = kind == Kind::AccessPolicy && (is_withheld || fails_alone);
-                if hides_policies || (is_withheld && !state.is_filled) {
-                    self.snapshot.withheld.insert(kind);
-                } else if is_unserved {
-                    self.snapshot.withheld.remove(&kind);
-                }
-                let is_optional = is_unserved || is_withheld;
-                let trouble = watch::explain(kind, &error);
-                if state.trouble.as_ref() != Some(&trouble) {
-                    if is_unserved {
-                        tracing::info!(%kind, "the cluster does not serve {}", kind.crd_name())
-                    } else {
-                        tracing::warn!(%kind, "{trouble}")
-                    }
-                }
-                self.errors
-                    .get_or_create(&[("kind", kind.name().to_owned())])
-                    .inc_by(u64::from(!is_optional));
-                state.is_filled |= is_optional;
-                state.is_current = is_optional;
-                state.trouble = Some(trouble);
-            }
+            Event::Failed(error) => self.fail(kind, &error),
         }
         let keys = gone.into_iter().map(|name| Key { kind, name });
         keys.map(|key| (key.clone(), self.snapshot.remove(&key)))
             .collect()
+    }
+
+    fn fail(&mut self, kind: Kind, error: &Error) {
+        let cause = match error.code {
+            404 if kind.is_optional() => Cause::NotServed,
+            403 if kind.may_be_withheld() => Cause::Forbidden,
+            _ => Cause::Fault,
+        };
+        let are_routes_current = self.is_current(Kind::HttpRoute);
+        let state = self.states.entry(kind).or_default();
+
+        // Other objects that were listed once are served on. A new policy that we cannot see would leave its route open.
+        let is_policy = kind == Kind::AccessPolicy;
+        let keeps_failing_alone = state.trouble.is_some() && are_routes_current;
+        let withheld = &mut self.snapshot.withheld;
+        match cause {
+            Cause::NotServed => withheld.remove(&kind),
+            Cause::Forbidden if is_policy || !state.is_filled => withheld.insert(kind),
+            Cause::Fault if is_policy && keeps_failing_alone => withheld.insert(kind),
+            Cause::Forbidden | Cause::Fault => false,
+        };
+
+        let trouble = watch::explain(kind, error);
+        if state.trouble.as_ref() != Some(&trouble) {
+            if cause == Cause::NotServed {
+                tracing::info!(%kind, "the cluster does not serve {}", kind.crd_name());
+            } else {
+                tracing::warn!(%kind, "{trouble}");
+            }
+        }
+        let is_fault = cause == Cause::Fault;
+        let labels = [("kind", kind.name().to_owned())];
+        self.errors.get_or_create(&labels).inc_by(is_fault.into());
+        state.is_filled |= !is_fault;
+        state.is_current = !is_fault;
+        state.trouble = Some(trouble);
     }
 
     pub fn is_current(&self, kind: Kind) -> bool {
@@ -130,7 +150,6 @@ impl Caches {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{cluster::request::Error, telemetry::Counters};
 
     #[test]
     fn policies_are_withheld_once_their_watch_alone_keeps_failing() {

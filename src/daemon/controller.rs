@@ -60,7 +60,7 @@ pub struct Controller {
     /// Every cache has listed once.
     is_filled: bool,
     /// The last resync met a Secret that is still being read, and left no translation to decide by.
-    is_put_off: bool,
+    awaits_secrets: bool,
     needs_decision: bool,
 }
 
@@ -105,7 +105,7 @@ impl Controller {
             proxied: BTreeSet::new(),
             tasks: Tasks::new(shared),
             is_filled: false,
-            is_put_off: false,
+            awaits_secrets: false,
             needs_decision: false,
             installation,
             client,
@@ -135,24 +135,26 @@ impl Controller {
             }
             let wake_at = self.term().and_then(|term| term.wake_at);
             let may_write = self.term().is_some();
+            let mut backlog = 0;
             if may_write {
                 self.writer.pump(&self.caches.snapshot);
+                backlog = self.writer.backlog();
             }
-            self.metrics.status_queue.set(if may_write {
-                self.writer.backlog() as f64
-            } else {
-                0.0
-            });
+            self.metrics.status_queue.set(backlog as f64);
             tokio::select! {
                 _ = inbox.recv_many(&mut events, EVENT_BUFFER) => {
-                    events.drain(..).for_each(|(kind, event)| self.receive(kind, event));
+                    for (kind, event) in events.drain(..) {
+                        self.receive(kind, event);
+                    }
                 }
                 () = sleep_until(self.debounce.due_at()), if !self.may_miss_a_login() => self.resync().await,
                 () = self.secrets.changed(&mut self.caches.snapshot) => self.secret_was_read().await,
                 () = self.tasks.news() => self.needs_decision = true,
                 () = sleep_until(wake_at) => self.needs_decision = true,
                 ended = self.writer.wait(may_write) => {
-                    self.needs_decision |= ended.is_some_and(|ended| self.writer.conclude(ended, &self.caches.snapshot));
+                    if let Some(ended) = ended {
+                        self.needs_decision |= self.writer.conclude(ended, &self.caches.snapshot);
+                    }
                 }
                 Ok(()) = self.leadership.changed() => {}
                 _ = heartbeat.tick() => {}
@@ -171,9 +173,9 @@ impl Controller {
             tokio::time::timeout(HEARTBEAT, inbox.recv_many(&mut events, EVENT_BUFFER))
                 .await
                 .ok();
-            events
-                .drain(..)
-                .for_each(|(kind, event)| self.receive(kind, event));
+            for (kind, event) in events.drain(..) {
+                self.receive(kind, event);
+            }
             self.is_filled = self.caches.missing().is_empty();
             health.beat();
         }
@@ -194,7 +196,7 @@ impl Controller {
     /// Present while there is a translation to act on.
     fn term(&self) -> Option<&Term> {
         match &self.role {
-            Role::Leader(term) if !self.is_put_off => Some(term),
+            Role::Leader(term) if !self.awaits_secrets => Some(term),
             _ => None,
         }
     }
@@ -207,14 +209,11 @@ impl Controller {
             (Role::Elected | Role::Leader(_), false) => Role::Standby,
             _ => return false,
         };
-        tracing::info!(
-            "{}",
-            if is_leader {
-                "leading"
-            } else {
-                "no longer leading"
-            }
-        );
+        if is_leader {
+            tracing::info!("leading");
+        } else {
+            tracing::info!("no longer leading");
+        }
         self.metrics.leader.set(f64::from(is_leader));
         self.tasks.change_term();
         gauges::clear(&self.metrics);
@@ -289,8 +288,9 @@ impl Controller {
                 .extend(Term::secrets(&self.ledger, &connectors));
         }
         // A translation names the Secrets that it needs, and is void while one has had no answer.
-        self.is_put_off = !self.secrets.request(snapshot, &translation.reads.secrets) || is_elected;
-        if self.is_put_off {
+        self.awaits_secrets =
+            !self.secrets.request(snapshot, &translation.reads.secrets) || is_elected;
+        if self.awaits_secrets {
             self.translation = Translation {
                 memory,
                 reads: translation.reads,
@@ -334,12 +334,13 @@ impl Controller {
         let Role::Leader(term) = &mut self.role else {
             return;
         };
-        if self.is_put_off {
+        if self.awaits_secrets {
             return;
         }
         let mut reports = self.tasks.reports();
         let has_new_logins = lifecycle::learn_applications(&reports.access, &mut self.translation);
-        if reports.teach(&self.translation.tunnels, &mut self.translation.memory) || has_new_logins
+        if reports.update_memory(&self.translation.tunnels, &mut self.translation.memory)
+            || has_new_logins
         {
             self.debounce.note_change(Instant::now());
         }

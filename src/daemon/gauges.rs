@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use strum::IntoEnumIterator;
+
 use crate::{
     api::{Key, Kind},
     cluster::Intent,
@@ -12,26 +14,31 @@ use crate::{
     translate::Hold,
 };
 
-const ROUTE_STATES: [&str; 4] = ["rejected", "unpublished", "degraded", "ok"];
+/// The worst sorts first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumIter)]
+#[strum(serialize_all = "lowercase")]
+enum RouteState {
+    Rejected,
+    Unpublished,
+    Degraded,
+    Ok,
+}
 
 #[derive(Default)]
-pub struct RouteCounts(BTreeMap<(Kind, &'static str), u32>);
+pub struct RouteCounts(BTreeMap<(Kind, RouteState), u32>);
 
 impl RouteCounts {
     pub fn count(&mut self, key: &Key, intent: &Intent) {
         let Some(status) = intent.status.as_ref().filter(|_| key.kind.is_route()) else {
             return;
         };
-        let [rejected, unpublished, degraded, ok] = ROUTE_STATES;
         let states = status.conditions().map(|condition| match condition.kind {
-            _ if !condition.is_problem() => ok,
-            ConditionType::Accepted => rejected,
-            ConditionType::Programmed => unpublished,
-            _ => degraded,
+            _ if !condition.is_problem() => RouteState::Ok,
+            ConditionType::Accepted => RouteState::Rejected,
+            ConditionType::Programmed => RouteState::Unpublished,
+            _ => RouteState::Degraded,
         });
-        if let Some(worst) =
-            states.min_by_key(|state| ROUTE_STATES.iter().position(|known| known == state))
-        {
+        if let Some(worst) = states.min() {
             *self.0.entry((key.kind, worst)).or_default() += 1;
         }
     }
@@ -48,9 +55,9 @@ pub fn clear(metrics: &Metrics) {
 pub fn publish(metrics: &Metrics, routes: &RouteCounts, tunnels: &[Facts<'_>]) {
     clear(metrics);
     for kind in [Kind::HttpRoute, Kind::GrpcRoute, Kind::Ingress] {
-        for state in ROUTE_STATES {
+        for state in RouteState::iter() {
             let count = routes.0.get(&(kind, state)).copied().unwrap_or_default();
-            let labels = [("kind", kind.to_string()), ("state", state.to_owned())];
+            let labels = [("kind", kind.to_string()), ("state", state.to_string())];
             metrics.routes.get_or_create(&labels).set(count.into());
         }
     }

@@ -10,10 +10,7 @@ mod term;
 
 use std::{panic, process, sync::Arc, time::Duration};
 
-use tokio::{
-    self,
-    sync::{Notify, watch},
-};
+use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
 use self::controller::Controller;

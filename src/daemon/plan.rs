@@ -6,7 +6,7 @@ use crate::{
     api::{CLASS_FINALIZER, GATEWAY_FINALIZER, Key, Kind, Name, SERVICE_FINALIZER},
     cluster::{Finalizer, Intent, Writer, events::Notice},
     finding::{ConditionType, Problem, Reason},
-    lifecycle::{Observed, Steps, TunnelView},
+    lifecycle::{Observed, Run, Steps, TunnelView},
     snapshot::Snapshot,
     status::{self, Facts},
     workloads::owned::Action,
@@ -118,7 +118,12 @@ impl<'a> Plan<'a> {
 
     fn add_steps(&mut self, installation: &str) {
         let steps = self.steps;
-        for (connector, token, table) in &steps.run {
+        for Run {
+            connector,
+            token,
+            table,
+        } in &steps.run
+        {
             self.extend(
                 connector
                     .due(token, table.as_ref(), self.snapshot)
@@ -163,27 +168,23 @@ impl<'a> Plan<'a> {
     fn connector(&self, view: &TunnelView<'_>, writer: &Writer) -> Option<Result<(), Problem>> {
         let connector = view.tunnel.connector.as_ref()?;
         let refused = connector.keys().find_map(|key| write_failure(writer, &key));
-        let no_token = || {
-            view.report
-                .token
-                .clone()
-                .filter(|_| connector.token.is_none())?
-                .err()
+        let run = self
+            .steps
+            .run
+            .iter()
+            .find(|run| run.connector.name == connector.name);
+        let too_large = run.and_then(|run| run.table.as_ref()?.problem());
+        if let Some(problem) = refused.or(too_large) {
+            return Some(Err(problem));
+        }
+        if let Some(readiness) = connector.readiness(self.snapshot) {
+            return Some(readiness);
+        }
+        let no_token = match &view.report.token {
+            Some(Err(problem)) if connector.token.is_none() => Some(problem.clone()),
+            _ => None,
         };
-        let too_large = || {
-            self.steps
-                .run
-                .iter()
-                .find(|(run, ..)| run.name == connector.name)?
-                .2
-                .as_ref()?
-                .problem()
-        };
-        let known = refused
-            .or_else(too_large)
-            .map(Err)
-            .or_else(|| connector.readiness(self.snapshot));
-        known.or_else(|| view.obstacle().or_else(no_token).map(Err))
+        view.obstacle().or(no_token).map(Err)
     }
 
     pub fn into_intents(

@@ -115,9 +115,10 @@ impl Manifests {
         };
         if !object["apiVersion"].is_string() {
             let is_needed = |kind: &Kind| !kind.is_for_proxy() && kind.name() == kind_name;
-            return match Kind::ALL.iter().any(is_needed) {
-                true => Err(format!("the {kind_name} has no apiVersion; add it")),
-                false => Ok(()),
+            return if Kind::ALL.iter().any(is_needed) {
+                Err(format!("the {kind_name} has no apiVersion; add it"))
+            } else {
+                Ok(())
             };
         }
         let Some(kind) = kind_of(&object) else {

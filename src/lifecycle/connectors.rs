@@ -1,16 +1,15 @@
 //! Which connectors run, and which go. One stays for as long as it may be all that carries some traffic.
 
 use super::{
-    Policy, Steps,
+    Policy, Run, Steps,
     history::History,
     moves::Moves,
     observed::{Observed, TunnelView},
     sidecars::{self, Sidecar},
 };
 use crate::{
-    identity::Token,
     translate::Standing,
-    workloads::{Connector, Delivery, Deployed, SidecarState},
+    workloads::{Deployed, SidecarState},
 };
 
 pub fn decide<'a>(
@@ -48,11 +47,7 @@ pub fn decide<'a>(
         .extend(obsolete.flat_map(|connector| &connector.keys));
 }
 
-fn to_run<'a>(
-    view: &TunnelView<'a>,
-    history: &History,
-    policy: Policy,
-) -> Option<(&'a Connector, &'a Token, Option<Delivery>)> {
+fn to_run<'a>(view: &TunnelView<'a>, history: &History, policy: Policy) -> Option<Run<'a>> {
     let tunnel = view.tunnel;
     let has_finalizer = tunnel
         .gateways()
@@ -71,7 +66,12 @@ fn to_run<'a>(
         Sidecar::Present => Some(history.tables.delivery(&connector.tunnel)?.clone()),
         Sidecar::Needed => return None,
     };
-    Some((connector, connector.token.as_ref().or(fetched)?, table))
+    let token = connector.token.as_ref().or(fetched)?;
+    Some(Run {
+        connector,
+        token,
+        table,
+    })
 }
 
 fn is_obsolete(old: &Deployed, observed: &Observed<'_>, moves: &Moves) -> bool {

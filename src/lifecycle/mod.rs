@@ -19,6 +19,7 @@ mod finalizers;
 mod footprints;
 mod goals;
 mod history;
+mod lag;
 mod leaving;
 mod logins;
 mod mark;
@@ -65,6 +66,13 @@ pub struct Assignment<G> {
     pub goal: Arc<G>,
 }
 
+/// A connector that is to run, with what it needs.
+pub struct Run<'a> {
+    pub connector: &'a Connector,
+    pub token: &'a Token,
+    pub table: Option<Delivery>,
+}
+
 #[derive(Default)]
 pub struct Steps<'a> {
     /// `None` for a tunnel that nothing may be done for.
@@ -72,7 +80,7 @@ pub struct Steps<'a> {
     /// By the fingerprint of their credentials.
     pub accounts: BTreeMap<String, Option<Assignment<account::Goal>>>,
     pub access: BTreeMap<String, Option<Assignment<access::Goal>>>,
-    pub run: Vec<(&'a Connector, &'a Token, Option<Delivery>)>,
+    pub run: Vec<Run<'a>>,
     /// The tunnels whose rules may point at the proxy.
     pub proxied: BTreeSet<TunnelId>,
     /// The objects of connectors that are to go.

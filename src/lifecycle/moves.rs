@@ -48,37 +48,39 @@ impl Moves {
             tables,
             ..
         } = history;
-        let mut drain = |timer| match timers.has_run(timer, policy.drain_time, observed.now) {
-            true => Departure::Done,
-            false => Departure::Draining,
+        let mut drain = |timer| {
+            if timers.has_run(timer, policy.drain_time, observed.now) {
+                Departure::Done
+            } else {
+                Departure::Draining
+            }
         };
-        for (id, known) in known.iter() {
-            let departing = departing(observed, id, known, tables.leaving(id));
+        for (id, tunnel) in known.iter() {
+            let departing = departing(observed, id, tunnel, tables.leaving(id));
             let mut moving = departing.clone();
             moving.extend(tables.leaving(id).iter().map(|rule| &rule.hostname));
             moving.extend(&observed.report(id).moving);
-            let arrived = moving
-                .into_iter()
-                .filter(|name| has_arrived(observed, id, name));
-            let arrived = arrived.map(|name| {
-                (
-                    name.clone(),
-                    drain(Timer::HostnameDrain(id.clone(), name.clone())),
-                )
-            });
-            moves.arrived.insert(id.clone(), arrived.collect());
-
-            let departure = match observed.tunnel(id) {
-                Some(view) if !view.is_ending() => continue,
-                _ if observed.translation.held.contains(id) => Departure::Underway,
-                _ if deleted.contains(id) => Departure::Done,
-                _ => {
-                    let of_gateways = match of_gateways(observed, known) {
-                        Departure::Draining => drain(Timer::AddressDrain(id.clone())),
-                        departure => departure,
-                    };
-                    of_gateways.min(moves.of_hostnames(observed, id, known, &departing))
+            let arrived = moves.arrived.entry(id.clone()).or_default();
+            for name in moving {
+                if has_arrived(observed, id, name) {
+                    let departure = drain(Timer::HostnameDrain(id.clone(), name.clone()));
+                    arrived.insert(name.clone(), departure);
                 }
+            }
+
+            if observed.tunnel(id).is_some_and(|view| !view.is_ending()) {
+                continue;
+            }
+            let departure = if observed.translation.held.contains(id) {
+                Departure::Underway
+            } else if deleted.contains(id) {
+                Departure::Done
+            } else {
+                let of_gateways = match of_gateways(observed, tunnel) {
+                    Departure::Draining => drain(Timer::AddressDrain(id.clone())),
+                    departure => departure,
+                };
+                of_gateways.min(moves.of_hostnames(observed, id, tunnel, &departing))
             };
             moves.departures.insert(id.clone(), departure);
         }

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::{
     Policy, access,
     account::{self, Readiness, RecordState},
-    tables::Lag,
+    lag::Lag,
     tunnel::{self, Existence, Neighbours},
 };
 use crate::{
@@ -38,7 +38,7 @@ pub struct Reports {
 
 impl Reports {
     /// Notes what the next translation needs to know. Returns whether it would differ from the last.
-    pub fn teach(&self, tunnels: &[Tunnel], memory: &mut Memory) -> bool {
+    pub fn update_memory(&self, tunnels: &[Tunnel], memory: &mut Memory) -> bool {
         let mut is_news = false;
         for tunnel in tunnels {
             let Some(report) = self.tunnels.get(&tunnel.key) else {

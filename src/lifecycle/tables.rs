@@ -2,9 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use foldhash::{HashMap, HashSet};
-
-use super::leaving;
+use super::{lag::Lag, leaving};
 use crate::{
     cloudflared::{self, Rules},
     identity::TunnelId,
@@ -28,41 +26,6 @@ struct Shipment {
     leaving: Rules,
     /// The `source` of the newest table that its Secret has been seen to hold.
     delivered: Option<Arc<Table>>,
-}
-
-/// What the proxy's Secret does not have yet.
-#[derive(Default)]
-pub struct Lag {
-    routes: HashSet<Arc<str>>,
-    hostnames: HashSet<Hostname>,
-}
-
-impl Lag {
-    fn between(old: &Table, new: &Table) -> Self {
-        let (before, known) = (
-            rules_by_route(old),
-            old.served_hostnames().collect::<HashSet<_>>(),
-        );
-        let changed = rules_by_route(new)
-            .into_iter()
-            .filter(|(route, rules)| before.get(route) != Some(rules));
-        Self {
-            routes: changed.map(|(route, _)| route.clone()).collect(),
-            hostnames: new
-                .served_hostnames()
-                .filter(|hostname| !known.contains(hostname))
-                .cloned()
-                .collect(),
-        }
-    }
-
-    pub fn concerns(&self, rule: &cloudflared::Rule) -> bool {
-        self.hostnames.contains(&rule.hostname)
-            || rule
-                .author
-                .as_ref()
-                .is_some_and(|author| self.routes.contains(&author.route))
-    }
 }
 
 impl Tables {
@@ -135,15 +98,12 @@ impl Tables {
                 .find(|tunnel| tunnel.key.id() == Some(id))
         };
         let nothing = Table::default();
-        self.shipments.retain(|id, shipment| {
-            let mut own = connectors
-                .iter()
-                .filter(|connector| connector.tunnel == *id)
-                .peekable();
-            let is_kept = in_use(id).is_some() || own.peek().is_some();
-            if own
-                .any(|connector| connector.table_digest.as_ref() == Some(&shipment.delivery.digest))
-            {
+        let connectors_of = |id: TunnelId| connectors.iter().filter(move |it| it.tunnel == id);
+        self.shipments
+            .retain(|id, _| in_use(id).is_some() || connectors_of(id.clone()).next().is_some());
+        for (id, shipment) in &mut self.shipments {
+            let digest = Some(&shipment.delivery.digest);
+            if connectors_of(id.clone()).any(|it| it.table_digest.as_ref() == digest) {
                 shipment.delivered = Some(shipment.source.clone());
             }
             match in_use(id) {
@@ -151,8 +111,7 @@ impl Tables {
                 Some(tunnel) => shipment.leaving = leaving::find(&shipment.table, &tunnel.table),
                 None => shipment.leaving = leaving::find(&shipment.table, &nothing),
             }
-            is_kept
-        });
+        }
         let mut lags = BTreeMap::new();
         for tunnel in translation
             .tunnels
@@ -195,13 +154,12 @@ impl Tables {
         let mut delivered = last.as_ref().and_then(|last| last.delivered.clone());
         let delivery = match last {
             Some(last) if last.table == table => {
-                delivered = delivered.map(|old| {
-                    if Arc::ptr_eq(&old, &last.source) {
-                        source.clone()
-                    } else {
-                        old
-                    }
-                });
+                if delivered
+                    .as_ref()
+                    .is_some_and(|old| Arc::ptr_eq(old, &last.source))
+                {
+                    delivered = Some(source.clone());
+                }
                 last.delivery
             }
             _ => self.pack(&table),
@@ -235,16 +193,4 @@ impl Tables {
             digest: parcel.revision.to_string(),
         }
     }
-}
-
-fn rules_by_route(table: &Table) -> HashMap<&Arc<str>, Vec<&Rule>> {
-    let over_http = table
-        .over_http
-        .iter()
-        .flat_map(|over_http| &over_http.table.rules);
-    let mut by_route: HashMap<_, Vec<&Rule>> = HashMap::default();
-    for rule in table.rules.iter().chain(over_http) {
-        by_route.entry(&rule.id.route).or_default().push(rule);
-    }
-    by_route
 }

@@ -15,9 +15,12 @@ use crate::telemetry::server::{self, OPENMETRICS};
 
 /// Binds the first of `addresses` that it can, and serves in the background.
 pub async fn serve(addresses: &[SocketAddr], shared: Arc<Shared>) -> anyhow::Result<()> {
-    let readiness = async |State(shared): State<Arc<Shared>>| match shared.observer.has_table() {
-        true => (StatusCode::OK, "ok\n"),
-        false => (StatusCode::SERVICE_UNAVAILABLE, "no table yet\n"),
+    let readiness = async |State(shared): State<Arc<Shared>>| {
+        if shared.observer.has_table() {
+            (StatusCode::OK, "ok\n")
+        } else {
+            (StatusCode::SERVICE_UNAVAILABLE, "no table yet\n")
+        }
     };
     let scrape = async |State(shared): State<Arc<Shared>>| {
         ([(CONTENT_TYPE, OPENMETRICS)], shared.observer.encode())

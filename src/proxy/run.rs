@@ -1,7 +1,7 @@
 //! The proxy's process. The main thread has the signals, the probes and the table. Each of the
 //! others serves requests, on a runtime of its own.
 
-use std::{future, net::SocketAddr, num::NonZeroUsize, sync::Arc, thread};
+use std::{future, net::SocketAddr, num::NonZeroUsize, sync::Arc, thread, time::Duration};
 
 use anyhow::Context;
 use arc_swap::ArcSwap;
@@ -29,6 +29,7 @@ use crate::{
 /// A container with no CPU limit sees all of its node's cores, and each thread has its own pools.
 const MOST_DEFAULT_THREADS: usize = 8;
 const BACKLOG: u32 = 4096;
+const USUAL_REQUEST_TIME: Duration = Duration::from_secs(5);
 
 pub struct Config {
     pub tables: Tables,
@@ -94,8 +95,7 @@ async fn keep_table(tables: Tables, shared: &Shared, has_table: &Notify) -> anyh
         shared.observer.table_taken(&table);
         shared.matcher.store(matcher);
         has_table.notify_one();
-        // Reading a table leaves garbage of several times its size.
-        mimalloc::collect(true);
+        tokio::spawn(return_memory());
     };
     match tables {
         Tables::Followed(source) => source.follow(&shared.observer, install).await,
@@ -104,6 +104,13 @@ async fn keep_table(tables: Tables, shared: &Shared, has_table: &Notify) -> anyh
             future::pending().await
         }
     }
+}
+
+/// Reading a table leaves garbage of several times its size. The old table goes later, with its last request.
+async fn return_memory() {
+    mimalloc::collect(true);
+    tokio::time::sleep(USUAL_REQUEST_TIME).await;
+    mimalloc::collect(true);
 }
 
 async fn serve_on_threads(

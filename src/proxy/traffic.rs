@@ -6,14 +6,14 @@ use std::{
     hash::BuildHasher,
     iter,
     sync::{
-        Arc, OnceLock,
+        Arc, LazyLock, OnceLock,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
     time::Duration,
 };
 
 use arc_swap::ArcSwap;
-use foldhash::fast::FixedState;
+use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use http::StatusCode;
 use prometheus_client::{
@@ -99,7 +99,8 @@ impl Traffic {
 }
 
 fn hash(labels: Labels<'_>) -> u64 {
-    FixedState::default().hash_one(labels)
+    static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+    HASHER.hash_one(labels)
 }
 
 fn find<'a>(layout: &'a Layout, labels: Labels<'_>) -> Option<&'a Arc<Series>> {

@@ -12,7 +12,7 @@ use super::{
     guard::Access,
     header::{FieldName, FieldValue},
     matches::Conditions,
-    origin::{KeyPair, Origin, OriginOptions, Verification},
+    origin::{KeyPair, Origin, OriginOptions, Roots, Verification},
     rule::{Action, Rule},
     table::{OverHttp, Table},
 };
@@ -90,6 +90,11 @@ impl Seen {
         let Some(origin) = origin else { return };
         share(&mut self.texts, [&mut origin.service, &mut origin.host]);
         share(&mut self.options, [&mut origin.options]);
+        if let Some(verification) = &mut origin.verification
+            && let Roots::Own(bundle) = &mut Arc::make_mut(verification).roots
+        {
+            share(&mut self.texts, [bundle]);
+        }
         share(&mut self.verifications, &mut origin.verification);
         share(&mut self.key_pairs, &mut origin.client_certificate);
     }

@@ -75,6 +75,7 @@ impl Parcel {
             return Err(Unreadable::Version(version));
         }
         let Self { revision, table } = serde_json::from_str(parcel.get())?;
+        drop(json);
         Ok(Self {
             revision,
             table: Arc::new(compact(&table)),

@@ -3,13 +3,9 @@
 mod parse;
 mod table;
 
-use std::{collections::BTreeMap, fs, net::SocketAddr, time::Duration};
+use std::{collections::BTreeMap, env, fs, net::SocketAddr, time::Duration};
 
 use anyhow::{anyhow, bail};
-use figment::{
-    Figment,
-    providers::{Env, Serialized},
-};
 pub use table::{Reach, SETTINGS, Setting, variable};
 use tracing::Level;
 
@@ -51,37 +47,25 @@ pub struct Settings {
 
 impl Settings {
     pub fn load(flags: Texts) -> anyhow::Result<Self> {
-        // As text: figment's own reading would turn an account id that is all digits into a number.
-        let variables = Env::prefixed("CF_")
-            .iter()
-            .map(|(key, text)| (key.as_str().replace('_', "-"), text))
-            .collect();
-        Self::layer(variables, flags)
+        let variables = env::vars_os().filter_map(|(key, text)| {
+            let key = key.to_str()?.to_ascii_lowercase();
+            let name = key.strip_prefix("cf_")?.replace('_', "-");
+            Some((name, text.to_string_lossy().into_owned()))
+        });
+        Self::layer(variables.collect(), flags)
     }
 
+    /// A text that is blank counts as not given.
     fn layer(variables: Texts, flags: Texts) -> anyhow::Result<Self> {
-        let is_given = |name| {
-            let mut texts = [&variables, &flags]
-                .into_iter()
-                .filter_map(|it| it.get(name));
-            texts.any(|text| !text.trim().is_empty())
-        };
-        let (has_health_addr, has_metrics_addr) =
-            (is_given("health-addr"), is_given("metrics-addr"));
-        let defaults = SETTINGS
-            .iter()
-            .map(|setting| (setting.name.to_owned(), setting.default.to_owned()))
-            .collect();
-        let layers = [defaults, variables, flags].into_iter().fold(
-            Figment::new(),
-            |all, mut layer: Texts| {
-                layer.retain(|name, text| {
-                    !text.trim().is_empty() && SETTINGS.iter().any(|setting| setting.name == name)
-                });
-                all.merge(Serialized::defaults(layer))
-            },
-        );
-        let mut settings = Self::parse(&Reader(layers.extract()?))?;
+        let given = variables.into_iter().chain(flags);
+        let mut texts: Texts = given.filter(|(_, text)| !text.trim().is_empty()).collect();
+        let has_health_addr = texts.contains_key("health-addr");
+        let has_metrics_addr = texts.contains_key("metrics-addr");
+        for setting in SETTINGS.iter().filter(|it| !it.default.is_empty()) {
+            let text = texts.entry(setting.name.to_owned());
+            text.or_insert_with(|| setting.default.to_owned());
+        }
+        let mut settings = Self::parse(&Reader(texts))?;
         let given = &mut settings.given_admin_addresses;
         if has_health_addr {
             given.push(settings.health_addr.clone());

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
-    claim::{Claim, fails},
+    claim::{WantedCondition, fails},
     facts::{Facts, not_yet},
     route::programmed,
     wanted::{Entry, Status},
@@ -25,9 +25,9 @@ pub fn status(policy: &AccessReport, facts: &[Facts<'_>], routes: &Routes<'_>) -
     Status::Entries(entries.collect())
 }
 
-fn conditions(usage: &Use, facts: &[Facts<'_>], routes: &Routes<'_>) -> Box<[Claim]> {
+fn conditions(usage: &Use, facts: &[Facts<'_>], routes: &Routes<'_>) -> Box<[WantedCondition]> {
     let refusal = usage.refusal.as_ref();
-    let mut conditions = vec![Claim::Is(Condition::unless(
+    let mut conditions = vec![WantedCondition::Is(Condition::unless(
         ConditionType::Accepted,
         refusal,
         "The policy is valid",
@@ -44,7 +44,7 @@ fn conditions(usage: &Use, facts: &[Facts<'_>], routes: &Routes<'_>) -> Box<[Cla
 }
 
 /// True once each application follows the policy, and Cloudflare has the rules that check its audience.
-fn login_programmed(usage: &Use, facts: &Facts<'_>, routes: &Routes<'_>) -> Claim {
+fn login_programmed(usage: &Use, facts: &Facts<'_>, routes: &Routes<'_>) -> WantedCondition {
     const KIND: ConditionType = ConditionType::Programmed;
     if let Some(waiting) = awaits_applications(usage, facts) {
         return waiting;
@@ -62,18 +62,18 @@ fn login_programmed(usage: &Use, facts: &Facts<'_>, routes: &Routes<'_>) -> Clai
             && Some(own.tunnel) == usage.tunnel
         {
             match programmed(own, facts.view) {
-                Claim::Is(condition) if !condition.is_problem() => {}
+                WantedCondition::Is(condition) if !condition.is_problem() => {}
                 other => return other,
             }
         }
     }
-    Claim::Is(Condition::holds(
+    WantedCondition::Is(Condition::holds(
         KIND,
         "Cloudflare has the applications, and the rules that check their tokens",
     ))
 }
 
-fn awaits_applications(usage: &Use, facts: &Facts<'_>) -> Option<Claim> {
+fn awaits_applications(usage: &Use, facts: &Facts<'_>) -> Option<WantedCondition> {
     const KIND: ConditionType = ConditionType::Programmed;
     let (mut problems, mut is_lacking, mut is_unsettled) = (Vec::new(), false, false);
     for (domain, is_guarding) in &usage.domains {
@@ -90,8 +90,8 @@ fn awaits_applications(usage: &Use, facts: &Facts<'_>) -> Option<Claim> {
         None => not_yet(KIND, facts.view),
     };
     if is_lacking {
-        return Some(Claim::Is(waiting()));
+        return Some(WantedCondition::Is(waiting()));
     }
     // After a restart, what was in force is taken to be so until Cloudflare says otherwise.
-    is_unsettled.then(|| Claim::Presumed(waiting()))
+    is_unsettled.then(|| WantedCondition::Presumed(waiting()))
 }

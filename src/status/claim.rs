@@ -6,7 +6,7 @@ use crate::finding::{Condition, ConditionType, Problem, Reason, Truth};
 
 /// What we can say of one condition. One of our types that is not claimed is removed.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Claim {
+pub enum WantedCondition {
     Is(Condition),
     /// We do not know. A stored condition stands if it is about this generation; else this one is written.
     Presumed(Condition),
@@ -16,12 +16,16 @@ pub enum Claim {
     Kept(ConditionType),
 }
 
-pub fn claims(conditions: &[Condition]) -> Vec<Claim> {
-    conditions.iter().cloned().map(Claim::Is).collect()
+pub fn claims(conditions: &[Condition]) -> Vec<WantedCondition> {
+    conditions
+        .iter()
+        .cloned()
+        .map(WantedCondition::Is)
+        .collect()
 }
 
-pub fn fails(kind: ConditionType, problem: &Problem) -> Claim {
-    Claim::Is(Condition::reports(kind, problem))
+pub fn fails(kind: ConditionType, problem: &Problem) -> WantedCondition {
+    WantedCondition::Is(Condition::reports(kind, problem))
 }
 
 pub fn pending(kind: ConditionType) -> Condition {
@@ -34,14 +38,14 @@ pub fn pending(kind: ConditionType) -> Condition {
 }
 
 /// Keeps every condition but `Accepted` and `Programmed`, which the caller speaks for.
-pub fn keep_the_rest() -> impl Iterator<Item = Claim> {
+pub fn keep_the_rest() -> impl Iterator<Item = WantedCondition> {
     ConditionType::iter()
         .filter(|kind| ![ConditionType::Accepted, ConditionType::Programmed].contains(kind))
-        .map(Claim::Kept)
+        .map(WantedCondition::Kept)
 }
 
-pub fn pending_acceptance(cause: &Problem) -> Claim {
-    Claim::KeptOr(Condition {
+pub fn pending_acceptance(cause: &Problem) -> WantedCondition {
+    WantedCondition::KeptOr(Condition {
         kind: ConditionType::Accepted,
         status: Truth::Unknown,
         reason: Reason::Pending,

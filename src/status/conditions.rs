@@ -3,7 +3,7 @@
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::claim::Claim;
+use super::claim::WantedCondition;
 use crate::finding::{Condition, ConditionType, Reason};
 
 /// The CRDs' limit on a list of conditions.
@@ -29,7 +29,7 @@ impl Stamp {
 pub type Transition = Condition;
 
 pub fn merge(
-    claims: &[Claim],
+    claims: &[WantedCondition],
     stored: &Value,
     stamp: Stamp,
     transitions: &mut Vec<Transition>,
@@ -55,15 +55,17 @@ pub fn merge(
         let generation = old["observedGeneration"].as_i64();
         let new = match claim {
             _ if generation > Some(stamp.generation) => continue,
-            Claim::Kept(_) => continue,
-            Claim::KeptOr(_) if generation.is_some() => continue,
-            Claim::Presumed(_)
+            WantedCondition::Kept(_) => continue,
+            WantedCondition::KeptOr(_) if generation.is_some() => continue,
+            WantedCondition::Presumed(_)
                 if generation == Some(stamp.generation)
                     && old["reason"] != Reason::Pending.as_str() =>
             {
                 continue;
             }
-            Claim::Is(new) | Claim::Presumed(new) | Claim::KeptOr(new) => new,
+            WantedCondition::Is(new)
+            | WantedCondition::Presumed(new)
+            | WantedCondition::KeptOr(new) => new,
         };
         if is_news(old, new) {
             transitions.push(new.clone());
@@ -78,7 +80,7 @@ pub fn merge(
     list.into()
 }
 
-impl Claim {
+impl WantedCondition {
     fn kind(&self) -> ConditionType {
         match self {
             Self::Is(condition) | Self::Presumed(condition) | Self::KeptOr(condition) => {
@@ -123,7 +125,7 @@ mod tests {
         json!({"type": kind, "status": status, "reason": "Old", "observedGeneration": generation, "lastTransitionTime": "then"})
     }
 
-    fn merged(claim: Claim, old: Value) -> Value {
+    fn merged(claim: WantedCondition, old: Value) -> Value {
         merge(
             &[claim],
             &old,
@@ -145,12 +147,12 @@ mod tests {
     #[test]
     fn what_is_not_known_is_left_as_it_stands() {
         for (claim, generation, expected) in [
-            (Claim::Is(bad()), 2, "Frozen"),
-            (Claim::Is(bad()), 3, "Old"),
-            (Claim::Presumed(bad()), 2, "Old"),
-            (Claim::Presumed(bad()), 1, "Frozen"),
-            (Claim::KeptOr(bad()), 1, "Old"),
-            (Claim::Kept(ConditionType::Programmed), 1, "Old"),
+            (WantedCondition::Is(bad()), 2, "Frozen"),
+            (WantedCondition::Is(bad()), 3, "Old"),
+            (WantedCondition::Presumed(bad()), 2, "Old"),
+            (WantedCondition::Presumed(bad()), 1, "Frozen"),
+            (WantedCondition::KeptOr(bad()), 1, "Old"),
+            (WantedCondition::Kept(ConditionType::Programmed), 1, "Old"),
         ] {
             let list = merged(
                 claim.clone(),
@@ -166,7 +168,11 @@ mod tests {
     #[test]
     fn the_time_moves_only_with_the_status() {
         let time = |status| {
-            merged(Claim::Is(bad()), json!([stored("Programmed", status, 1)]))[0]["lastTransitionTime"].clone()
+            merged(
+                WantedCondition::Is(bad()),
+                json!([stored("Programmed", status, 1)]),
+            )[0]["lastTransitionTime"]
+                .clone()
         };
         assert_eq!(
             [time("False"), time("True")],
@@ -178,7 +184,7 @@ mod tests {
     fn foreign_conditions_stay_and_our_obsolete_ones_go() {
         let theirs = stored("example.com/Audited", "True", 1);
         let list = merged(
-            Claim::Is(bad()),
+            WantedCondition::Is(bad()),
             json!([stored("PartiallyInvalid", "True", 1), theirs]),
         );
         assert_eq!(

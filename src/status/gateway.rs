@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    claim::{Claim, claims, fails, keep_the_rest, pending, pending_acceptance},
+    claim::{WantedCondition, claims, fails, keep_the_rest, pending, pending_acceptance},
     facts::Facts,
     wanted::{ListenerStatus, Whole},
 };
@@ -38,7 +38,7 @@ pub fn gateway(report: &GatewayReport, facts: Option<&Facts<'_>>) -> Option<Whol
         GatewayState::Frozen(_) => {
             whole
                 .conditions
-                .retain(|claim| *claim != Claim::Kept(ConditionType::Adopted));
+                .retain(|claim| *claim != WantedCondition::Kept(ConditionType::Adopted));
             whole.conditions.extend(adopted(report, None));
             whole.fields.push(address);
         }
@@ -53,14 +53,14 @@ pub fn gateway(report: &GatewayReport, facts: Option<&Facts<'_>>) -> Option<Whol
 }
 
 /// Of a deleted Gateway that stays for `CF_DRAIN_TIME`, which is too long to leave its status behind.
-fn draining() -> [Claim; 2] {
+fn draining() -> [WantedCondition; 2] {
     let serves = "The tunnel serves the hostnames that are moving, until they have drained";
     [
-        Claim::Is(Condition::holds(
+        WantedCondition::Is(Condition::holds(
             ConditionType::Accepted,
             "The Gateway is being deleted",
         )),
-        Claim::Is(Condition::holds(ConditionType::Programmed, serves)),
+        WantedCondition::Is(Condition::holds(ConditionType::Programmed, serves)),
     ]
 }
 
@@ -76,12 +76,14 @@ fn attached_sets(report: &GatewayReport) -> Option<(&'static str, Value)> {
 
 /// What a Gateway and a ListenerSet have in common.
 pub fn with_listeners(state: &GatewayState, facts: Option<&Facts<'_>>) -> Whole {
-    let unjudged = |own: Vec<Claim>| Whole {
+    let unjudged = |own: Vec<WantedCondition>| Whole {
         conditions: own.into_iter().chain(keep_the_rest()).collect(),
         ..Whole::default()
     };
     let (conditions, obstacle, listeners) = match state {
-        GatewayState::Leaving => return unjudged(vec![Claim::Kept(ConditionType::Accepted)]),
+        GatewayState::Leaving => {
+            return unjudged(vec![WantedCondition::Kept(ConditionType::Accepted)]);
+        }
         GatewayState::Frozen(cause) => {
             return unjudged(vec![
                 pending_acceptance(cause),
@@ -115,14 +117,14 @@ pub fn with_listeners(state: &GatewayState, facts: Option<&Facts<'_>>) -> Whole 
     }
 }
 
-fn synced(view: &TunnelView<'_>) -> Claim {
+fn synced(view: &TunnelView<'_>) -> WantedCondition {
     const KIND: ConditionType = ConditionType::Programmed;
     match view.obstacle() {
         Some(cause) => fails(KIND, &cause),
         None if view.report.has_synced() => {
-            Claim::Is(Condition::holds(KIND, "Cloudflare has the tunnel's rules"))
+            WantedCondition::Is(Condition::holds(KIND, "Cloudflare has the tunnel's rules"))
         }
-        None => Claim::Presumed(pending(KIND)),
+        None => WantedCondition::Presumed(pending(KIND)),
     }
 }
 
@@ -134,7 +136,7 @@ pub fn address<'a>(report: &'a GatewayReport, facts: Option<&Facts<'_>>) -> Opti
 }
 
 /// The condition is about the tunnel that the address names, and goes when the address does.
-fn adopted(report: &GatewayReport, facts: Option<&Facts<'_>>) -> Option<Claim> {
+fn adopted(report: &GatewayReport, facts: Option<&Facts<'_>>) -> Option<WantedCondition> {
     let address = address(report, facts);
     let is_same_address = address.is_some() && address == report.stored.tunnel.as_ref();
     let view = facts
@@ -142,33 +144,33 @@ fn adopted(report: &GatewayReport, facts: Option<&Facts<'_>>) -> Option<Claim> {
         .filter(|view| view.tunnel.key.id() == address);
     let is_ours = view.is_some_and(TunnelView::is_adopted);
     if is_ours || (is_same_address && report.stored.adopted) {
-        return Some(Claim::Is(Condition::holds(
+        return Some(WantedCondition::Is(Condition::holds(
             ConditionType::Adopted,
             "The tunnel's rules are managed by tunnelgate",
         )));
     }
     match view.map(|view| &view.report.adoption) {
         Some(Adoption::Refused(obstacle)) => Some(fails(ConditionType::Adopted, obstacle)),
-        _ => is_same_address.then_some(Claim::Kept(ConditionType::Adopted)),
+        _ => is_same_address.then_some(WantedCondition::Kept(ConditionType::Adopted)),
     }
 }
 
-fn connector(facts: &Facts<'_>) -> Option<Claim> {
+fn connector(facts: &Facts<'_>) -> Option<WantedCondition> {
     match &facts.connector {
-        Some(state) => Some(Claim::Is(Condition::unless(
+        Some(state) => Some(WantedCondition::Is(Condition::unless(
             ConditionType::ConnectorReady,
             state.as_ref().err(),
             "cloudflared is connected",
         ))),
-        None if facts.view.tunnel.connector.is_some() => {
-            Some(Claim::Presumed(pending(ConditionType::ConnectorReady)))
-        }
+        None if facts.view.tunnel.connector.is_some() => Some(WantedCondition::Presumed(pending(
+            ConditionType::ConnectorReady,
+        ))),
         None => facts
             .view
             .tunnel
             .key
             .id()
             .is_none()
-            .then_some(Claim::Kept(ConditionType::ConnectorReady)),
+            .then_some(WantedCondition::Kept(ConditionType::ConnectorReady)),
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{
     address::Address,
-    claim::Claim,
+    claim::WantedCondition,
     facts::Facts,
     gateway::address,
     route::{parent, programmed},
@@ -36,7 +36,7 @@ pub fn ingress_address(
             .iter()
             .find(|gateway| gateway.name == name);
         if let Some((gateway, facts)) = gateway.zip(facts.get(own.tunnel))
-            && matches!(programmed(own, facts.view), Claim::Is(condition) if !condition.is_problem())
+            && matches!(programmed(own, facts.view), WantedCondition::Is(condition) if !condition.is_problem())
             && let Some(tunnel) = address(gateway, Some(facts)).cloned()
         {
             let has_no_pod =
@@ -69,7 +69,7 @@ pub fn ingress_warnings<'a>(
         {
             let mut is_accepted = true;
             for claim in claims {
-                let Claim::Is(condition) = claim else {
+                let WantedCondition::Is(condition) = claim else {
                     continue;
                 };
                 let is_own = match condition.kind {

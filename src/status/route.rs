@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    claim::{Claim, fails, keep_the_rest, pending_acceptance},
+    claim::{WantedCondition, claims, fails, keep_the_rest, pending_acceptance},
     facts::{Facts, not_yet},
 };
 use crate::{
@@ -12,48 +12,45 @@ use crate::{
     translate::{DnsGoal, ParentState, Publication},
 };
 
-pub fn parent(state: &ParentState, facts: &[Facts<'_>]) -> Option<Box<[Claim]>> {
-    let (conditions, added) = match state {
+pub fn parent(state: &ParentState, facts: &[Facts<'_>]) -> Option<Box<[WantedCondition]>> {
+    let (conditions, publication) = match state {
         ParentState::Sibling => return None,
         ParentState::Frozen(cause) => {
             let own = [
                 pending_acceptance(cause),
-                Claim::Presumed(Condition::reports(ConditionType::Programmed, cause)),
+                WantedCondition::Presumed(Condition::reports(ConditionType::Programmed, cause)),
             ];
             return Some(own.into_iter().chain(keep_the_rest()).collect());
         }
         ParentState::Judged {
             conditions,
-            publication: Err(why),
-        } => (
-            conditions,
-            [Some(fails(ConditionType::Programmed, why)), None],
-        ),
-        ParentState::Judged {
-            conditions,
-            publication: Ok(own),
-        } => {
-            let view = facts.get(own.tunnel).map(|facts| facts.view);
-            let dns = view.and_then(|view| Some(dns_ready(own, view, view.tunnel.dns.as_ref()?)));
-            (conditions, [view.map(|view| programmed(own, view)), dns])
-        }
+            publication,
+        } => (conditions, publication),
     };
-    Some(
-        conditions
-            .iter()
-            .cloned()
-            .map(Claim::Is)
-            .chain(added.into_iter().flatten())
-            .collect(),
-    )
+    let mut all = claims(conditions);
+    match publication {
+        Err(why) => all.push(fails(ConditionType::Programmed, why)),
+        Ok(own) => {
+            if let Some(Facts { view, .. }) = facts.get(own.tunnel) {
+                all.push(programmed(own, view));
+                all.extend(
+                    view.tunnel
+                        .dns
+                        .as_ref()
+                        .map(|goal| dns_ready(own, view, goal)),
+                );
+            }
+        }
+    }
+    Some(all.into())
 }
 
 /// Goes by the route's own rules, so that a route which is published stays True through an outage.
-pub fn programmed(publication: &Publication, view: &TunnelView<'_>) -> Claim {
+pub fn programmed(publication: &Publication, view: &TunnelView<'_>) -> WantedCondition {
     const KIND: ConditionType = ConditionType::Programmed;
     let report = view.report;
     if report.published.is_none() {
-        return Claim::Presumed(not_yet(KIND, view));
+        return WantedCondition::Presumed(not_yet(KIND, view));
     }
     let mut missing = publication
         .rules
@@ -61,15 +58,15 @@ pub fn programmed(publication: &Publication, view: &TunnelView<'_>) -> Claim {
         .filter(|rule| !view.has(rule))
         .peekable();
     if report.is_adopted() && missing.peek().is_none() {
-        return Claim::Is(Condition::holds(KIND, "Cloudflare has the route's rules"));
+        return WantedCondition::Is(Condition::holds(KIND, "Cloudflare has the route's rules"));
     }
     match missing.find_map(|rule| report.refused.get(rule)) {
         Some(refusal) => fails(KIND, refusal),
-        None => Claim::Is(not_yet(KIND, view)),
+        None => WantedCondition::Is(not_yet(KIND, view)),
     }
 }
 
-fn dns_ready(publication: &Publication, view: &TunnelView<'_>, goal: &DnsGoal) -> Claim {
+fn dns_ready(publication: &Publication, view: &TunnelView<'_>, goal: &DnsGoal) -> WantedCondition {
     const KIND: ConditionType = ConditionType::DnsReady;
     let hostnames = publication.rules.iter().map(|rule| &rule.hostname);
     let names: BTreeSet<_> = hostnames.filter(|name| goal.zones.concern(name)).collect();
@@ -85,7 +82,7 @@ fn dns_ready(publication: &Publication, view: &TunnelView<'_>, goal: &DnsGoal) -
             }
             Some(Ok(note)) => notes.extend(note),
             Some(Err(problem)) => problems.push(problem.clone()),
-            None => return Claim::Presumed(not_yet(KIND, view)),
+            None => return WantedCondition::Presumed(not_yet(KIND, view)),
         }
     }
     let mut ready = Condition::unless(
@@ -96,5 +93,5 @@ fn dns_ready(publication: &Publication, view: &TunnelView<'_>, goal: &DnsGoal) -
     if problems.is_empty() && !notes.is_empty() {
         ready.message = format!("{}, but {}", ready.message, list(notes, ", and ")).into();
     }
-    Claim::Is(ready)
+    WantedCondition::Is(ready)
 }

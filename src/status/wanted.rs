@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     address::Address,
-    claim::{Claim, claims},
+    claim::{WantedCondition, claims},
 };
 use crate::{
     api::{Kind, Reference},
@@ -23,7 +23,7 @@ pub enum Status {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Whole {
-    pub(super) conditions: Vec<Claim>,
+    pub(super) conditions: Vec<WantedCondition>,
     /// These are set as they are. A null removes the field.
     pub(super) fields: Vec<(&'static str, serde_json::Value)>,
     /// `None` leaves them as they are.
@@ -35,14 +35,14 @@ pub struct ListenerStatus {
     pub(super) name: String,
     pub(super) kinds: Vec<Kind>,
     pub(super) attached_routes: usize,
-    pub(super) conditions: Vec<Claim>,
+    pub(super) conditions: Vec<WantedCondition>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
     pub(super) gateway: Arc<Reference>,
     /// `None` leaves the entry as it is.
-    pub(super) conditions: Option<Box<[Claim]>>,
+    pub(super) conditions: Option<Box<[WantedCondition]>>,
 }
 
 impl Status {
@@ -66,8 +66,10 @@ impl Status {
                 .flat_map(|entry| entry.conditions.iter().flatten()),
         );
         claims.filter_map(|claim| match claim {
-            Claim::Is(condition) | Claim::Presumed(condition) => Some(condition),
-            Claim::KeptOr(_) | Claim::Kept(_) => None,
+            WantedCondition::Is(condition) | WantedCondition::Presumed(condition) => {
+                Some(condition)
+            }
+            WantedCondition::KeptOr(_) | WantedCondition::Kept(_) => None,
         })
     }
 }

@@ -174,12 +174,13 @@ impl AccessSync {
             self.doubt_all(goal);
             return Err(setback(error));
         }
-        let problem = match is_full {
-            true => Problem::new(
+        let problem = if is_full {
+            Problem::new(
                 Reason::QuotaExceeded,
                 format!("{domain}: the account's quota of {USUAL_QUOTA} is used up. {error}"),
-            ),
-            false => Problem::new(Reason::Refused, format!("{domain}: {error}")),
+            )
+        } else {
+            Problem::new(Reason::Refused, format!("{domain}: {error}"))
         };
         tracing::warn!(%domain, "{error}");
         // An earlier write of ours may have landed since the listing.

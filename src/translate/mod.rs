@@ -81,6 +81,7 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
     }
     let (mut bindings, owners) =
         rank::claim_hostnames(bindings, &resolved.tunnels, &memory.holders.exclusive);
+    rank::yield_to_older_routes(&mut bindings);
     let protection = protect::protect(&mut bindings, &resolved, options, memory);
     let (lowered, served) = fit::rank_and_lower(
         &resolved.tunnels,

@@ -10,7 +10,7 @@ use testbed::{
     until,
 };
 
-use crate::world;
+use crate::{dns::second_tunnel, world};
 
 const APP: &str = "app.example.com";
 const ADMIN: &str = "app.example.com/admin";
@@ -431,6 +431,34 @@ fn a_public_path_closes_when_someone_puts_a_login_above_it() {
         &["Programmed=False/ApplicationConflict"],
     );
     world.serves(&[(ADMIN, "503")]);
+    until("only their application is left", || {
+        let applications = world.cloudflare.zero_trust().applications;
+        applications.iter().map(|it| text(&it["id"])).eq(["theirs"])
+    });
+}
+
+#[test]
+fn an_older_route_on_another_tunnel_cannot_close_a_login() {
+    let world = world();
+    let rival = |hostname| {
+        route("ancient/rival", hostname, [rule("b", "/admin")]).with(parent("infra/second"))
+    };
+    let tenant = [
+        namespace("ancient"),
+        service("ancient/b"),
+        rival("own.example.com"),
+    ];
+    world.up(tenant
+        .into_iter()
+        .chain(second_tunnel(&world))
+        .chain(objects()));
+    let application = is_guarded(&world, TUNNEL, ADMIN);
+    world.has("HTTPRoute", "admin", &["tunnelgate.dev/DNSReady=True"]);
+
+    world.cluster.apply([rival(APP)]);
+    world.tunnel_serves(OTHER_TUNNEL, &[("own.example.com/admin", "404")]);
+    world.barrier();
+    assert_eq!(is_guarded(&world, TUNNEL, ADMIN), application);
 }
 
 #[test]

@@ -94,6 +94,32 @@ fn an_exclusive_hostname_stays_with_its_holder_until_it_is_given_up() {
 }
 
 #[test]
+fn an_exclusive_hostname_for_ssh_stays_with_its_holder_too() {
+    let world = world();
+    let spec = json!({"accountId": ACCOUNT, "tunnelID": TUNNEL, "exclusiveHostnames": true});
+    let ssh = object("OriginSettings", "ssh", json!({"spec": {"scheme": "ssh"}}));
+    let holder = route(
+        "web",
+        APP,
+        [rule("a", "/").with(naming("OriginSettings", "ssh"))],
+    );
+    let objects = [
+        class_config(CLASS, spec),
+        ssh,
+        rival("own.example.com"),
+        holder,
+    ];
+    world.up(tenant().into_iter().chain(objects));
+    world.has("HTTPRoute", "web", &["Programmed=True"]);
+
+    world.cluster.apply([rival(APP)]);
+    world.serves(&[
+        ("own.example.com", "404"),
+        (APP, "ssh://a.default.svc.cluster.local:80"),
+    ]);
+}
+
+#[test]
 fn a_refused_gateway_gets_no_address_and_freezes_nothing() {
     let world = world();
     let spec = json!({"accountId": ACCOUNT, "tunnelID": TUNNEL, "gatewayNamespaces": ["infra"]});

@@ -21,6 +21,7 @@ mod listener_sets;
 mod moves;
 mod provision;
 mod refusals;
+mod released;
 mod sidecar;
 mod staleness;
 mod status;

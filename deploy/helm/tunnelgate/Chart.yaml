@@ -1,6 +1,6 @@
 apiVersion: v2
 name: tunnelgate
-description: Publishes Kubernetes Gateway API routes through Cloudflare Tunnel, on stock cloudflared
+description: Publishes Kubernetes Gateway API routes and Ingresses through Cloudflare Tunnel, on stock cloudflared
 type: application
 version: 0.1.0
 appVersion: 0.1.0

@@ -14,7 +14,7 @@ use crate::{
     settings::{Reach, SETTINGS, Setting, Texts, variable},
 };
 
-/// Publishes Gateway API routes through Cloudflare Tunnel. With no command, it runs the daemon.
+/// Publishes Gateway API routes and Ingresses through Cloudflare Tunnel. With no command, it runs the daemon.
 #[derive(Parser)]
 #[command(
     name = "tunnelgate",
@@ -65,7 +65,7 @@ Exit codes: 0 every rule is carried over; 1 some are not; 2 an error.
 Example:
   tunnelgate import -f config.yaml --gateway tunnelgate-system/edge > routes.yaml")]
     Import(ImportArgs),
-    /// Try the CRDs, permissions, daemon, token, account, tunnel, connector and zones
+    /// Try the CRDs, permissions, daemon, token, account, tunnel, connector, zones and Access
     #[command(after_help = "\
 Exit codes: 0 nothing failed; 1 a check failed; 2 an error.
 

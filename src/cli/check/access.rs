@@ -5,8 +5,8 @@ use serde::de::IgnoredAny;
 use crate::{
     access::Admits,
     cli::{
-        live::View,
         output::{Finding, Verdict},
+        view::View,
     },
     cloudflare::{Error, Failure, Session, access::Collection},
 };

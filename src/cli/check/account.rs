@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::access;
 use crate::{
     cli::{
-        live::View,
         output::{Finding, Verdict},
+        view::View,
     },
     cloudflare::{Error, Failure, Session, ZoneIndex},
     finding::list,

@@ -7,8 +7,8 @@ use serde_json::Value;
 use crate::{
     api::{AnyObject, Key, Kind, Name},
     cli::{
-        live::View,
         output::{Finding, Verdict},
+        view::View,
     },
     cluster::{lease, request},
 };

@@ -11,8 +11,9 @@ use serde_json::json;
 
 use super::{
     args::{CheckArgs, Format},
-    live::{self, View},
+    live,
     output::{Finding, Report, Verdict},
+    view::View,
 };
 use crate::{
     api::{Kind, OUR_GROUP},
@@ -103,37 +104,21 @@ fn unlisted(failures: &[(Kind, request::Error)]) -> Vec<Finding> {
             )),
         }
     }
-    let groups = [
-        (
-            "CRDs",
-            "the cluster lacks",
-            theirs,
-            "install the Gateway API's standard channel",
-        ),
-        (
-            "CRDs",
-            "the cluster lacks",
-            ours,
-            "run `tunnelgate crds | kubectl apply --server-side -f -`",
-        ),
-        (
-            "access",
-            "you may not list",
-            forbidden,
-            "run this as a user who may, in all namespaces",
-        ),
-    ];
-    let grouped = groups
-        .into_iter()
-        .filter(|(_, _, kinds, _)| !kinds.is_empty())
-        .map(|(check, cause, kinds, cure)| {
-            Finding::new(
-                check,
-                Verdict::Failed,
-                format!("{cause} {}; {cure}", list(kinds, ", ")),
-            )
-        });
-    grouped.chain(others).collect()
+    let mut findings = Vec::new();
+    let mut fail = |check, cause, kinds: Vec<&str>, cure| {
+        if !kinds.is_empty() {
+            let message = format!("{cause} {}; {cure}", list(kinds, ", "));
+            findings.push(Finding::new(check, Verdict::Failed, message));
+        }
+    };
+    let cure = "install the Gateway API's standard channel";
+    fail("CRDs", "the cluster lacks", theirs, cure);
+    let cure = "run `tunnelgate crds | kubectl apply --server-side -f -`";
+    fail("CRDs", "the cluster lacks", ours, cure);
+    let cure = "run this as a user who may, in all namespaces";
+    fail("access", "you may not list", forbidden, cure);
+    findings.extend(others);
+    findings
 }
 
 async fn classes(view: &mut View, settings: &Settings) -> anyhow::Result<Vec<Row>> {

@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use crate::{
     api::{Kind, Name},
     cli::{
-        live::View,
         output::{Finding, Verdict},
+        view::View,
     },
     cluster::request,
     snapshot::Snapshot,

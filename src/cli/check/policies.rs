@@ -10,8 +10,8 @@ use crate::{
     api::Kind,
     cli::{
         foreign::Targets,
-        live::View,
         output::{Finding, Verdict},
+        view::View,
     },
     cluster::request::{self, Error},
     files::{self, ForeignPolicy},

@@ -13,11 +13,12 @@ use serde::Serialize;
 use self::{near_misses::NearMiss, request::Request, trial::Trial};
 use super::{
     args::{ExplainArgs, Format},
-    live::{self, View},
+    live,
     output::{BAD, CAUTION, Finding, GOOD, HEADING, PLAIN, Report},
     preview::Preview,
     remarks,
     table::Handling,
+    view::View,
 };
 use crate::{
     access::Domain,

@@ -250,11 +250,10 @@ impl Contest<'_> {
                 );
             }
             if theirs < ours && has_met {
-                return match path_precedence(winner.matched) == path_precedence(matched) {
-                    true => format!(
-                        "{id} has a method, or more headers or query parameters, in its match"
-                    ),
-                    false => format!("{id} has the more specific path match"),
+                return if path_precedence(winner.matched) == path_precedence(matched) {
+                    format!("{id} has a method, or more headers or query parameters, in its match")
+                } else {
+                    format!("{id} has the more specific path match")
                 };
             }
             if theirs == ours && id.has_same_route(&rule.id) {

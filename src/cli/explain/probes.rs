@@ -1,6 +1,6 @@
 //! Looks at each hop between a visitor and the backend: the DNS record, the remote rule, a connector and an endpoint.
 
-use k8s_openapi::api::discovery::v1::EndpointSlice;
+use k8s_openapi::api::discovery::v1::{Endpoint, EndpointSlice};
 use kube::{Api, Client, api::ListParams};
 
 use super::{request::Request, trial::Trial};
@@ -17,8 +17,11 @@ use crate::{
     translate::{DnsGoal, Tunnel},
 };
 
-/// What was found: good or bad.
-type Sighting = Result<String, String>;
+/// What a probe has found. One that could not look has an error in its place.
+enum Sighting {
+    Sound(String),
+    Faulty(String),
+}
 
 pub async fn run(
     client: &Client,
@@ -73,10 +76,11 @@ pub async fn run(
 }
 
 fn finding(check: &str, looked: Result<Sighting, impl ToString>) -> Finding {
-    looked.map_or_else(
-        |why| Finding::new(check, Verdict::Warning, why.to_string()),
-        |seen| Finding::of(check, seen),
-    )
+    match looked {
+        Ok(Sighting::Sound(text)) => Finding::new(check, Verdict::Ok, text),
+        Ok(Sighting::Faulty(text)) => Finding::new(check, Verdict::Failed, text),
+        Err(why) => Finding::new(check, Verdict::Warning, why.to_string()),
+    }
 }
 
 async fn record(
@@ -89,7 +93,7 @@ async fn record(
     let Some(zone) = ZoneIndex::new(&zones).home_of(host) else {
         // A token needs no rights over names that are left to someone else.
         return match goal.filter(|goal| goal.zones.concern(host)) {
-            Some(_) => Ok(Err(format!(
+            Some(_) => Ok(Sighting::Faulty(format!(
                 "the token sees no zone for {host}; add the zone to the account and the token"
             ))),
             None => Err(format!(
@@ -104,30 +108,30 @@ async fn record(
     let address = tunnel.address();
     Ok(match answering(&records, zone, host) {
         Some(record) if record.leads_to(&address) => {
-            Ok(format!("{} points at the tunnel", record.name))
+            Sighting::Sound(format!("{} points at the tunnel", record.name))
         }
         Some(record) if record.excludes_cname(zone) => {
             let (kind, content) = (
                 &record.r#type,
                 record.content.as_deref().unwrap_or_default(),
             );
-            Err(format!(
+            Sighting::Faulty(format!(
                 "{} is {kind} {content}; it must be a proxied CNAME to {address}",
                 record.name
             ))
         }
-        Some(Record { r#type, name, .. }) => Err(format!(
+        Some(Record { r#type, name, .. }) => Sighting::Faulty(format!(
             "the {type} record of {name} hides the wildcard; add a proxied CNAME from {host} to {address}"
         )),
         None if goal.is_some_and(|goal| goal.names.keys().any(|name| name.covers(host))) => {
-            Err(format!(
+            Sighting::Faulty(format!(
                 "{host} has none yet; see the route's DNSReady condition, and whether the daemon runs"
             ))
         }
         None if goal.is_some_and(|goal| goal.zones.concern(host)) => {
-            Err(format!("{host} has none, as no route names it"))
+            Sighting::Faulty(format!("{host} has none, as no route names it"))
         }
-        None => Err(format!(
+        None => Sighting::Faulty(format!(
             "{host} has none; turn on dns for its zone, or add a proxied CNAME to {address}"
         )),
     })
@@ -165,11 +169,11 @@ async fn remote_rule(
         .first_match(&config.rules)
         .map_err(|doubt| doubt.to_string())?;
     Ok(match remote {
-        Some(remote) if **remote == *rule => Ok("Cloudflare has this rule".to_owned()),
-        Some(remote) => Err(format!(
+        Some(remote) if **remote == *rule => Sighting::Sound("Cloudflare has this rule".to_owned()),
+        Some(remote) => Sighting::Faulty(format!(
             "Cloudflare's is {remote}; see `tunnelgate diff` and the Gateway's status"
         )),
-        None => Err("the tunnel has no rules; see the Gateway's status".to_owned()),
+        None => Sighting::Faulty("the tunnel has no rules; see the Gateway's status".to_owned()),
     })
 }
 
@@ -179,27 +183,23 @@ async fn proxy_table(
     trial: &Trial<'_>,
 ) -> Result<Sighting, String> {
     let Some(table) = live::stored_table(client, tunnel).await? else {
-        return Ok(Err(
-            "it does not exist yet; see the Gateway's status".to_owned()
+        return Ok(Sighting::Faulty(
+            "it does not exist yet; see the Gateway's status".to_owned(),
         ));
     };
     let matcher = Matcher::new(table);
     let [stored, desired] = [matcher.find(&trial.request()), trial.winner()];
-    Ok(
-        match stored.map(|found| found.rule) == desired.map(|found| found.rule) {
-            true => Ok("its Secret has this rule".to_owned()),
-            false => Err(
-                "its Secret has another rule; see `tunnelgate diff` and the Gateway's status"
-                    .to_owned(),
-            ),
-        },
-    )
+    if stored.map(|found| found.rule) == desired.map(|found| found.rule) {
+        return Ok(Sighting::Sound("its Secret has this rule".to_owned()));
+    }
+    let text = "its Secret has another rule; see `tunnelgate diff` and the Gateway's status";
+    Ok(Sighting::Faulty(text.to_owned()))
 }
 
 async fn connector(session: &Session, tunnel: &TunnelId) -> Result<Sighting, Error> {
     Ok(match session.count_connectors(tunnel).await? {
-        0 => Err("no cloudflared is connected to the tunnel; see its pods".to_owned()),
-        count => Ok(format!("{count} connected")),
+        0 => Sighting::Faulty("no cloudflared is connected to the tunnel; see its pods".to_owned()),
+        count => Sighting::Sound(format!("{count} connected")),
     })
 }
 
@@ -220,20 +220,11 @@ async fn endpoint(
     let of_service = ListParams::default().labels(&format!("kubernetes.io/service-name={name}"));
     let slices = request::within(request::TIMEOUT, api.list(&of_service)).await?;
     let endpoints = slices.iter().flat_map(|slice| &slice.endpoints);
-    Ok(
-        match endpoints
-            .filter(|it| {
-                it.conditions
-                    .as_ref()
-                    .and_then(|it| it.ready)
-                    .unwrap_or(true)
-            })
-            .count()
-        {
-            0 => Err(format!(
-                "Service {namespace}/{name} has none that is ready; see its selector and pods"
-            )),
-            count => Ok(format!("Service {namespace}/{name} has {count} ready")),
-        },
-    )
+    let is_ready = |it: &&Endpoint| it.conditions.as_ref().and_then(|it| it.ready) != Some(false);
+    Ok(match endpoints.filter(is_ready).count() {
+        0 => Sighting::Faulty(format!(
+            "Service {namespace}/{name} has none that is ready; see its selector and pods"
+        )),
+        count => Sighting::Sound(format!("Service {namespace}/{name} has {count} ready")),
+    })
 }

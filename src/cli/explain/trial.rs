@@ -25,9 +25,10 @@ impl<'a> Trial<'a> {
         let is_proxied = matches!(asked.first_match(rules), Ok(Some(rule)) if rule.is_to_proxy());
         Self {
             asked,
-            path: match is_proxied {
-                true => Cow::from(&asked.path),
-                false => asked.path_under(rules),
+            path: if is_proxied {
+                Cow::from(&asked.path)
+            } else {
+                asked.path_under(rules)
             },
             is_proxied,
             matcher: Matcher::new(tunnel.table.clone()),

@@ -141,9 +141,10 @@ fn place(written: &str, options: &Options) -> Result<Place, String> {
             IpAddr::V4(address) => address.is_link_local(),
             IpAddr::V6(address) => address.is_unicast_link_local(),
         };
-        return match address.is_loopback() || address.is_unspecified() || is_link_local {
-            true => own_machine(),
-            false => Ok(Place::Address(address)),
+        return if address.is_loopback() || address.is_unspecified() || is_link_local {
+            own_machine()
+        } else {
+            Ok(Place::Address(address))
         };
     }
     let labels: Vec<&str> = host.split('.').collect();

@@ -6,10 +6,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 use serde_json::{Map, Value};
 
 use crate::{
-    cli::{
-        args::ImportArgs,
-        live::{self, View},
-    },
+    cli::{args::ImportArgs, live, view::View},
     cloudflare::Config,
     cloudflared::{self, Rule, Rules},
     files,

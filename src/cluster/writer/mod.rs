@@ -48,11 +48,31 @@ struct Flight {
     round: u64,
     /// The uid and resourceVersion that it was decided on. Empty if there was no object.
     uid: String,
-    base: String,
+    decided_on: String,
     transitions: Vec<Transition>,
 }
 
 pub struct Ended(Flight, Result<Answer, Error>);
+
+/// A metric has these names.
+#[derive(strum::IntoStaticStr)]
+enum Outcome {
+    Success(Versions),
+    /// The cache was behind.
+    Conflict,
+    Failure(Error),
+}
+
+impl Outcome {
+    fn of(result: Result<Answer, Error>, verb: Verb) -> Self {
+        match result {
+            Ok(answer) => Self::Success(answer.metadata),
+            Err(error) if error.code == 409 => Self::Conflict,
+            Err(error) if error.code == 404 && verb != Verb::Apply => Self::Conflict,
+            Err(error) => Self::Failure(error),
+        }
+    }
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -98,12 +118,8 @@ impl Writer {
     pub fn set(&mut self, intents: impl Iterator<Item = (Key, Intent)>) -> bool {
         self.round += 1;
         for (key, intent) in intents {
-            if self
-                .slots
-                .entry(key.clone())
-                .or_default()
-                .intend(intent, self.round)
-            {
+            let slot = self.slots.entry(key.clone()).or_default();
+            if slot.intend(intent, self.round) {
                 self.schedule.intent_changed(&key);
             }
         }
@@ -185,20 +201,18 @@ impl Writer {
             slot.settled = current;
             return;
         }
-        let (uid, base) = live
+        let (uid, decided_on) = live
             .map(|live| (live.meta.uid.clone(), live.resource_version.clone()))
             .unwrap_or_default();
-        let (client, flight) = (
-            self.client.clone(),
-            Flight {
-                key: key.clone(),
-                verb,
-                round: self.round,
-                uid,
-                base,
-                transitions,
-            },
-        );
+        let flight = Flight {
+            key: key.clone(),
+            verb,
+            round: self.round,
+            uid,
+            decided_on,
+            transitions,
+        };
+        let client = self.client.clone();
         self.schedule.launch(key);
         self.flights
             .spawn(async move { Ended(flight, request::send(&client, call).await) });
@@ -214,95 +228,73 @@ impl Writer {
 
     /// Takes in the end of a write. Returns whether [`Self::failure`] has changed for an object that we own.
     pub fn conclude(&mut self, Ended(flight, result): Ended, snapshot: &Snapshot) -> bool {
-        let Flight {
-            key, verb, base, ..
-        } = &flight;
-        // These two only mean that the cache was behind.
-        let is_stale =
-            |error: &&Error| error.code == 409 || (error.code == 404 && *verb != Verb::Apply);
-        let failure = result
-            .as_ref()
-            .err()
-            .filter(|error| !is_stale(error))
-            .cloned();
-        let left = result.ok().map(|answer| answer.metadata);
-        let outcome = match (&left, &failure) {
-            (Some(_), _) => "Success",
-            (None, None) => "Conflict",
-            (None, Some(_)) => "Failure",
-        };
+        let (key, verb) = (&flight.key, flight.verb);
+        let outcome = Outcome::of(result, verb);
+        let labels = [("kind", key.kind.name()), ("result", (&outcome).into())];
         self.writes
-            .get_or_create(&[("kind", key.kind.name().into()), ("result", outcome.into())])
+            .get_or_create(&labels.map(|(name, value)| (name, value.to_owned())))
             .inc();
-        if left.is_some() {
-            self.announce(&flight);
-        }
 
-        let is_cached = snapshot.get(key).map_or("", |live| &live.resource_version) == base;
-        let has_moved_on = failure.is_none()
-            && left
-                .as_ref()
-                .is_none_or(|left| left.resource_version != *base);
-        let is_common = self
+        let (has_new_version, failure) = match &outcome {
+            Outcome::Success(stored) => {
+                self.announce(&flight);
+                (stored.resource_version != flight.decided_on, None)
+            }
+            Outcome::Conflict => (true, None),
+            Outcome::Failure(error) => (false, Some(error.clone())),
+        };
+        let cached = snapshot.get(key).map_or("", |live| &live.resource_version);
+        let is_cache_behind = has_new_version && cached == flight.decided_on;
+        let is_lane_failing = self
             .schedule
-            .conclude(key, failure.is_some(), is_cached && has_moved_on);
+            .conclude(key, failure.is_some(), is_cache_behind);
+
         let Some(slot) = self.slots.get_mut(key) else {
             return false;
         };
-        if let Some(left) = left.filter(|_| slot.changed_in <= flight.round) {
-            slot.settled = Some(Version::new(*verb, &left.resource_version, left.generation));
-            slot.count_write();
-        }
         let is_new = slot.failure != failure;
-        if let Some(error) = &failure {
-            slot.retry.fail();
-            if is_new && !is_common {
-                tracing::warn!(object = %key, "cannot {}: {error}", verb.describe());
+        slot.failure = failure;
+        match outcome {
+            Outcome::Success(stored) if slot.changed_in <= flight.round => {
+                slot.settled = Some(Version::new(
+                    verb,
+                    &stored.resource_version,
+                    stored.generation,
+                ));
+                slot.count_write();
+            }
+            Outcome::Success(_) | Outcome::Conflict => {}
+            Outcome::Failure(error) => {
+                slot.retry.fail();
+                if is_new && !is_lane_failing {
+                    tracing::warn!(object = %key, "cannot {}: {error}", verb.describe());
+                }
             }
         }
-        slot.failure = failure;
         is_new && slot.intent.action.is_some()
     }
 
-    fn announce(
-        &self,
-        Flight {
-            key,
-            verb,
-            uid,
-            base,
-            transitions,
-            ..
-        }: &Flight,
-    ) {
-        match verb {
+    fn announce(&self, flight: &Flight) {
+        let (key, transitions) = (&flight.key, &flight.transitions);
+        match flight.verb {
             Verb::Status => tracing::debug!(object = %key, "wrote the status"),
             Verb::Finalize => tracing::info!(object = %key, "changed the finalizers"),
             Verb::Apply => tracing::info!(object = %key, "applied the object"),
             Verb::Delete => tracing::info!(object = %key, "deleted the object"),
         }
-        transitions
-            .iter()
-            .for_each(|transition| log(key, transition));
-        if let Some(first) = transitions
-            .iter()
-            .find(|it| it.is_problem())
-            .or(transitions.first())
-        {
-            let (is_warning, message) = (
-                first.is_problem(),
-                format!("{}: {}", first.kind, first.message),
-            );
-            self.recorder.record(
-                Notice {
-                    key: key.clone(),
-                    uid: uid.clone(),
-                    is_warning,
-                    reason: first.reason,
-                    message,
-                },
-                base,
-            );
+        for transition in transitions {
+            log(key, transition);
+        }
+        let problem = transitions.iter().find(|it| it.is_problem());
+        if let Some(foremost) = problem.or(transitions.first()) {
+            let notice = Notice {
+                key: key.clone(),
+                uid: flight.uid.clone(),
+                is_warning: foremost.is_problem(),
+                reason: foremost.reason,
+                message: format!("{}: {}", foremost.kind, foremost.message),
+            };
+            self.recorder.record(notice, &flight.decided_on);
         }
     }
 

@@ -16,23 +16,24 @@ pub struct Deletion {
     pub name: String,
 }
 
+impl Deletion {
+    pub fn of(application: &Application) -> Self {
+        Self {
+            collection: Collection::Apps,
+            id: application.id.clone(),
+            name: application.name.clone().unwrap_or_default(),
+        }
+    }
+}
+
 /// An application goes after its rules, and a policy after its applications. `kept` has the ids of what is wanted.
 pub fn next(state: &State, goal: &Goal, kept: &BTreeSet<&str>) -> Option<Deletion> {
-    let deletion = |collection, id: &String, name: &Option<String>| Deletion {
-        collection,
-        id: id.clone(),
-        name: name.clone().unwrap_or_default(),
-    };
     let mut applications = state
         .applications
         .iter()
         .filter(|it| !kept.contains(it.id.as_str()));
     if let Some(application) = applications.find(|it| is_due(it, goal)) {
-        return Some(deletion(
-            Collection::Apps,
-            &application.id,
-            &application.name,
-        ));
+        return Some(Deletion::of(application));
     }
     let linked: BTreeSet<&str> = state
         .applications
@@ -46,7 +47,11 @@ pub fn next(state: &State, goal: &Goal, kept: &BTreeSet<&str>) -> Option<Deletio
     let policy = unused.find(|it| {
         Label::of(it.name.as_deref()).is_some_and(|label| goal.may_delete(&label.mark))
     })?;
-    Some(deletion(Collection::Policies, &policy.id, &policy.name))
+    Some(Deletion {
+        collection: Collection::Policies,
+        id: policy.id.clone(),
+        name: policy.name.clone().unwrap_or_default(),
+    })
 }
 
 fn is_due(application: &Application, goal: &Goal) -> bool {

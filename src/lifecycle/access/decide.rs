@@ -137,6 +137,7 @@ impl Decision<'_> {
         let existing = self.planner.existing(domain, want);
         let is_missing = matches!(existing, Ok(None));
         let is_moving = matches!(existing, Ok(Some(application)) if want.is_move_of(application));
+        let found = existing.as_ref().ok().copied().flatten();
         let planned = existing.and_then(|existing| {
             self.kept.extend(existing.map(|it| it.id.as_str()));
             self.planner.plan(domain, want, existing)
@@ -164,7 +165,15 @@ impl Decision<'_> {
                     )),
                 ),
             },
-            Err(Step::Blocked(problem)) => (Presence::Lacking, Some(problem)),
+            Err(Step::Blocked(problem)) => {
+                // Only a bypass is blocked once it exists. It would open all that lies below its path.
+                if let Some(bypass) =
+                    found.filter(|_| problem.reason == Reason::ApplicationConflict)
+                {
+                    self.write(Concern::Cleanup, Call::Delete(Deletion::of(bypass)));
+                }
+                (Presence::Lacking, Some(problem))
+            }
             Err(Step::Read(listing)) => {
                 self.calls
                     .insert(Concern::Reading(listing), Call::Read(listing));

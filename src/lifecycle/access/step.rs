@@ -291,9 +291,10 @@ impl<'a> Planner<'a> {
             .get(&Collection::Tags)
             .into_iter()
             .flatten();
-        match tags.any(|tag| tag.name.as_deref() == Some(TAG)) {
-            true => Ok(()),
-            false => Err(Step::Write(Write::Tag(TAG))),
+        if tags.any(|tag| tag.name.as_deref() == Some(TAG)) {
+            Ok(())
+        } else {
+            Err(Step::Write(Write::Tag(TAG)))
         }
     }
 

@@ -129,9 +129,10 @@ impl Resolver {
 /// Keeps a Service's full name out of the search list. A failure of DNS would otherwise lead on to
 /// names that do not exist, and read as a Service with no address.
 fn absolute(name: &str) -> String {
-    match name.contains(".svc.") {
-        true => format!("{}.", name.trim_end_matches('.')),
-        false => name.to_owned(),
+    if name.contains(".svc.") {
+        format!("{}.", name.trim_end_matches('.'))
+    } else {
+        name.to_owned()
     }
 }
 

@@ -61,9 +61,10 @@ pub fn as_http2(
 /// Makes the headers agree with the body, whatever a filter did to them. False if the length is
 /// unknown.
 fn state_length(request: &mut Request<Body>) -> bool {
-    let length = match request.body().is_end_stream() {
-        true => Some(0),
-        false => request.body().size_hint().exact(),
+    let length = if request.body().is_end_stream() {
+        Some(0)
+    } else {
+        request.body().size_hint().exact()
     };
     let headers = request.headers_mut();
     headers.remove(TRANSFER_ENCODING);

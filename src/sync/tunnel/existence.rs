@@ -44,9 +44,10 @@ impl TunnelSync {
         session: &Session,
         id: &TunnelId,
     ) -> Result<Effect, Setback> {
-        let existence = match session.has_private_routes(id).await? {
-            true => Existence::with_private_routes(id),
-            false => Existence::Dispensable,
+        let existence = if session.has_private_routes(id).await? {
+            Existence::with_private_routes(id)
+        } else {
+            Existence::Dispensable
         };
         self.observe(Event::Exists(existence));
         Ok(Effect::Learned)

@@ -45,10 +45,7 @@ pub fn restrict(binding: &mut Binding, no_proxy: Option<NoProxy>) {
     binding.unresolved.sort();
     binding.degraded.sort();
     if binding.is_accepted() && !is_implemented && !binding.dropped.is_empty() {
-        binding.refusal = Some(Problem::unsupported(format!(
-            "No rule can be served. {}",
-            binding.dropped
-        )));
+        binding.refuse_for_dropped_rules();
     }
 }
 

@@ -1,6 +1,6 @@
 //! Whether a policy's claim on a rule holds, and which applications it then needs.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use foldhash::HashMap;
 
@@ -35,25 +35,41 @@ pub struct Entrance {
 
 pub struct Judge<'a> {
     resolved: &'a Resolved,
-    /// The first binding to take all requests of a path.
-    seniors: HashMap<(&'a Hostname, &'a PathMatch), &'a Binding>,
+    /// The namespace that holds each hostname's DNS record.
+    holders: &'a BTreeMap<Hostname, Box<str>>,
+    /// The bindings that take all requests of a path, oldest first.
+    takers: HashMap<(&'a Hostname, &'a PathMatch), Vec<&'a Binding>>,
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(resolved: &'a Resolved, bindings: &'a [Binding]) -> Self {
-        let mut seniors = HashMap::default();
+    pub fn new(
+        resolved: &'a Resolved,
+        bindings: &'a [Binding],
+        holders: &'a BTreeMap<Hostname, Box<str>>,
+    ) -> Self {
+        let mut takers: HashMap<_, Vec<_>> = HashMap::default();
         for binding in bindings.iter().filter(|binding| binding.is_accepted()) {
             let rules = binding.rules.iter().filter(|rule| !only_upgrades(rule));
             let matches = rules.flat_map(|rule| &rule.matches);
             for matched in matches.filter(|matched| matched.conditions.is_none()) {
-                for attachment in &binding.attachments {
-                    seniors
-                        .entry((&attachment.hostname, &matched.path))
-                        .or_insert(binding);
+                for Attachment {
+                    hostname, listener, ..
+                } in &binding.attachments
+                {
+                    if listener.serves(hostname) {
+                        takers
+                            .entry((hostname, &matched.path))
+                            .or_default()
+                            .push(binding);
+                    }
                 }
             }
         }
-        Self { resolved, seniors }
+        Self {
+            resolved,
+            holders,
+            takers,
+        }
     }
 
     pub fn demand(&self, binding: &Binding, claim: &Claim) -> Result<Demand, Problem> {
@@ -122,8 +138,14 @@ impl<'a> Judge<'a> {
             .cure("set access.enabled in its GatewayClassConfig"))
     }
 
+    /// A route on another tunnel gets no requests for a hostname whose record this namespace holds.
     fn rival(&self, binding: &Binding, hostname: &Hostname, matched: &Match) -> Option<Key> {
-        let senior = self.seniors.get(&(hostname, &matched.path))?;
+        let holds_record = self
+            .holders
+            .get(hostname)
+            .is_some_and(|holder| **holder == *binding.tenant());
+        let mut takers = self.takers.get(&(hostname, &matched.path))?.iter();
+        let senior = takers.find(|taker| taker.tunnel == binding.tunnel || !holds_record)?;
         (matched.conditions.is_none() && senior.tenant() != binding.tenant())
             .then(|| senior.route.clone())
     }

@@ -47,7 +47,7 @@ pub fn protect(
         memory,
         protection: Protection::default(),
     };
-    let judged = judge_claims(bindings, resolved);
+    let judged = judge_claims(bindings, resolved, memory);
     for demand in judged
         .iter()
         .filter_map(|(_, _, demand)| demand.as_ref().ok())
@@ -70,8 +70,9 @@ pub fn protect(
 fn judge_claims(
     bindings: &[Binding],
     resolved: &Resolved,
+    memory: &Memory,
 ) -> Vec<(usize, Claim, Result<Demand, Problem>)> {
-    let judge = LazyCell::new(|| Judge::new(resolved, bindings));
+    let judge = LazyCell::new(|| Judge::new(resolved, bindings, &memory.holders.records));
     let mut judged = Vec::new();
     for (index, binding) in bindings.iter().enumerate() {
         for claim in &binding.claims {
@@ -83,12 +84,8 @@ fn judge_claims(
 
 impl Protector<'_> {
     /// A domain has one application. It stays with the policy that has it, and else goes to the oldest.
-    fn bid(
-        &mut self,
-        Demand {
-            terms, entrances, ..
-        }: &Demand,
-    ) {
+    fn bid(&mut self, demand: &Demand) {
+        let (terms, entrances) = (&demand.terms, &demand.entrances);
         for Entrance { domain, .. } in entrances.iter().filter(|it| it.taken_by.is_none()) {
             let holder = self
                 .memory

@@ -7,6 +7,7 @@ mod candidate;
 mod layout;
 mod over_http;
 mod ownership;
+mod streams;
 mod table;
 mod taken;
 
@@ -14,4 +15,5 @@ pub use candidate::{Candidate, only_upgrades};
 pub use layout::Scope;
 pub use over_http::rank_both_schemes;
 pub use ownership::{Owners, claim_hostnames};
+pub use streams::yield_to_older_routes;
 pub use table::Ranking;

@@ -11,7 +11,7 @@ use crate::{
     },
 };
 
-/// Only features whose conformance tests all pass are claimed.
+/// An extended feature is claimed only if all its conformance tests pass.
 const FEATURES: &[&str] = &[
     "Gateway",
     "GatewayAddressEmpty",

@@ -38,9 +38,10 @@ fn report(policy: PolicyUse) -> PolicyReport {
 }
 
 fn conditions(demand: &Demand, bad_target: Option<Problem>, has_proxy: bool) -> Vec<Condition> {
-    let (fault, unresolved) = match has_proxy {
-        true => (demand.for_proxy().err(), demand.unresolved.clone()),
-        false => faults_without_proxy(demand),
+    let (fault, unresolved) = if has_proxy {
+        (demand.for_proxy().err(), demand.unresolved.clone())
+    } else {
+        faults_without_proxy(demand)
     };
     vec![
         Condition::unless(

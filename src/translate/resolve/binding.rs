@@ -47,6 +47,12 @@ impl Binding {
         self.refusal.is_none()
     }
 
+    /// For when no rule is left.
+    pub fn refuse_for_dropped_rules(&mut self) {
+        let cause = format!("No rule can be served. {}", self.dropped);
+        self.refusal = Some(Problem::unsupported(cause));
+    }
+
     /// An Ingress has no way to say gRPC but a backend that speaks HTTP/2.
     pub fn carries_grpc(&self) -> bool {
         let mut origins = self.rules.iter().flat_map(|rule| rule.origins());

@@ -155,9 +155,10 @@ impl Gateway {
         let freeze =
             freeze(&class_name, class).or_else(|| withheld(cx, &meta.name, class, &stored, memory));
         // Clean-up goes on with what is remembered, so that objects can be deleted in any order.
-        let settings = match meta.deleting {
-            true => memory.settings.get(&class_name).cloned(),
-            false => class.and_then(|class| class.settings.clone().ok()),
+        let settings = if meta.deleting {
+            memory.settings.get(&class_name).cloned()
+        } else {
+            class.and_then(|class| class.settings.clone().ok())
         };
         let client_certificate = certificate::for_backends(cx, object);
         let rejection = settings

@@ -95,9 +95,10 @@ impl<'a> Logins<'a> {
                 continue;
             };
             // A route's policy that gives way to a rule's has not lost anything.
-            let terms = match aim == best {
-                true => Err(conflict(&winner.meta.name, route)),
-                false => self.terms[name].clone(),
+            let terms = if aim == best {
+                Err(conflict(&winner.meta.name, route))
+            } else {
+                self.terms[name].clone()
             };
             // A rule is never served under another policy than the one that it names.
             claims.push(Claim {
@@ -211,15 +212,16 @@ fn terms(policy: &Policy) -> Result<Terms, Problem> {
     let allow = spec.allow.clone().unwrap_or_default();
     let entries = |field: &str, written: Option<Vec<String>>| {
         let written = written.unwrap_or_default();
-        match written.len() <= MOST_ENTRIES
+        if written.len() <= MOST_ENTRIES
             && written
                 .iter()
                 .all(|entry| (1..=LONGEST_ENTRY).contains(&entry.len()))
         {
-            true => Ok(written.into_iter()),
-            false => Err(invalid(format!(
+            Ok(written.into_iter())
+        } else {
+            Err(invalid(format!(
                 "{field} may have {MOST_ENTRIES} entries, of 1 to {LONGEST_ENTRY} bytes"
-            ))),
+            )))
         }
     };
     let guests = Guests {

@@ -114,8 +114,8 @@ pub fn resolve(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Resol
         gateway.group = tunnel::index_of(&tunnels, gateway);
     }
     let mut policies = Policies::new(&cx);
-    let (routes, mut bindings) = route::resolve(&cx, &gateways, &exposure, &mut policies);
-    stream::yield_to_older_routes(&mut bindings);
+    let (routes, bindings) = route::resolve(&cx, &gateways, &exposure, &mut policies);
+
     let unjudged = gateway::unjudged(&cx, &gateways);
     let access_policies = snapshot.access_policies.iter().map(|(name, policy)| {
         let targets = policy

@@ -159,9 +159,10 @@ impl<'a> Policies<'a> {
                 .is_some_and(|users| users.contains_key(gateway))
         };
         // Without the proxy, lowering refuses any CA, which says more than that one is missing.
-        let verification = match class.has_proxy() {
-            true => governing.demand.for_proxy(),
-            false => governing.demand.verification.clone(),
+        let verification = if class.has_proxy() {
+            governing.demand.for_proxy()
+        } else {
+            governing.demand.verification.clone()
         };
         let problem = match verification {
             Ok(verification) if gateway.is_none_or(is_ancestor) => {

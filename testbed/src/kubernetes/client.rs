@@ -47,9 +47,15 @@ impl Client {
     /// Returns the stored object, or the server's reason for refusing it.
     #[track_caller]
     pub fn try_apply(&self, object: &Value) -> Result<Value, String> {
+        self.try_apply_as("testbed", object)
+    }
+
+    /// [`Self::try_apply`], under another field manager.
+    #[track_caller]
+    pub fn try_apply_as(&self, manager: &str, object: &Value) -> Result<Value, String> {
         let kind = Kind::named(object["kind"].as_str().expect("an object has a kind"));
         let path = format!(
-            "{}?fieldManager=testbed&force=true",
+            "{}?fieldManager={manager}&force=true",
             kind.path(&objects::id(object))
         );
         let mut object = object.clone();

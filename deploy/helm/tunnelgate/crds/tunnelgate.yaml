@@ -973,7 +973,7 @@ spec:
                     type: string
                   protocol:
                     description: >-
-                      The transport to Cloudflare. By default `http2` while a GRPCRoute is attached,
+                      The transport to Cloudflare. By default `http2` while a route carries gRPC,
                       else `auto`.
                     enum:
                     - auto
@@ -1179,7 +1179,7 @@ spec:
                 properties:
                   access:
                     description: >-
-                      Have cloudflared check each request's Cloudflare Access token. A rule cannot
+                      Have the connector check each request's Cloudflare Access token. A rule cannot
                       weaken what its class requires.
                     nullable: true
                     properties:
@@ -1562,7 +1562,7 @@ spec:
             properties:
               access:
                 description: >-
-                  Have cloudflared check each request's Cloudflare Access token. A rule cannot
+                  Have the connector check each request's Cloudflare Access token. A rule cannot
                   weaken what its class requires.
                 nullable: true
                 properties:

@@ -200,9 +200,10 @@ fn a_forbidden_zone_holds_up_a_clean_up_unless_it_is_plainly_not_ours() {
         account.list_zones();
         for _ in 0..times {
             account.observe(Event::ListingForbidden(zone("b.com")));
-            account.observe(match can_read_another {
-                true => Event::RecordsListed(zone("a.com"), Vec::new()),
-                false => Event::ListingForbidden(zone("a.com")),
+            account.observe(if can_read_another {
+                Event::RecordsListed(zone("a.com"), Vec::new())
+            } else {
+                Event::ListingForbidden(zone("a.com"))
             });
         }
         let swept = account.report().swept;

@@ -51,9 +51,10 @@ impl World {
             is_local: rng.u8(..8) == 0,
             ..Config::default()
         };
-        let key = match is_provisioned {
-            true => TunnelKey::Name("edge".to_owned()),
-            false => TunnelKey::Id(id(0)),
+        let key = if is_provisioned {
+            TunnelKey::Name("edge".to_owned())
+        } else {
+            TunnelKey::Id(id(0))
         };
         let mut world = Self {
             seed,
@@ -268,9 +269,10 @@ impl World {
         let is_lost = |rule: &Arc<Rule>| {
             desired.claims(&rule.hostname).is_empty() && !desired.unmanaged.contains(&rule.hostname)
         };
-        match desired.adopt {
-            true => config.is_local && !desired.unmanaged.is_empty(),
-            false => config.is_local || forwarding(config).any(is_lost),
+        if desired.adopt {
+            config.is_local && !desired.unmanaged.is_empty()
+        } else {
+            config.is_local || forwarding(config).any(is_lost)
         }
     }
 

@@ -63,9 +63,10 @@ async fn fail_on_services(socket: UdpSocket) {
             .unwrap()
             .into_response();
         let is_service = message.queries[0].name.to_ascii() == format!("{HOST}.");
-        message.metadata.response_code = match is_service {
-            true => ResponseCode::ServFail,
-            false => ResponseCode::NXDomain,
+        message.metadata.response_code = if is_service {
+            ResponseCode::ServFail
+        } else {
+            ResponseCode::NXDomain
         };
         socket
             .send_to(&message.to_vec().unwrap(), client)

@@ -57,7 +57,7 @@ pub fn request(method: &str, body: Body) -> Request<Body> {
 
 /// The headers of the answer to a GET, once its body has ended.
 pub async fn get(upstream: &Upstream, origin: &Origin) -> Result<HeaderMap, Failure> {
-    let response = upstream.send(origin, request("GET", empty())).await?;
+    let response = upstream.send(origin, &mut request("GET", empty())).await?;
     let (head, body) = response.into_parts();
     body.collect().await.unwrap();
     // Lets the connection go back to its pool.

@@ -17,8 +17,8 @@ impl RuleResolver<'_, '_> {
     ) -> Vec<Filter> {
         let mut filters = Vec::new();
         for written in written {
-            if let ("ExtensionRef", Some(reference)) =
-                (written.r#type.as_str(), &written.extension_ref)
+            if written.r#type == "ExtensionRef"
+                && let Some(reference) = &written.extension_ref
             {
                 let extended = self.extend(settings, reference);
                 self.required(extended);
@@ -30,34 +30,37 @@ impl RuleResolver<'_, '_> {
     }
 
     fn filter(&mut self, written: &api::filter::Filter) -> Option<Filter> {
-        let kind = written.r#type.as_str();
-        let typed = if let ("RequestHeaderModifier", Some(changes)) =
-            (kind, &written.request_header_modifier)
-        {
-            filter::header_changes(changes).map(Filter::RequestHeaders)
-        } else if let ("ResponseHeaderModifier", Some(changes)) =
-            (kind, &written.response_header_modifier)
-        {
-            filter::header_changes(changes).map(Filter::ResponseHeaders)
-        } else if let ("RequestRedirect", Some(redirect)) = (kind, &written.request_redirect) {
-            filter::redirect(redirect).map(Filter::Redirect)
-        } else if let ("URLRewrite", Some(rewrite)) = (kind, &written.url_rewrite) {
-            filter::rewrite(rewrite).map(Filter::Rewrite)
-        } else if let ("CORS", Some(cors)) = (kind, &written.cors) {
-            filter::cors(cors).map(Box::new).map(Filter::Cors)
-        } else if let ("RequestMirror", Some(mirror)) = (kind, &written.request_mirror) {
-            let origin = self.side_origin(&mirror.backend_ref, Role::Serve);
-            Ok(Filter::Mirror(Box::new(filter::mirror(mirror, origin))))
-        } else if let ("ExternalAuth", Some(auth)) = (kind, &written.external_auth) {
-            let origin = self.side_origin(&auth.backend_ref, Role::Authorize);
-            let auth = self.required(filter::external_auth(auth, origin))?;
-            Ok(Filter::ExternalAuth(Box::new(auth)))
-        } else {
-            let problem = Problem::new(
-                Reason::InvalidKind,
-                format!("filter {kind:?} is unknown or incomplete"),
-            );
-            return self.required(Err(problem.cure("remove it")));
+        let typed = match written.r#type.as_str() {
+            "RequestHeaderModifier" if let Some(changes) = &written.request_header_modifier => {
+                filter::header_changes(changes).map(Filter::RequestHeaders)
+            }
+            "ResponseHeaderModifier" if let Some(changes) = &written.response_header_modifier => {
+                filter::header_changes(changes).map(Filter::ResponseHeaders)
+            }
+            "RequestRedirect" if let Some(redirect) = &written.request_redirect => {
+                filter::redirect(redirect).map(Filter::Redirect)
+            }
+            "URLRewrite" if let Some(rewrite) = &written.url_rewrite => {
+                filter::rewrite(rewrite).map(Filter::Rewrite)
+            }
+            "CORS" if let Some(cors) = &written.cors => {
+                filter::cors(cors).map(Box::new).map(Filter::Cors)
+            }
+            "RequestMirror" if let Some(mirror) = &written.request_mirror => {
+                let origin = self.side_origin(&mirror.backend_ref, Role::Serve);
+                Ok(Filter::Mirror(Box::new(filter::mirror(mirror, origin))))
+            }
+            "ExternalAuth" if let Some(auth) = &written.external_auth => {
+                let origin = self.side_origin(&auth.backend_ref, Role::Authorize);
+                let auth = self.required(filter::external_auth(auth, origin))?;
+                Ok(Filter::ExternalAuth(Box::new(auth)))
+            }
+            kind => {
+                let cause = format!("filter {kind:?} is unknown or incomplete");
+                return self.required(Err(
+                    Problem::new(Reason::InvalidKind, cause).cure("remove it")
+                ));
+            }
         };
         self.valid(typed)
     }

@@ -1,0 +1,214 @@
+//! What the daemon would make of a cluster or of files, for a command to look at.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use kube::Client;
+
+use super::preview::Preview;
+use crate::{
+    api::Name,
+    cloudflare::{self, Config, Session},
+    cluster::secrets,
+    finding::Problem,
+    ledger::Ledger,
+    lifecycle::tunnel::adoption,
+    settings::Settings,
+    snapshot::Snapshot,
+    translate::{
+        ClassReport, Memory, Options, ProxyUse, Translation, Tunnel, TunnelKey, translate,
+    },
+};
+
+/// Objects, with what the daemon would make of them.
+pub struct View {
+    pub snapshot: Snapshot,
+    pub options: Options,
+    pub translation: Translation,
+    /// Empty for files, and where its Secret cannot be read.
+    ledger: Ledger,
+}
+
+impl From<Preview> for View {
+    fn from(preview: Preview) -> Self {
+        Self {
+            snapshot: preview.manifests.snapshot,
+            options: preview.options,
+            translation: preview.translation,
+            ledger: Ledger::default(),
+        }
+    }
+}
+
+async fn read_ledger(client: &Client, options: &Options) -> Ledger {
+    let name = Ledger::name(&options.namespace, &options.installation());
+    let content = secrets::read(client, &name).await.ok().flatten();
+    content.as_ref().map(Ledger::from).unwrap_or_default()
+}
+
+fn memory(ledger: &Ledger) -> Memory {
+    let mut memory = Memory::default();
+    memory.recall(ledger);
+    memory
+}
+
+impl View {
+    /// Translates, reading the Secrets that turn out to be needed and that the snapshot lacks.
+    /// `offline` is for objects that all come from files.
+    pub async fn with_secrets(
+        client: &Client,
+        mut snapshot: Snapshot,
+        settings: &Settings,
+        offline: bool,
+    ) -> Self {
+        let home = client.default_namespace();
+        let stored = read_ledger(client, &settings.for_preview(home)).await;
+        let options = Options {
+            proxy: ProxyUse::Assumed,
+            offline,
+            ..settings.beside_daemon(home, stored.cluster_domain.as_deref())
+        };
+        let ledger = if offline {
+            Ledger {
+                applications: stored.applications,
+                ..Ledger::default()
+            }
+        } else {
+            stored
+        };
+        let mut asked: BTreeSet<Name> = snapshot.secret_contents.keys().cloned().collect();
+        loop {
+            let translation = translate(&snapshot, &options, &memory(&ledger));
+            let wanted: Vec<Name> = translation
+                .reads
+                .secrets
+                .difference(&asked)
+                .cloned()
+                .collect();
+            if wanted.is_empty() {
+                return Self {
+                    ledger,
+                    snapshot,
+                    options,
+                    translation,
+                };
+            }
+            for name in wanted {
+                let content = secrets::read(client, &name).await.transpose();
+                snapshot
+                    .secret_contents
+                    .extend(content.map(|content| (name.clone(), content)));
+                asked.insert(name);
+            }
+        }
+    }
+
+    /// Why the daemon would not adopt a tunnel, given its config.
+    pub async fn adoption_obstacle(
+        &self,
+        session: &Session,
+        tunnel: &Tunnel,
+        remote: &Config,
+    ) -> Result<Option<Problem>, cloudflare::Error> {
+        let Some(id) = tunnel.key.id().filter(|_| !tunnel.is_adopted) else {
+            return Ok(None);
+        };
+        // A config does not always say that its tunnel is locally managed.
+        let keeps_rules = !tunnel.desired.unmanaged.is_empty();
+        let is_local = remote.is_local || (keeps_rules && session.tunnel(id).await?.is_local());
+        let footprint = adoption::footprint(&self.ledger.footprints, tunnel);
+        let mut served = Config {
+            is_local,
+            ..remote.clone()
+        };
+        if adoption::needs_records(&served, &tunnel.desired, &footprint) {
+            served = adoption::by_its_records(&served, &session.names_leading_to(id).await?);
+        }
+        Ok(adoption::obstacle(&served, &tunnel.desired, &footprint))
+    }
+
+    /// Whether a Gateway of this class uses this tunnel.
+    pub fn uses(&self, class: &ClassReport, tunnel: &Tunnel) -> bool {
+        let mut gateways = tunnel
+            .gateways()
+            .filter_map(|member| self.snapshot.gateways.get(&member.name));
+        gateways.any(|gateway| gateway.spec.gateway_class_name == class.name.as_str())
+    }
+
+    /// What is wrong with a class. A Secret that has no namespace may just have been looked for in the wrong one.
+    pub fn problem_of(&self, class: &ClassReport) -> Option<String> {
+        let (message, home) = (class.problem.as_ref()?, &self.options.namespace);
+        let secrets = class.settings.iter().flat_map(|settings| {
+            [&settings.spec.cloudflare_credentials_secret_ref]
+                .into_iter()
+                .chain(&settings.spec.tunnel_token_secret_ref)
+        });
+        let mut hints = secrets.filter_map(|secret| {
+            match self.snapshot.secret_contents.get(&secret.target(home)) {
+                None | Some(Err(_)) if secret.namespace.is_none() => Some(format!(
+                    " (pass --namespace if the daemon does not run in {home})"
+                )),
+                Some(Err(_)) => Some("; run this as a user who may get it".to_owned()),
+                _ => None,
+            }
+        });
+        Some(format!("{message}{}", hints.next().unwrap_or_default()))
+    }
+
+    pub fn session(
+        &self,
+        client: &Arc<cloudflare::Client>,
+        tunnel: &Tunnel,
+    ) -> Result<Session, String> {
+        let credentials = tunnel.credentials.clone().ok_or_else(|| {
+            let mut classes = self
+                .translation
+                .classes
+                .iter()
+                .filter(|class| self.uses(class, tunnel));
+            let absent = || {
+                "its Secret is not in the files or the cluster; add it, or set CF_API_TOKEN"
+                    .to_owned()
+            };
+            let cause = classes
+                .find_map(|class| self.problem_of(class))
+                .unwrap_or_else(absent);
+            format!("no API token for tunnel {}: {cause}", tunnel.key)
+        })?;
+        Ok(client.session(credentials, None))
+    }
+
+    /// Looks up the provisioned tunnels, and translates again with their ids. One that does not exist keeps its name,
+    /// as does one that could not be looked up. Returns the latter, each with the cause.
+    pub async fn locate(
+        &mut self,
+        client: &Arc<cloudflare::Client>,
+    ) -> BTreeMap<TunnelKey, String> {
+        let (mut memory, mut failures) = (memory(&self.ledger), BTreeMap::new());
+        for tunnel in &self.translation.tunnels {
+            let TunnelKey::Name(name) = &tunnel.key else {
+                continue;
+            };
+            let search = async {
+                self.session(client, tunnel)?
+                    .find_tunnel(name)
+                    .await
+                    .map_err(|it| it.to_string())
+            };
+            match search.await {
+                Ok(found) => memory
+                    .provisioned
+                    .extend(found.map(|id| (name.clone(), id))),
+                Err(why) => {
+                    failures.insert(tunnel.key.clone(), why);
+                }
+            }
+        }
+        if !memory.provisioned.is_empty() {
+            self.translation = translate(&self.snapshot, &self.options, &memory);
+        }
+        failures
+    }
+}
