@@ -181,12 +181,9 @@ impl<S: Spec> Object<S> {
             _ => &raw.spec,
         };
         let text = content.as_deref().map_or("{}", RawValue::get);
-        let (spec, unreadable) = match serde_json::from_str(text) {
+        let (spec, unreadable) = match read_spec(text) {
             Ok(spec) => (spec, None),
-            Err(error) => (
-                anchor_alone(text).unwrap_or_default(),
-                Some(locate::<S>(text, &error)),
-            ),
+            Err(why) => (anchor_alone(text).unwrap_or_default(), Some(why)),
         };
         Self {
             resource_version: raw.metadata.resource_version.clone(),
@@ -230,20 +227,17 @@ fn parse_or_default<T: DeserializeOwned + Default>(raw: Option<&RawValue>) -> T 
 fn anchor_alone<S: Spec>(text: &str) -> Option<S> {
     let mut fields: Map<String, Value> = serde_json::from_str(text).ok()?;
     fields.retain(|key, _| key == S::ANCHOR);
-    serde_json::from_value(fields.into()).ok()
+    read_spec(&Value::from(fields).to_string()).ok()
 }
 
-/// Restates a parse error with the field's path in place of a position in text that the user never saw.
-fn locate<S: Spec>(text: &str, error: &serde_json::Error) -> String {
-    let value: Value = serde_json::from_str(text).unwrap_or_default();
-    match serde_path_to_error::deserialize::<_, S>(value) {
-        Err(found) => format!(
-            "{}: {}",
-            format!("spec.{}", found.path()).trim_end_matches('.'),
-            found.inner()
-        ),
-        Ok(_) => format!("spec: {error}"),
-    }
+/// By way of a `Value`, so that an error has the field's path in place of a position in text that the user
+/// never saw, and a list has no room to spare.
+fn read_spec<S: Spec>(text: &str) -> Result<S, String> {
+    let value: Value = serde_json::from_str(text).map_err(|error| format!("spec: {error}"))?;
+    serde_path_to_error::deserialize(&value).map_err(|error| {
+        let path = format!("spec.{}", error.path());
+        format!("{}: {}", path.trim_end_matches('.'), error.inner())
+    })
 }
 
 /// Removes the fields that are null, as the API server does.

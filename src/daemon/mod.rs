@@ -29,6 +29,8 @@ const EVENT_GRACE: Duration = Duration::from_secs(1);
 
 pub async fn run(settings: Settings) -> anyhow::Result<()> {
     abort_on_panic();
+    // Work comes in bursts, and what one has freed would otherwise add to the peak of the next.
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
     let mut signals = Signals::new()?;
     let (health, metrics) = (Arc::new(Health::default()), Arc::new(Metrics::default()));
     let client = cluster::connect(None, None).await?;

@@ -13,7 +13,6 @@ use hyper_util::{
     },
 };
 use tokio::{
-    io::{AsyncRead, AsyncWrite},
     net::TcpListener,
     time::{sleep, timeout},
 };
@@ -23,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     body,
     handler::{Handler, Shared},
-    socket::Socket,
+    socket::{Socket, Stream},
 };
 
 /// Twice what Cloudflare's edge admits.
@@ -68,7 +67,7 @@ pub async fn serve(
     let connections = GracefulShutdown::new();
     let accept_plain = async {
         loop {
-            let stream = accept(&plain).await;
+            let stream = Stream::Left(accept(&plain).await);
             tokio::spawn(server.clone().converse(stream, connections.watcher()));
         }
     };
@@ -81,6 +80,7 @@ pub async fn serve(
             let (server, watcher) = (server.clone(), connections.watcher());
             tokio::spawn(async move {
                 if let Ok(Ok(stream)) = timeout(HANDSHAKE_TIME, handshake).await {
+                    let stream = Stream::Right(Box::new(stream.into()));
                     server.converse(stream, watcher).await;
                 }
             });
@@ -97,10 +97,7 @@ pub async fn serve(
 }
 
 impl Server {
-    async fn converse<S>(self: Arc<Self>, stream: S, watcher: Watcher)
-    where
-        S: AsyncRead + AsyncWrite + Send + Unpin + 'static,
-    {
+    async fn converse(self: Arc<Self>, stream: Stream, watcher: Watcher) {
         let handler = self.handler.clone();
         // Boxed, so that an idle connection holds no room for a request.
         let service = service_fn(move |request: Request<Incoming>| {

@@ -13,8 +13,13 @@ use tokio::{
     io::{AsyncRead, AsyncWrite, ReadBuf},
     net::TcpStream,
 };
+use tokio_rustls::TlsStream;
+use tokio_util::either::Either;
 
 const MOST_JOINED: usize = 2048;
+
+/// One type for both, so that the program holds one copy of hyper's code.
+pub type Stream = Either<Socket, Box<TlsStream<Socket>>>;
 
 pub struct Socket(pub TcpStream);
 

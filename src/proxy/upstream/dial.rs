@@ -8,7 +8,6 @@ use hyper_util::rt::{TokioExecutor, TokioIo};
 use rustls::{ClientConfig, pki_types::ServerName};
 use socket2::{SockRef, TcpKeepalive};
 use tokio::{
-    io::{AsyncRead, AsyncWrite},
     net::TcpStream,
     sync::{OwnedSemaphorePermit, Semaphore},
     time::{sleep, timeout},
@@ -17,7 +16,11 @@ use tokio_rustls::{TlsConnector, client::TlsStream};
 
 use super::{failure::Failure, tls};
 use crate::{
-    proxy::{body::Body, socket::Socket, throttle},
+    proxy::{
+        body::Body,
+        socket::{Socket, Stream},
+        throttle,
+    },
     routing::{Origin, Scheme},
 };
 
@@ -80,10 +83,11 @@ impl Dialler {
         let connected = timeout(limit, connect(origin, addresses)).await;
         let (stream, address) = connected.map_err(|_| Failure::ConnectTimeout)??;
         let sender = match &self.tls {
-            None => start(stream, protocol == Protocol::Http2, permit).await,
+            None => start(Stream::Left(stream), protocol == Protocol::Http2, permit).await,
             Some(config) => {
                 let stream = secure(stream, origin, config.clone()?, server_name, protocol).await?;
                 let chose_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
+                let stream = Stream::Right(Box::new(stream.into()));
                 start(stream, chose_http2 || protocol == Protocol::Http2, permit).await
             }
         };
@@ -169,7 +173,7 @@ fn tls_failure(origin: &Origin, error: &anyhow::Error) -> Failure {
 
 /// A connection's errors reach whoever has a request on it, so its task ignores them.
 async fn start(
-    stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    stream: Stream,
     is_http2: bool,
     permit: OwnedSemaphorePermit,
 ) -> hyper::Result<Sender> {
