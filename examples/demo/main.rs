@@ -15,7 +15,7 @@ use testbed::{
     cloudflare::{TOKEN, Tunnel},
     kubernetes::{Loan, User, crds},
     manifests,
-    objects::{namespace, secret},
+    objects::{SYSTEM, namespace, secret},
     until,
     visit::{Backend, Visitor},
 };
@@ -47,6 +47,7 @@ fn main() -> ExitCode {
         Loan::fresh(crds::all()),
         env::current_exe().expect("cannot find this program"),
     );
+    world.cluster.apply([namespace(SYSTEM)]);
     world.spawn(world.command().arg(AS_TUNNELGATE)).wait_ready();
 
     let tunnel = publish_the_samples(&world);
