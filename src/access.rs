@@ -37,8 +37,17 @@ impl Domain {
         split(&self.0).1
     }
 
-    /// This domain and those that cover it, the most specific first. That one decides for a request.
-    pub fn covering(&self) -> impl Iterator<Item = Self> {
+    /// Of these applications, the one that decides for a request to this domain.
+    pub fn deciding<'a, A>(
+        &self,
+        applications: &'a BTreeMap<Self, A>,
+    ) -> Option<(&'a Self, &'a A)> {
+        self.covering()
+            .find_map(|wider| applications.get_key_value(&wider))
+    }
+
+    /// This domain and those that cover it, the most specific first.
+    fn covering(&self) -> impl Iterator<Item = Self> {
         let (host, path) = split(&self.0);
         let wildcard = host.split_once('.').map(|(_, rest)| format!("*.{rest}"));
         let hosts = [host.to_owned()].into_iter().chain(wildcard);

@@ -12,9 +12,9 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use testbed::{Daemon, World, objects::*, setting, until, visit::Visitor};
+use testbed::{Daemon, objects::*, setting, until, visit::Visitor};
 
-use crate::{mebibytes, median};
+use crate::{mebibytes, median, shapes::manifests};
 
 const SIZES: [usize; 3] = [1, 900, 10_000];
 const LOAD_CPU: &str = "0";
@@ -124,12 +124,9 @@ fn sample(proxy: &Proxy, load: Load) -> Sample {
 }
 
 fn ours(folder: &Path, hostnames: usize, backend: SocketAddr) -> Proxy {
-    let objects = World::base()
-        .into_iter()
-        .chain((0..hostnames).map(filtered_site));
-    let manifests: String = objects.map(|object| format!("---\n{object}\n")).collect();
+    let sites = manifests((0..hostnames).map(filtered_site));
     let file = folder.join(format!("{hostnames}.yaml"));
-    fs::write(&file, manifests).expect("cannot write the manifests");
+    fs::write(&file, sites).expect("cannot write the manifests");
     let process = Daemon::spawn(
         pinned(PROXY_CPU, env!("CARGO_BIN_EXE_tunnelgate"))
             .args(["proxy", "--threads=1", "--listen=127.0.0.1:0"])

@@ -1,7 +1,7 @@
 //! Clusters that would make a careless translator quadratic. Each takes its size, and is added to `World::base`.
 
 use serde_json::{Value, json};
-use testbed::objects::*;
+use testbed::{World, objects::*};
 
 pub struct Shape {
     pub title: &'static str,
@@ -51,6 +51,12 @@ pub const SHAPES: [Shape; 8] = [
         build: apps,
     },
 ];
+
+/// The objects as one file, after those of `World::base`.
+pub fn manifests(objects: impl IntoIterator<Item = Value>) -> String {
+    let all = World::base().into_iter().chain(objects);
+    all.map(|object| format!("---\n{object}\n")).collect()
+}
 
 /// A Service and its route.
 pub fn app(name: &str) -> [Value; 2] {

@@ -3,9 +3,11 @@
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use testbed::World;
 
-use crate::{median, shapes::SHAPES};
+use crate::{
+    median,
+    shapes::{SHAPES, manifests},
+};
 
 const SAMPLES: usize = 15;
 
@@ -32,12 +34,7 @@ pub fn run() {
 }
 
 fn translator(objects: Vec<Value>) -> impl Fn() -> usize {
-    let manifests: String = World::base()
-        .iter()
-        .chain(&objects)
-        .map(|object| format!("---\n{object}\n"))
-        .collect();
-    tunnelgate::benchmark_translator(&manifests).expect("the shape is valid")
+    tunnelgate::benchmark_translator(&manifests(objects)).expect("the shape is valid")
 }
 
 fn time(translate: impl Fn() -> usize) -> Duration {

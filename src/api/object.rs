@@ -4,7 +4,7 @@ use std::{any::Any, collections::BTreeMap};
 
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
-use serde_json::{Map, Value, value::RawValue};
+use serde_json::{Value, value::RawValue};
 
 use super::{
     EXPOSE_PREFIX, FIELD_MANAGER, GATEWAY_GROUP, INSTALLATION_LABEL, Kind, Name, OUR_GROUP,
@@ -181,10 +181,7 @@ impl<S: Spec> Object<S> {
             _ => &raw.spec,
         };
         let text = content.as_deref().map_or("{}", RawValue::get);
-        let (spec, unreadable) = match read_spec(text) {
-            Ok(spec) => (spec, None),
-            Err(why) => (anchor_alone(text).unwrap_or_default(), Some(why)),
-        };
+        let (spec, unreadable) = read_spec(text);
         Self {
             resource_version: raw.metadata.resource_version.clone(),
             unreadable,
@@ -224,17 +221,27 @@ fn parse_or_default<T: DeserializeOwned + Default>(raw: Option<&RawValue>) -> T 
         .unwrap_or_default()
 }
 
-fn anchor_alone<S: Spec>(text: &str) -> Option<S> {
-    let mut fields: Map<String, Value> = serde_json::from_str(text).ok()?;
+/// The spec, or else its anchor alone and why the rest cannot be read.
+fn read_spec<S: Spec>(text: &str) -> (S, Option<String>) {
+    let mut value: Value = match serde_json::from_str(text) {
+        Ok(value) => value,
+        Err(error) => return (S::default(), Some(format!("spec: {error}"))),
+    };
+    let why = match typed(&value) {
+        Ok(spec) => return (spec, None),
+        Err(why) => why,
+    };
+    let Some(fields) = value.as_object_mut() else {
+        return (S::default(), Some(why));
+    };
     fields.retain(|key, _| key == S::ANCHOR);
-    read_spec(&Value::from(fields).to_string()).ok()
+    (typed(&value).unwrap_or_default(), Some(why))
 }
 
-/// By way of a `Value`, so that an error has the field's path in place of a position in text that the user
-/// never saw, and a list has no room to spare.
-fn read_spec<S: Spec>(text: &str) -> Result<S, String> {
-    let value: Value = serde_json::from_str(text).map_err(|error| format!("spec: {error}"))?;
-    serde_path_to_error::deserialize(&value).map_err(|error| {
+/// From a `Value`, so that an error has the field's path in place of a position in text that the user never
+/// saw, and a list has no room to spare.
+fn typed<S: Spec>(value: &Value) -> Result<S, String> {
+    serde_path_to_error::deserialize(value).map_err(|error| {
         let path = format!("spec.{}", error.path());
         format!("{}: {}", path.trim_end_matches('.'), error.inner())
     })

@@ -45,12 +45,8 @@ impl Lag {
 }
 
 fn rules_by_route(table: &Table) -> HashMap<&Arc<str>, Vec<&Rule>> {
-    let over_http = table
-        .over_http
-        .iter()
-        .flat_map(|over_http| &over_http.table.rules);
     let mut by_route: HashMap<_, Vec<&Rule>> = HashMap::default();
-    for rule in table.rules.iter().chain(over_http) {
+    for rule in table.all_rules() {
         by_route.entry(&rule.id.route).or_default().push(rule);
     }
     by_route

@@ -79,8 +79,8 @@ impl Traffic {
         };
         let none = Arc::from("");
         add(&none, &none);
-        let over_http = table.over_http.iter().flat_map(|it| &it.table.rules);
-        for rule in table.rules.iter().chain(over_http) {
+
+        for rule in table.all_rules() {
             add(&rule.id.route, &none);
             for backend in rule.backends() {
                 add(&rule.id.route, &backend.name);

@@ -62,6 +62,12 @@ impl Table {
         served.map(|host| &host.hostname).chain(redirected)
     }
 
+    /// Under either scheme.
+    pub fn all_rules(&self) -> impl Iterator<Item = &Arc<Rule>> {
+        let over_http = self.over_http.iter().flat_map(|it| &it.table.rules);
+        self.rules.iter().chain(over_http)
+    }
+
     /// The entries of one of its hosts, in order.
     pub fn entries(&self, host: &Host) -> impl Iterator<Item = (&Rule, &Match)> {
         host.entries.iter().filter_map(|entry| self.get(*entry))

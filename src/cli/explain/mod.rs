@@ -216,9 +216,7 @@ fn answer(request: &Request, tunnel: &Tunnel, view: &View) -> anyhow::Result<Ans
 /// The edge goes by the most specific application, whichever route then serves the request.
 fn login(request: &Request, translation: &Translation) -> Option<String> {
     let asked = Domain::new(&request.host, &request.path);
-    let (domain, application) = asked
-        .covering()
-        .find_map(|wider| translation.applications.get_key_value(&wider))?;
+    let (domain, application) = asked.deciding(&translation.applications)?;
     Some(format!(
         "{}, by AccessPolicy {} on {domain}",
         application.terms.admits, application.terms.policy

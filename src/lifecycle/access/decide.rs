@@ -136,8 +136,8 @@ impl Decision<'_> {
     fn pursue(&mut self, domain: &Domain, want: &Want) -> ApplicationState {
         let existing = self.planner.existing(domain, want);
         let is_missing = matches!(existing, Ok(None));
-        let is_moving = matches!(existing, Ok(Some(application)) if want.is_move_of(application));
         let found = existing.as_ref().ok().copied().flatten();
+        let is_moving = found.is_some_and(|application| want.is_move_of(application));
         let planned = existing.and_then(|existing| {
             self.kept.extend(existing.map(|it| it.id.as_str()));
             self.planner.plan(domain, want, existing)

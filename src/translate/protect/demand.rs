@@ -12,7 +12,7 @@ use crate::{
     routing::{Hostname, Match, PathMatch, Rule},
     translate::{
         rank::only_upgrades,
-        resolve::{Attachment, Binding, Claim, Resolved},
+        resolve::{Attachment, Binding, Claim, Resolved, TunnelGroup},
     },
 };
 
@@ -78,7 +78,10 @@ impl<'a> Judge<'a> {
             entrances: Vec::new(),
             unserved: None,
         };
-        self.check_consent(binding)?;
+        let group = binding
+            .tunnel
+            .and_then(|index| self.resolved.tunnels.get(index));
+        self.check_consent(binding, group)?;
         let Some(rule) = governed_rule(binding, claim) else {
             return Ok(demand);
         };
@@ -86,9 +89,6 @@ impl<'a> Judge<'a> {
             let cause = "The class or an OriginSettings sets access for the rule, and a policy cannot replace that";
             return Err(Problem::new(Reason::Conflicted, cause).cure("use one of the two"));
         }
-        let group = binding
-            .tunnel
-            .and_then(|index| self.resolved.tunnels.get(index));
         let Some(group) = group.filter(|_| binding.is_accepted()) else {
             let cause = format!("{} is not served", binding.route);
             demand.unserved = Some(Problem::new(Reason::Invalid, cause).cure("see its status"));
@@ -114,11 +114,9 @@ impl<'a> Judge<'a> {
     }
 
     /// Both the Gateway's class and the one that governs its tunnel must have given it.
-    fn check_consent(&self, binding: &Binding) -> Result<(), Problem> {
+    fn check_consent(&self, binding: &Binding, group: Option<&TunnelGroup>) -> Result<(), Problem> {
         let gateway = self.resolved.gateways.get(&binding.gateway);
-        let group = binding
-            .tunnel
-            .and_then(|index| self.resolved.tunnels.get(index));
+
         let classes = [
             gateway.and_then(|it| it.settings.as_ref()),
             group.map(|it| &it.settings),

@@ -107,9 +107,7 @@ fn login_above(
         let own = domain::of(hostname, &matched.path)
             .or_else(|_| domain::of(hostname, &PathMatch::WholeHost))
             .ok()?;
-        let (domain, application) = own
-            .covering()
-            .find_map(|wider| applications.get_key_value(&wider))?;
+        let (domain, application) = own.deciding(applications)?;
         (application.terms.admits != Admits::Everyone).then(|| domain.clone())
     })
 }

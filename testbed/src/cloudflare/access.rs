@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    Access, Call, State, Token,
+    Call, State, Token,
     reply::{Paging, Refusal, Reply, success},
 };
 use crate::objects::{With, items, text};
@@ -24,12 +24,7 @@ pub(super) fn route(
     path: &[&str],
     call: &Call,
 ) -> Reply {
-    let needed = if call.is_write() {
-        Access::Edit
-    } else {
-        Access::Read
-    };
-    if !token.covers(account) || token.access < needed {
+    if !token.covers(account) || token.access < call.needs() {
         return Err(Refusal::forbidden());
     }
     let Some(team) = &state.zero_trust.team else {

@@ -6,6 +6,8 @@ use axum::http::request::Parts;
 use reqwest::Url;
 use serde_json::Value;
 
+use super::state::Access;
+
 pub(super) const BASE_PATH: &str = "/client/v4";
 
 #[derive(Clone, Debug)]
@@ -65,6 +67,15 @@ impl Call {
 
     pub fn is_write(&self) -> bool {
         self.method != "GET"
+    }
+
+    /// The right that its method takes.
+    pub(super) fn needs(&self) -> Access {
+        if self.is_write() {
+            Access::Edit
+        } else {
+            Access::Read
+        }
     }
 
     pub(super) fn parameter(&self, name: &str) -> Option<&str> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::{
-    Access, Call, Record, State, Token, Zone,
+    Call, Record, State, Token, Zone,
     reply::{Paging, Refusal, Reply, success},
     state::TIMESTAMP,
 };
@@ -40,15 +40,7 @@ pub(super) fn route(
         .find(|known| known.id == zone)
         .ok_or_else(|| Refusal::no_route(call))?
         .clone();
-    if zone.forbidden
-        || !token.covers(&zone.account)
-        || token.dns
-            < if call.is_write() {
-                Access::Edit
-            } else {
-                Access::Read
-            }
-    {
+    if zone.forbidden || !token.covers(&zone.account) || token.dns < call.needs() {
         return Err(Refusal::forbidden());
     }
     match (call.method.as_str(), path) {

@@ -35,13 +35,12 @@ pub(super) fn route(
         return Err(Refusal::forbidden());
     }
     let reveals_token = matches!(path, [_, "token"]);
-    if token.tunnels
-        < if call.is_write() || reveals_token {
-            Access::Edit
-        } else {
-            Access::Read
-        }
-    {
+    let needed = if reveals_token {
+        Access::Edit
+    } else {
+        call.needs()
+    };
+    if token.tunnels < needed {
         return Err(if reveals_token {
             Refusal::new(401, 1001, "Not authorized")
         } else {
