@@ -70,7 +70,7 @@ impl Handler {
             host: visit.as_ref().map_or("", |visit| &visit.host),
             rule: reached.rule,
             backend: reached.backend,
-            status: response.status(),
+            response: &response,
         });
         if is_call && answer::is_refusal(&response) {
             grpc::refusal(response)

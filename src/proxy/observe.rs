@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, atomic::AtomicU64};
 
-use http::{HeaderValue, Method, Request, StatusCode, Uri};
+use http::{HeaderValue, Method, Request, Response, Uri};
 use parking_lot::Mutex;
 use prometheus_client::{
     encoding::text,
@@ -12,7 +12,7 @@ use prometheus_client::{
 
 use tokio::time::Instant;
 
-use super::traffic::Traffic;
+use super::{body::Body, traffic::Traffic};
 use crate::routing::{RuleId, Table};
 
 /// What is noted of a request before a filter can change it.
@@ -34,7 +34,7 @@ pub struct Exchange<'a> {
     pub host: &'a str,
     pub rule: Option<&'a RuleId>,
     pub backend: Option<&'a str>,
-    pub status: StatusCode,
+    pub response: &'a Response<Body>,
 }
 
 pub struct Observer {
@@ -89,7 +89,7 @@ impl Observer {
         self.traffic.record(
             route.unwrap_or_default(),
             exchange.backend.unwrap_or_default(),
-            exchange.status,
+            exchange.response.status(),
             took,
         );
         if let Some(asked) = exchange.arrival.asked {
@@ -97,7 +97,7 @@ impl Observer {
                 method = asked.method.as_str(),
                 host = exchange.host,
                 path = asked.uri.path(),
-                status = exchange.status.as_u16(),
+                status = exchange.response.status().as_u16(),
                 seconds = took.as_secs_f64(),
                 route,
                 rule = exchange.rule.map(|rule| rule.index),
@@ -139,7 +139,10 @@ mod tests {
     use std::{thread, time::Duration};
 
     use super::*;
-    use crate::proxy::tests::{ROUTE, table};
+    use crate::proxy::{
+        answer,
+        tests::{ROUTE, table},
+    };
 
     fn record(observer: &Observer, rule: Option<&RuleId>, status: u16, milliseconds: u64) {
         let at = Instant::now() - Duration::from_millis(milliseconds);
@@ -148,7 +151,7 @@ mod tests {
             host: "shop.example.com",
             rule,
             backend: None,
-            status: StatusCode::from_u16(status).unwrap(),
+            response: &answer::empty(status.try_into().unwrap()),
         });
     }
 
