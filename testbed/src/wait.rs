@@ -46,8 +46,12 @@ impl<T, E: Display> Progress for Result<T, E> {
 /// Polls `probe` until it succeeds, and panics if it never does.
 #[track_caller]
 pub fn until<P: Progress>(what: &str, probe: impl FnMut() -> P) -> P::Output {
-    let seconds = setting("PATIENCE_SECONDS", PATIENCE_SECONDS);
-    within(Duration::from_secs(seconds as u64), what, probe)
+    within(patience(), what, probe)
+}
+
+/// How long to wait for what must come.
+pub fn patience() -> Duration {
+    Duration::from_secs(setting("PATIENCE_SECONDS", PATIENCE_SECONDS) as u64)
 }
 
 /// [`until`], with a deadline of the caller's choice.
