@@ -8,6 +8,7 @@ mod golden;
 mod import;
 mod input;
 mod limits;
+mod parity;
 mod program;
 mod proxy;
 mod random;

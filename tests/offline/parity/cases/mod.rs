@@ -1,0 +1,41 @@
+//! Every case, and the rows of the manual's table by which some of them differ.
+
+mod replies;
+mod requests;
+mod routes;
+mod streams;
+
+use super::case::Case;
+
+const OWN_ANSWER: &str = "No backend's answer";
+const RAW_QUERY: &str = "A query with a raw `\"`, `<`, `>` or Latin-1 byte";
+const HOST_SPELLING: &str = "A `Host` with capitals or a final dot";
+const UNCHUNKED: &str = "`disableChunkedEncoding`, and a body of no stated length";
+const HOP_BY_HOP: &str = "Hop-by-hop headers";
+const LENGTH_OF_304: &str = "A 304 with a `Content-Length`";
+const NO_DATE: &str = "A response with no `Date`";
+const SPACE_IN_NAME: &str = "A space in the name of a response header";
+const GRPC_STATUS: &str = "A gRPC call that fails before its first message";
+
+pub fn all() -> Vec<Case> {
+    let groups = [
+        requests::methods(),
+        requests::targets(),
+        requests::headers(),
+        requests::bodies(),
+        replies::ordinary(),
+        replies::sloppy(),
+        replies::trailers(),
+        routes::hosts(),
+        routes::backends(),
+        routes::failures(),
+        streams::early_answers(),
+        streams::conversations(),
+    ];
+    groups.into_iter().flatten().collect()
+}
+
+/// A mebibyte in which a lost or misplaced part shows.
+fn large_text() -> String {
+    (0..1 << 17).map(|number| format!("{number:7} ")).collect()
+}
