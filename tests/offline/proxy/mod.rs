@@ -2,6 +2,7 @@
 
 mod certificate;
 mod launch;
+mod rig;
 mod wire;
 
 use std::{
