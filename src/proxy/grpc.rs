@@ -54,7 +54,7 @@ pub fn restore_trailers(response: &mut Response<Body>) {
 }
 
 fn end_with(response: &mut Response<Body>, trailers: HeaderMap) {
-    // HTTP/1.1 carries only the trailers that were announced.
+    // A sender should announce them (RFC 9110, section 6.6.2).
     for name in trailers.keys() {
         response.headers_mut().append(TRAILER, name.clone().into());
     }

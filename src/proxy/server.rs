@@ -1,10 +1,10 @@
 //! Accepts connections on one thread, and lets their requests end before it stops.
 
-use std::{convert::Infallible, future, io, sync::Arc, time::Duration};
+use std::{convert::Infallible, error::Error, future, io, sync::Arc, time::Duration};
 
 use anyhow::Context;
-use futures::FutureExt;
-use hyper::{Request, body::Incoming, service::service_fn};
+use futures::{FutureExt, future::BoxFuture};
+use hyper::{Request, Response, Version, body::Incoming, service::service_fn};
 use hyper_util::{
     rt::{TokioExecutor, TokioIo, TokioTimer},
     server::{
@@ -20,9 +20,11 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    body,
+    body::{Body, BoxError},
     handler::{Handler, Shared},
+    link::{Cues, Link},
     socket::{Socket, Stream},
+    throttle, upload,
 };
 
 /// Twice what Cloudflare's edge admits.
@@ -35,6 +37,9 @@ const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 const STREAMS: u32 = 250;
 const STREAM_WINDOW: u32 = 256 * 1024;
 const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(100);
+
+/// Boxed, so that an idle connection holds no room for a request.
+type Answer = BoxFuture<'static, Result<Response<Body>, Infallible>>;
 
 pub struct Listeners {
     /// HTTP/1.1 and h2c.
@@ -98,18 +103,44 @@ pub async fn serve(
 
 impl Server {
     async fn converse(self: Arc<Self>, stream: Stream, watcher: Watcher) {
-        let handler = self.handler.clone();
-        // Boxed, so that an idle connection holds no room for a request.
-        let service = service_fn(move |request: Request<Incoming>| {
-            let (handler, mut request) = (handler.clone(), request.map(body::incoming));
-            async move { Ok::<_, Infallible>(handler.handle(&mut request).await) }.boxed()
+        let (handler, cues) = (self.handler.clone(), Cues::default());
+        let link = TokioIo::new(Link::new(stream, cues.clone()));
+        let service = service_fn(move |request: Request<Incoming>| match request.version() {
+            Version::HTTP_2 => answer_http2(handler.clone(), request),
+            _ => answer_http1(handler.clone(), request, cues.clone()),
         });
-        let connection = self
-            .protocols
-            .serve_connection_with_upgrades(TokioIo::new(stream), service);
+        let connection = self.protocols.serve_connection_with_upgrades(link, service);
         if let Err(error) = watcher.watch(connection).await {
-            tracing::debug!(%error, "a client's connection failed");
+            report(&error);
         }
+    }
+}
+
+fn answer_http1(handler: Arc<Handler>, request: Request<Incoming>, cues: Cues) -> Answer {
+    cues.request_began();
+    let mut request = upload::over_http1(request, &cues);
+    async move { Ok(cues.respond(handler.handle(&mut request).await)) }.boxed()
+}
+
+fn answer_http2(handler: Arc<Handler>, request: Request<Incoming>) -> Answer {
+    async move {
+        let mut request = upload::over_http2(request).await;
+        Ok(handler.handle(&mut request).await)
+    }
+    .boxed()
+}
+
+/// What hyper refuses never reaches the handler, so this is its only trace.
+fn report(error: &BoxError) {
+    let is_refusal = error.downcast_ref().is_some_and(|error: &hyper::Error| {
+        let http2 = error.source().and_then(|source| source.downcast_ref());
+        error.is_parse() || http2.is_some_and(h2::Error::is_library)
+    });
+    if is_refusal && throttle::may_warn_of("a malformed request") {
+        let cause = error.source().map(tracing::field::display);
+        tracing::warn!(%error, cause, "refused a malformed request, and closed its connection");
+    } else {
+        tracing::debug!(%error, "a client's connection failed");
     }
 }
 
@@ -128,6 +159,11 @@ fn protocols() -> Builder<TokioExecutor> {
         .max_concurrent_streams(STREAMS)
         .initial_stream_window_size(STREAM_WINDOW)
         .initial_connection_window_size(STREAMS * STREAM_WINDOW);
+    // These limits end the connection. It is cloudflared's, and carries other visitors' calls too.
+    builder
+        .http2()
+        .max_pending_accept_reset_streams(usize::MAX)
+        .max_local_error_reset_streams(None);
     builder
 }
 

@@ -1,6 +1,8 @@
 //! `proxy -f`, with real requests.
 
 mod certificate;
+mod http1;
+mod http2;
 mod launch;
 mod rig;
 mod wire;
