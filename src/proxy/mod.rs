@@ -15,6 +15,7 @@ mod grpc;
 mod handler;
 mod hops;
 mod link;
+mod liveness;
 mod observe;
 mod query;
 mod replay;

@@ -16,6 +16,7 @@ use super::{
     access::Verifier,
     admin,
     handler::Shared,
+    liveness::Liveness,
     observe::Observer,
     server::{self, Listeners},
     source::Source,
@@ -51,6 +52,7 @@ pub enum Tables {
 /// Serves until a signal, and then until the requests in flight have ended or a second one comes.
 pub async fn run(config: Config) -> anyhow::Result<()> {
     let mut signals = Signals::new()?;
+    raise_file_limit();
     let shared = Arc::new(Shared {
         matcher: Arc::new(ArcSwap::from_pointee(Matcher::new(Arc::default()))),
         dialling: config.dialling,
@@ -61,8 +63,9 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
         plain: listen("plain", config.plain)?,
         tls: config.tls.map(|it| listen("tls", it)).transpose()?,
     };
+    let liveness = Arc::new(Liveness::default());
     for addresses in &config.admin {
-        admin::serve(addresses, shared.clone()).await?;
+        admin::serve(addresses, shared.clone(), liveness.clone()).await?;
     }
     let threads = config.threads.map_or_else(default_threads, usize::from);
 
@@ -70,7 +73,7 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
     let serving = async {
         // An empty table would answer 404, which the edge may cache.
         match stop.run_until_cancelled(has_table.notified()).await {
-            Some(()) => serve_on_threads(threads, listeners, &shared, &stop).await,
+            Some(()) => serve_on_threads(threads, listeners, &shared, &liveness, &stop).await,
             None => Ok(()),
         }
     };
@@ -84,6 +87,13 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
         ended = serving => ended,
         ended = keep_table(config.tables, &shared, &has_table) => ended,
         () = signalled_twice => Ok(()),
+    }
+}
+
+/// A container may start with a soft limit of 1,024, and each request in flight can take two files.
+fn raise_file_limit() {
+    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+        tracing::warn!(%error, "cannot raise the limit on open files");
     }
 }
 
@@ -117,6 +127,7 @@ async fn serve_on_threads(
     threads: usize,
     listeners: Listeners,
     shared: &Arc<Shared>,
+    liveness: &Arc<Liveness>,
     stop: &CancellationToken,
 ) -> anyhow::Result<()> {
     let mut endings = FuturesUnordered::new();
@@ -129,11 +140,11 @@ async fn serve_on_threads(
                 .map(|it| it.try_clone())
                 .transpose()?,
         };
-        let (shared, stop) = (shared.clone(), stop.clone());
+        let (shared, liveness, stop) = (shared.clone(), liveness.clone(), stop.clone());
         let (ended, ending) = oneshot::channel();
         thread::Builder::new()
             .name("proxy".to_owned())
-            .spawn(move || ended.send(serve_here(own, shared, stop)).ok())?;
+            .spawn(move || ended.send(serve_here(own, shared, &liveness, stop)).ok())?;
         endings.push(ending);
     }
     // The ports must close when the threads stop accepting.
@@ -147,11 +158,13 @@ async fn serve_on_threads(
 fn serve_here(
     listeners: Listeners,
     shared: Arc<Shared>,
+    liveness: &Liveness,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
+    liveness.watch(runtime.handle().clone());
     let result = runtime.block_on(server::serve(listeners, shared, stop));
     runtime.shutdown_background();
     result

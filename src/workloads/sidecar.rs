@@ -70,6 +70,11 @@ fn proxy(table: &Name, sidecar: &Sidecar) -> Container {
             timeout_seconds: Some(5),
             ..ready
         }),
+        liveness_probe: Some(Probe {
+            timeout_seconds: Some(5),
+            failure_threshold: Some(3),
+            ..container::probe(ADMIN_PORT_NAME, "/healthz")
+        }),
         volume_mounts: Some(vec![
             mount(TABLE_VOLUME, TABLE_FOLDER),
             mount(ACCOUNT_VOLUME, ACCOUNT_FOLDER),
@@ -152,5 +157,25 @@ fn account_volume() -> Volume {
             ..Default::default()
         }),
         ..Default::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stuck_proxy_is_restarted_and_one_without_a_table_holds_cloudflared_back() {
+        let sidecar = Sidecar {
+            image: "proxy:1".into(),
+            resources: None,
+            access_log: false,
+            pull_secrets: Vec::new(),
+            access_certs_url: None,
+        };
+        let container = proxy(&Name::new("edge", "table"), &sidecar);
+        let path = |probe: Option<Probe>| probe?.http_get?.path;
+        assert_eq!(path(container.liveness_probe).unwrap(), "/healthz");
+        assert_eq!(path(container.startup_probe).unwrap(), "/readyz");
     }
 }

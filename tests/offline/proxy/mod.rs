@@ -4,6 +4,7 @@ mod certificate;
 mod http1;
 mod http2;
 mod launch;
+mod process;
 mod rig;
 mod wire;
 
