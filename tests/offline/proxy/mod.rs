@@ -1,7 +1,11 @@
 //! `proxy -f`, with real requests.
 
 mod certificate;
+mod http1;
+mod http2;
 mod launch;
+mod process;
+mod rig;
 mod wire;
 
 use std::{
