@@ -1,11 +1,16 @@
 //! Runs a rule's filters in order, and then those of the backend that was chosen.
 
-use std::ops::ControlFlow;
+use std::{mem, ops::ControlFlow};
 
 use futures::FutureExt;
-use http::{HeaderMap, Request, Response, StatusCode};
+use http::{HeaderMap, HeaderName, HeaderValue, Request, Response, StatusCode, header::SET_COOKIE};
+use parking_lot::Mutex;
 
-use super::{cors, external_auth, headers, mirror::Mirrors, private, redirect, rewrite};
+use super::{
+    cors, external_auth, headers,
+    mirror::{Draft, Mirrors},
+    private, redirect, rewrite,
+};
 use crate::{
     proxy::{answer, body::Body, upstream::Upstream, visit::Visit},
     routing::{
@@ -21,6 +26,8 @@ pub struct Chain<'a> {
     visit: &'a Visit,
     /// The last CORS filter, with what the visitor asked before any filter ran.
     cors: Option<(&'a Cors, cors::Asked)>,
+    /// What login services have set for the visitor.
+    cookies: Mutex<Vec<HeaderValue>>,
 }
 
 impl<'a> Chain<'a> {
@@ -36,6 +43,7 @@ impl<'a> Chain<'a> {
             matched: &found.matched.path,
             visit,
             cors: None,
+            cookies: Mutex::default(),
         };
         for filter in chain.filters() {
             if let Filter::Cors(cors) = filter {
@@ -58,7 +66,8 @@ impl<'a> Chain<'a> {
         {
             return ControlFlow::Break(answer::empty(StatusCode::NO_CONTENT));
         }
-        for filter in self.filters() {
+        let mut drafts = Vec::new();
+        for (position, filter) in self.filters().enumerate() {
             match filter {
                 Filter::RequestHeaders(changes) => headers::change(changes, request.headers_mut()),
                 Filter::Redirect(to) => {
@@ -69,12 +78,24 @@ impl<'a> Chain<'a> {
                         return ControlFlow::Break(answer::refusal(status));
                     }
                 }
-                Filter::Mirror(mirror) => mirrors.copy(mirror, self.visit, request),
+                Filter::Mirror(mirror) => drafts.extend(Draft::draw(mirror, self.visit, request)),
                 Filter::ExternalAuth(auth) => {
-                    let check = external_auth::check(auth, upstream, self.visit, request);
-                    check.boxed().await?;
+                    let ours = self.headers_set_before(position);
+                    let check = external_auth::check(auth, upstream, self.visit, &ours, request);
+                    let admission = check.boxed().await?;
+                    admission.stamp(request.headers_mut());
+                    for draft in &mut drafts {
+                        admission.stamp(draft.head.headers_mut());
+                    }
+                    self.cookies.lock().extend(admission.cookies());
                 }
                 Filter::ResponseHeaders(_) | Filter::Cors(_) => {}
+            }
+            // A mirror gets only what every guard admits.
+            if !drafts.is_empty() && !self.filters().skip(position + 1).any(is_guard) {
+                for draft in drafts.drain(..) {
+                    mirrors.send(draft, request.body_mut());
+                }
             }
         }
         ControlFlow::Continue(())
@@ -82,6 +103,10 @@ impl<'a> Chain<'a> {
 
     /// For every response under the rule, whether a backend, a filter or the proxy gave it.
     pub fn response(&self, response: &mut HeaderMap) {
+        let is_guarded = self.filters().any(is_guard);
+        if is_guarded {
+            self.set_cookies(response);
+        }
         if let Some((cors, asked)) = &self.cors {
             cors::decorate(cors, asked, response);
         }
@@ -90,13 +115,36 @@ impl<'a> Chain<'a> {
                 headers::change(changes, response);
             }
         }
-        let is_auth = |filter| matches!(filter, &Filter::ExternalAuth(_));
-        if self.filters().any(is_auth) {
+        if is_guarded {
             private::mark(response);
         }
+    }
+
+    /// The response's own come last and so prevail, as when a backend ends the session.
+    fn set_cookies(&self, response: &mut HeaderMap) {
+        let mut cookies = mem::take(&mut *self.cookies.lock());
+        cookies.extend(response.get_all(SET_COOKIE).iter().cloned());
+        response.remove(SET_COOKIE);
+        for cookie in cookies {
+            response.append(SET_COOKIE, cookie);
+        }
+    }
+
+    fn headers_set_before(&self, position: usize) -> Vec<&'a HeaderName> {
+        let mut names = Vec::new();
+        for filter in self.filters().take(position) {
+            if let Filter::RequestHeaders(changes) = filter {
+                names.extend(changes.set.iter().map(|(name, _)| &**name));
+            }
+        }
+        names
     }
 
     fn filters(&self) -> impl Iterator<Item = &'a Filter> + use<'a> {
         self.of_rule.iter().chain(self.of_backend)
     }
+}
+
+fn is_guard(filter: &Filter) -> bool {
+    matches!(filter, Filter::ExternalAuth(_))
 }

@@ -5,13 +5,17 @@ use std::{future, mem, ops::ControlFlow, time::Duration};
 use bytes::Bytes;
 use http::{
     HeaderMap, HeaderName, Request, Response, StatusCode,
-    header::{AUTHORIZATION, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, HOST, TRAILER},
+    header::{AUTHORIZATION, CONTENT_LENGTH, HOST},
 };
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::Body as _;
 use tokio::time::timeout;
 
-use super::path;
+use super::{
+    admission::Admission,
+    claims::{Claim, FORWARDED_FOR},
+    path,
+};
 use crate::{
     proxy::{
         answer,
@@ -27,13 +31,15 @@ use crate::{
 /// For the unused body of a 200, which is read so that its connection can be used again.
 const DRAIN_TIME: Duration = Duration::from_secs(1);
 
-/// Breaks with what a visitor who is not admitted gets.
+/// Breaks with what a visitor who is not admitted gets. `ours` are the headers that earlier filters
+/// have set, and that the visitor therefore has not.
 pub async fn check(
     auth: &ExternalAuth,
     upstream: &Upstream,
     visit: &Visit,
+    ours: &[&HeaderName],
     request: &mut Request<Body>,
-) -> ControlFlow<Response<Body>> {
+) -> ControlFlow<Response<Body>, Admission> {
     let refuse = |status| ControlFlow::Break(answer::refusal(status));
     let Some(origin) = &auth.origin else {
         return refuse(StatusCode::INTERNAL_SERVER_ERROR);
@@ -42,16 +48,16 @@ pub async fn check(
         Ok(content) => content,
         Err(status) => return refuse(status),
     };
-    let Some(mut question) = question(auth, request, content) else {
+    let Some(mut question) = question(auth, visit, ours, request, content) else {
         return refuse(StatusCode::BAD_REQUEST);
     };
     forward::address(question.headers_mut(), origin, visit);
     let verdict = forward::send(upstream, origin, &mut question).await;
     match verdict.status().as_u16() {
         200 => {
-            copy_headers(auth, verdict.headers(), request.headers_mut());
-            drain(verdict.into_body());
-            ControlFlow::Continue(())
+            let (head, body) = verdict.into_parts();
+            drain(body);
+            ControlFlow::Continue(Admission::new(&auth.response_headers, head.headers))
         }
         // Relayed, so that a redirect to a login page works.
         300.. => ControlFlow::Break(verdict),
@@ -81,7 +87,13 @@ async fn read_body(body: &mut Body, limit: u16) -> Result<Bytes, StatusCode> {
     Ok(content)
 }
 
-fn question<B>(auth: &ExternalAuth, request: &Request<B>, content: Bytes) -> Option<Request<Body>> {
+fn question<B>(
+    auth: &ExternalAuth,
+    visit: &Visit,
+    ours: &[&HeaderName],
+    request: &Request<B>,
+    content: Bytes,
+) -> Option<Request<Body>> {
     let is_sent = |name: &HeaderName| {
         let is_listed = auth.request_headers.iter().any(|listed| **listed == *name);
         name == HOST || name == AUTHORIZATION || (is_listed && !is_framing(name))
@@ -90,31 +102,27 @@ fn question<B>(auth: &ExternalAuth, request: &Request<B>, content: Bytes) -> Opt
     for (name, value) in request.headers().iter().filter(|(name, _)| is_sent(name)) {
         headers.append(name, value.clone());
     }
+    let listed = auth.request_headers.iter().map(|name| &**name);
+    for name in listed.chain([&FORWARDED_FOR]) {
+        let Some(claim) = Claim::made_by(name) else {
+            continue;
+        };
+        let value = if ours.contains(&name) {
+            request.headers().get(name).cloned()
+        } else {
+            claim.truth(visit, request)
+        };
+        match value {
+            Some(value) => headers.insert(name, value),
+            None => headers.remove(name),
+        };
+    }
     headers.insert(CONTENT_LENGTH, content.len().into());
     let mut question = Request::new(body::full(content));
     *question.method_mut() = request.method().clone();
     *question.uri_mut() = path::prepend(&auth.path_prefix, request.uri())?;
     *question.headers_mut() = headers;
     Some(question)
-}
-
-/// A listed header comes from the service or not at all, so that no visitor can forge it.
-fn copy_headers(auth: &ExternalAuth, verdict: &HeaderMap, request: &mut HeaderMap) {
-    const OF_ITS_OWN_BODY: [HeaderName; 3] = [CONTENT_TYPE, CONTENT_ENCODING, TRAILER];
-    let names: Vec<&HeaderName> = if auth.response_headers.is_empty() {
-        let all = verdict.keys();
-        all.filter(|name| !OF_ITS_OWN_BODY.contains(name)).collect()
-    } else {
-        auth.response_headers.iter().map(|name| &**name).collect()
-    };
-    for name in names {
-        if name != HOST && !is_framing(name) {
-            request.remove(name);
-            for value in verdict.get_all(name) {
-                request.append(name, value.clone());
-            }
-        }
-    }
 }
 
 fn drain(mut body: Body) {
@@ -157,7 +165,8 @@ mod tests {
         *request.headers_mut() = headers(&[("x-other", "1"), ("content-length", "9")]);
         request.headers_mut().extend(headers(&sent));
         let auth = auth(&["x-team", "content-length"]);
-        let question = question(&auth, &request, Bytes::new()).unwrap();
+        let visit = Visit::of("https://a.com/x?q");
+        let question = question(&auth, &visit, &[], &request, Bytes::new()).unwrap();
         assert_eq!(question.method(), "PUT");
         assert_eq!(question.uri(), "/check/x?q");
         let mut expected = headers(&sent);
@@ -166,24 +175,45 @@ mod tests {
     }
 
     #[test]
-    fn a_visitor_cannot_forge_a_listed_header() {
-        let mut request = headers(&[("x-user", "root"), ("x-role", "admin")]);
-        let verdict = headers(&[("x-user", "ann"), ("x-unlisted", "1")]);
-        copy_headers(&auth(&["x-user", "x-role"]), &verdict, &mut request);
-        assert_eq!(request, headers(&[("x-user", "ann")]));
+    fn the_service_is_told_the_truth_or_nothing_about_who_asked_for_what() {
+        let visit = Visit::of("https://a.com/x?q");
+        for (name, told) in [
+            ("x-forwarded-for", Some("203.0.113.9")),
+            ("x-real-ip", Some("203.0.113.9")),
+            ("x-forwarded-host", Some("a.com")),
+            ("x-forwarded-proto", Some("https")),
+            ("x-forwarded-method", Some("PUT")),
+            ("x-forwarded-uri", Some("/x?q")),
+            ("x-original-url", Some("https://a.com/x?q")),
+            ("x-forwarded-port", None),
+            ("forwarded", None),
+        ] {
+            let mut request = Request::put("/x?q").body(()).unwrap();
+            *request.headers_mut() =
+                headers(&[("cf-connecting-ip", "203.0.113.9"), (name, "sent")]);
+            let ask = |ours: &[&HeaderName]| {
+                question(&auth(&[name]), &visit, ours, &request, Bytes::new()).unwrap()
+            };
+            let asked = ask(&[]);
+            let value = asked
+                .headers()
+                .get(name)
+                .map(|value| value.to_str().unwrap());
+            assert_eq!(value, told, "{name}");
+            assert_eq!(asked.headers()[FORWARDED_FOR], "203.0.113.9");
+            assert_eq!(
+                ask(&[&HeaderName::from_static(name)]).headers()[name],
+                "sent"
+            );
+        }
     }
 
     #[test]
-    fn with_no_list_all_is_copied_but_the_host_and_what_describes_a_body() {
-        let verdict = headers(&[
-            ("x-user", "ann"),
-            ("host", "b.com"),
-            ("content-length", "2"),
-            ("content-type", "text/plain"),
-        ]);
-        let mut request = HeaderMap::new();
-        copy_headers(&auth(&[]), &verdict, &mut request);
-        assert_eq!(request, headers(&[("x-user", "ann")]));
+    fn without_the_edges_word_the_service_gets_no_address() {
+        let request = Request::get("/").header(FORWARDED_FOR, "10.0.0.1").body(());
+        let (auth, visit) = (auth(&["x-forwarded-for"]), Visit::of("https://a.com/"));
+        let asked = question(&auth, &visit, &[], &request.unwrap(), Bytes::new()).unwrap();
+        assert!(!asked.headers().contains_key(FORWARDED_FOR));
     }
 
     #[tokio::test]

@@ -13,10 +13,7 @@ use futures::stream;
 use http::Request;
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::{Body as _, Frame, SizeHint};
-use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore, mpsc},
-    time::timeout,
-};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
 use crate::{
     proxy::{
@@ -25,7 +22,7 @@ use crate::{
         upstream::Upstream,
         visit::Visit,
     },
-    routing::filter::Mirror,
+    routing::{Origin, filter::Mirror},
 };
 
 const IN_FLIGHT: usize = 256;
@@ -51,28 +48,40 @@ impl Mirrors {
         }
     }
 
-    pub fn copy(&self, mirror: &Mirror, visit: &Visit, request: &mut Request<Body>) {
-        let is_drawn = fastrand::u32(..mirror.denominator.max(1)) < mirror.numerator;
-        let Some(origin) = mirror.origin.as_ref().filter(|_| is_drawn).cloned() else {
-            return;
-        };
+    /// The body is copied as the original's is read.
+    pub fn send(&self, draft: Draft<'_>, original: &mut Body) {
         let Ok(place) = self.places.clone().try_acquire_owned() else {
             return;
         };
-        let mut copy = Request::new(tee(request.body_mut(), &self.backlog));
-        *copy.method_mut() = request.method().clone();
-        *copy.uri_mut() = request.uri().clone();
-        *copy.headers_mut() = request.headers().clone();
-        forward::address(copy.headers_mut(), &origin, visit);
-        let upstream = self.upstream.clone();
-        tokio::spawn(timeout(PATIENCE, async move {
-            let mut answer = forward::send(&upstream, &origin, &mut copy)
-                .await
-                .into_body();
+        let mut copy = draft.head.map(|()| tee(original, &self.backlog));
+        let (upstream, origin) = (self.upstream.clone(), draft.origin.clone());
+        tokio::spawn(tokio::time::timeout(PATIENCE, async move {
+            let answer = forward::send(&upstream, &origin, &mut copy).await;
+            let mut answer = answer.into_body();
             // Read to its end, so that the connection can be used again.
             while let Some(Ok(_)) = answer.frame().await {}
             drop(place);
         }));
+    }
+}
+
+/// A request's head as a mirror's filter saw it, not yet sent.
+pub struct Draft<'a> {
+    origin: &'a Origin,
+    pub head: Request<()>,
+}
+
+impl<'a> Draft<'a> {
+    /// `None` unless the request is in the mirror's share.
+    pub fn draw(mirror: &'a Mirror, visit: &Visit, request: &Request<Body>) -> Option<Self> {
+        let is_drawn = fastrand::u32(..mirror.denominator.max(1)) < mirror.numerator;
+        let origin = mirror.origin.as_ref().filter(|_| is_drawn)?;
+        let mut head = Request::new(());
+        *head.method_mut() = request.method().clone();
+        *head.uri_mut() = request.uri().clone();
+        *head.headers_mut() = request.headers().clone();
+        forward::address(head.headers_mut(), origin, visit);
+        Some(Self { origin, head })
     }
 }
 

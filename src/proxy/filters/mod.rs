@@ -1,6 +1,8 @@
 //! What a rule does to a request and its response. Each filter has a file, and `chain` runs them.
 
+mod admission;
 mod chain;
+mod claims;
 mod cors;
 mod external_auth;
 mod headers;

@@ -1,0 +1,99 @@
+//! What a login service's 200 adds to the request, and to the visitor's response.
+
+use http::{
+    HeaderMap, HeaderName, HeaderValue,
+    header::{CONTENT_ENCODING, CONTENT_TYPE, HOST, SET_COOKIE, TRAILER},
+};
+
+use crate::{proxy::hops::is_framing, routing::FieldName};
+
+const OF_ITS_OWN_BODY: [HeaderName; 3] = [CONTENT_TYPE, CONTENT_ENCODING, TRAILER];
+
+pub struct Admission {
+    /// The headers that come from the service or not at all.
+    names: Vec<HeaderName>,
+    verdict: HeaderMap,
+}
+
+impl Admission {
+    /// With none `listed`, all of the verdict's headers count.
+    pub fn new(listed: &[FieldName], verdict: HeaderMap) -> Self {
+        let mut names: Vec<HeaderName> = if listed.is_empty() {
+            let all = verdict.keys();
+            all.filter(|name| !OF_ITS_OWN_BODY.contains(name))
+                .cloned()
+                .collect()
+        } else {
+            listed.iter().map(|name| (**name).clone()).collect()
+        };
+        names.retain(|name| name != HOST && name != SET_COOKIE && !is_framing(name));
+        Self { names, verdict }
+    }
+
+    /// Puts the service's headers in place of any that the visitor sent.
+    pub fn stamp(&self, request: &mut HeaderMap) {
+        let is_forged = |sent: &&HeaderName| self.names.iter().any(|name| look_alike(name, sent));
+        let forged: Vec<HeaderName> = request.keys().filter(is_forged).cloned().collect();
+        for name in forged {
+            request.remove(name);
+        }
+        for (name, value) in &self.verdict {
+            if self.names.contains(name) {
+                request.append(name, value.clone());
+            }
+        }
+    }
+
+    /// For the visitor, whose session the service may have renewed.
+    pub fn cookies(&self) -> impl Iterator<Item = HeaderValue> {
+        self.verdict.get_all(SET_COOKIE).into_iter().cloned()
+    }
+}
+
+/// CGI, PHP and WSGI make a variable of each name, with `_` for its punctuation (RFC 9110, section 17.10).
+fn look_alike(one: &HeaderName, other: &HeaderName) -> bool {
+    let fold = |byte: u8| {
+        if byte.is_ascii_alphanumeric() {
+            byte
+        } else {
+            b'_'
+        }
+    };
+    let (one, other) = (one.as_str().bytes(), other.as_str().bytes());
+    one.map(fold).eq(other.map(fold))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn headers(lines: &[(&str, &str)]) -> HeaderMap {
+        let parse = |line: &(&str, &str)| (line.0.parse().unwrap(), line.1.parse().unwrap());
+        lines.iter().map(parse).collect()
+    }
+
+    #[test]
+    fn a_visitor_cannot_forge_a_listed_header_in_any_spelling() {
+        let forged = ["x-user", "x_user", "x-role", "x.role", "x~role"];
+        let mut request = headers(&forged.map(|name| (name, "root")));
+        request.extend(headers(&[("x_users", "2")]));
+        let listed = ["x-user", "x-role"].map(|name| FieldName::parse(name).unwrap());
+        let verdict = headers(&[("x-user", "ann"), ("x-unlisted", "1")]);
+        Admission::new(&listed, verdict).stamp(&mut request);
+        assert_eq!(request, headers(&[("x-user", "ann"), ("x_users", "2")]));
+    }
+
+    #[test]
+    fn with_no_list_all_is_copied_but_the_host_cookies_and_what_describes_a_body() {
+        let verdict = headers(&[
+            ("x-user", "ann"),
+            ("host", "b.com"),
+            ("set-cookie", "session=2"),
+            ("content-length", "2"),
+            ("content-type", "text/plain"),
+        ]);
+        let mut request = headers(&[("x_user", "root")]);
+        Admission::new(&[], verdict).stamp(&mut request);
+        assert_eq!(request, headers(&[("x-user", "ann")]));
+    }
+}
