@@ -1,17 +1,19 @@
 //! Sends a request to its backend, as often as its rule allows.
 
-use std::{mem, pin::pin};
+use std::{mem, pin::pin, time::Duration};
 
 use futures::FutureExt;
-use http::{HeaderMap, HeaderName, HeaderValue, Request, Response, StatusCode, header::HOST};
+use http::{
+    HeaderMap, HeaderName, HeaderValue, Method, Request, Response, StatusCode, header::HOST,
+};
 use tokio::time::sleep;
 
 use super::{
-    answer,
     body::{Body, Watch},
     deadline, grpc, hops,
+    outage::{self, Outage},
     replay::Replay,
-    upstream::Upstream,
+    upstream::{Failure, Upstream},
     visit::Visit,
     websocket::{self, Handshake},
 };
@@ -31,22 +33,24 @@ pub async fn forward(
     if handshake.is_some() {
         websocket::announce(request.headers_mut());
     }
-    let upload = Watch::over(request.body_mut());
     let mut response = match &rule.retry {
         Some(retry) => {
             persist(upstream, rule, retry, origin, request)
                 .boxed()
                 .await
         }
-        None => try_once(upstream, rule, origin, request).await,
+        None => {
+            let limit = rule.timeouts.backend_request;
+            send(upstream, &rule.id.route, origin, request, limit).await
+        }
     };
-    if answer::is_refusal(&response) && upload.is_some_and(|upload| upload.has_failed()) {
-        return answer::refusal(StatusCode::BAD_REQUEST);
-    }
     if response.status() == StatusCode::SWITCHING_PROTOCOLS {
         match handshake {
             Some(handshake) => handshake.complete(&mut response),
-            None => return answer::refusal(StatusCode::BAD_GATEWAY),
+            None => {
+                let failure = Failure::Broken("it switched protocols unasked".into());
+                return outage::report(&rule.id.route, &origin.service, failure);
+            }
         }
     }
     grpc::restore_trailers(&mut response);
@@ -69,33 +73,33 @@ pub fn address(headers: &mut HeaderMap, origin: &Origin, visit: &Visit) {
     }
 }
 
-/// One request and its response. A failure becomes the proxy's own answer.
+/// One request and its response, within `limit`. A failure becomes the proxy's own answer.
 pub async fn send(
     upstream: &Upstream,
+    route: &str,
     origin: &Origin,
     request: &mut Request<Body>,
+    limit: Option<Duration>,
 ) -> Response<Body> {
-    match upstream.send(origin, request).await {
-        Ok(mut response) => {
-            hops::strip_response(&mut response);
-            response
+    let report = |failure| outage::report(route, &origin.service, failure);
+    let upload = Watch::over(request.body_mut());
+    let exchange = async {
+        match upstream.send(origin, request).await {
+            Ok(mut response) => {
+                hops::strip_response(&mut response);
+                response
+            }
+            Err(_) if upload.is_some_and(|upload| upload.has_failed()) => report(Failure::Upload),
+            Err(failure) => report(failure),
         }
-        Err(failure) => {
-            tracing::debug!(backend = %origin.service, %failure, "a backend gave no response");
-            answer::refusal(failure.status())
-        }
+    };
+    let response = deadline::within(limit, pin!(exchange)).await;
+    match response {
+        Some(response) => response,
+        // A connection that takes the request leaves an empty one in its place.
+        None if request.headers().is_empty() => report(Failure::Timeout),
+        None => report(Failure::TimeoutUnsent),
     }
-}
-
-async fn try_once(
-    upstream: &Upstream,
-    rule: &Rule,
-    origin: &Origin,
-    request: &mut Request<Body>,
-) -> Response<Body> {
-    let exchange = pin!(send(upstream, origin, request));
-    let response = deadline::within(rule.timeouts.backend_request, exchange).await;
-    response.unwrap_or_else(|| answer::refusal(StatusCode::GATEWAY_TIMEOUT))
 }
 
 /// When the retries run out, the last response stands.
@@ -108,12 +112,11 @@ async fn persist(
 ) -> Response<Body> {
     let (head, body) = mem::take(request).into_parts();
     let attempt = |body| Request::from_parts(head.clone(), body);
+    let (route, limit) = (&rule.id.route, rule.timeouts.backend_request);
     let (replay, body) = Replay::record(body);
-    let mut response = try_once(upstream, rule, origin, &mut attempt(body)).await;
+    let mut response = send(upstream, route, origin, &mut attempt(body), limit).await;
     for _ in 0..retry.attempts {
-        let has_failed =
-            answer::is_refusal(&response) || retry.codes.contains(&response.status().as_u16());
-        if !has_failed {
+        if !calls_for_retry(&response, retry, &head.method) {
             break;
         }
         let Some(body) = replay.again() else {
@@ -121,7 +124,15 @@ async fn persist(
         };
         drop(response);
         sleep(retry.backoff).await;
-        response = try_once(upstream, rule, origin, &mut attempt(body)).await;
+        response = send(upstream, route, origin, &mut attempt(body), limit).await;
     }
     response
+}
+
+/// The listed codes are the backend's. Our own 502 does not say that a payment was not made.
+fn calls_for_retry(response: &Response<Body>, retry: &Retry, method: &Method) -> bool {
+    match Outage::of(response) {
+        Some(outage) => method.is_idempotent() || !outage.failure.may_have_arrived(),
+        None => retry.codes.contains(&response.status().as_u16()),
+    }
 }

@@ -15,6 +15,7 @@ mod grpc;
 mod handler;
 mod hops;
 mod observe;
+mod outage;
 mod replay;
 pub mod run;
 mod server;

@@ -12,7 +12,7 @@ use prometheus_client::{
 
 use tokio::time::Instant;
 
-use super::{body::Body, traffic::Traffic};
+use super::{body::Body, outage::Outage, traffic::Traffic};
 use crate::routing::{RuleId, Table};
 
 /// What is noted of a request before a filter can change it.
@@ -102,6 +102,7 @@ impl Observer {
                 route,
                 rule = exchange.rule.map(|rule| rule.index),
                 backend = exchange.backend,
+                cause = Outage::of(exchange.response).map(tracing::field::display),
                 client = asked
                     .client
                     .as_ref()

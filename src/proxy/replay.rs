@@ -24,6 +24,8 @@ struct Recording {
     length: Option<u64>,
     /// All that was read. Absent once that is too much, or the source has failed.
     data: Option<Vec<u8>>,
+    /// Whether another try can follow.
+    is_wanted: bool,
     trailers: Option<HeaderMap>,
     has_ended: bool,
     /// Only the reader of this try may go on.
@@ -46,6 +48,7 @@ impl Replay {
             has_ended: source.is_end_stream(),
             source,
             data: Some(Vec::new()),
+            is_wanted: true,
             trailers: None,
             current_try: 0,
             waiting: None,
@@ -76,6 +79,13 @@ impl Replay {
     }
 }
 
+/// A stream can go on for hours after the head of its response, and need not keep its start.
+impl Drop for Replay {
+    fn drop(&mut self) {
+        self.0.lock().is_wanted = false;
+    }
+}
+
 impl Recording {
     fn data_after(&self, sent: usize) -> &[u8] {
         let rest = self.data.as_ref().and_then(|data| data.get(sent..));
@@ -84,7 +94,9 @@ impl Recording {
 
     fn keep(&mut self, piece: &[u8]) {
         match &mut self.data {
-            Some(data) if data.len() + piece.len() <= LIMIT => data.extend_from_slice(piece),
+            Some(data) if self.is_wanted && data.len() + piece.len() <= LIMIT => {
+                data.extend_from_slice(piece);
+            }
             _ => self.data = None,
         }
     }

@@ -1,6 +1,6 @@
 //! Runs a rule's filters in order, and then those of the backend that was chosen.
 
-use std::{mem, ops::ControlFlow};
+use std::{mem, ops::ControlFlow, sync::Arc};
 
 use futures::FutureExt;
 use http::{HeaderMap, HeaderName, HeaderValue, Request, Response, StatusCode, header::SET_COOKIE};
@@ -20,6 +20,7 @@ use crate::{
 };
 
 pub struct Chain<'a> {
+    route: &'a Arc<str>,
     of_rule: &'a [Filter],
     of_backend: &'a [Filter],
     matched: &'a PathMatch,
@@ -38,6 +39,7 @@ impl<'a> Chain<'a> {
         request: &Request<Body>,
     ) -> Self {
         let mut chain = Self {
+            route: &found.rule.id.route,
             of_rule: &found.rule.filters,
             of_backend: backend.map_or(&[], |backend| &backend.filters),
             matched: &found.matched.path,
@@ -81,7 +83,9 @@ impl<'a> Chain<'a> {
                 Filter::Mirror(mirror) => drafts.extend(Draft::draw(mirror, self.visit, request)),
                 Filter::ExternalAuth(auth) => {
                     let ours = self.headers_set_before(position);
-                    let check = external_auth::check(auth, upstream, self.visit, &ours, request);
+                    let check = external_auth::check(
+                        auth, upstream, self.route, self.visit, &ours, request,
+                    );
                     let admission = check.boxed().await?;
                     admission.stamp(request.headers_mut());
                     for draft in &mut drafts {
@@ -94,7 +98,7 @@ impl<'a> Chain<'a> {
             // A mirror gets only what every guard admits.
             if !drafts.is_empty() && !self.filters().skip(position + 1).any(is_guard) {
                 for draft in drafts.drain(..) {
-                    mirrors.send(draft, request.body_mut());
+                    mirrors.send(draft, self.route, request.body_mut());
                 }
             }
         }

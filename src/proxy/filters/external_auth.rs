@@ -36,6 +36,7 @@ const DRAIN_TIME: Duration = Duration::from_secs(1);
 pub async fn check(
     auth: &ExternalAuth,
     upstream: &Upstream,
+    route: &str,
     visit: &Visit,
     ours: &[&HeaderName],
     request: &mut Request<Body>,
@@ -52,7 +53,7 @@ pub async fn check(
         return refuse(StatusCode::BAD_REQUEST);
     };
     forward::address(question.headers_mut(), origin, visit);
-    let verdict = forward::send(upstream, origin, &mut question).await;
+    let verdict = forward::send(upstream, route, origin, &mut question, None).await;
     match verdict.status().as_u16() {
         200 => {
             let (head, body) = verdict.into_parts();

@@ -49,19 +49,20 @@ impl Mirrors {
     }
 
     /// The body is copied as the original's is read.
-    pub fn send(&self, draft: Draft<'_>, original: &mut Body) {
+    pub fn send(&self, draft: Draft<'_>, route: &Arc<str>, original: &mut Body) {
         let Ok(place) = self.places.clone().try_acquire_owned() else {
             return;
         };
         let mut copy = draft.head.map(|()| tee(original, &self.backlog));
-        let (upstream, origin) = (self.upstream.clone(), draft.origin.clone());
-        tokio::spawn(tokio::time::timeout(PATIENCE, async move {
-            let answer = forward::send(&upstream, &origin, &mut copy).await;
+        let (upstream, route, origin) =
+            (self.upstream.clone(), route.clone(), draft.origin.clone());
+        tokio::spawn(async move {
+            let answer = forward::send(&upstream, &route, &origin, &mut copy, Some(PATIENCE)).await;
             let mut answer = answer.into_body();
             // Read to its end, so that the connection can be used again.
             while let Some(Ok(_)) = answer.frame().await {}
             drop(place);
-        }));
+        });
     }
 }
 

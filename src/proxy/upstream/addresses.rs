@@ -12,7 +12,7 @@ use hickory_resolver::{TokioResolver, net::NetError, proto::rr::RData};
 use parking_lot::Mutex;
 use tokio::time::{Instant, timeout};
 
-use super::failure::Failure;
+use super::failure::{Failure, describe};
 use crate::routing::{Origin, Port};
 
 const FRESH_FOR: Duration = Duration::from_secs(1);
@@ -168,19 +168,19 @@ impl Addresses {
                 let refresh = tokio::spawn(self.clone().refresh(resolver.clone(), origin.clone()));
                 let _ = timeout(REFRESH_TIMEOUT, refresh).await;
             }
-            None => Box::pin(self.clone().refresh(resolver.clone(), origin.clone())).await,
+            None => Box::pin(self.clone().refresh(resolver.clone(), origin.clone())).await?,
         }
         let answer = self.0.lock().clone().ok_or(Failure::NoEndpoint)?;
         Ok(answer.addresses)
     }
 
-    async fn refresh(self, resolver: Arc<Resolver>, origin: Origin) {
-        match resolver.look_up(&origin).await {
-            Ok(found) => self.keep(found.into()),
-            Err(error) => {
-                tracing::debug!(backend = %origin.service, %error, "cannot look up a backend");
-            }
-        }
+    async fn refresh(self, resolver: Arc<Resolver>, origin: Origin) -> Result<(), Failure> {
+        let found = resolver.look_up(&origin).await.map_err(|error| {
+            tracing::debug!(backend = %origin.service, %error, "cannot look up a backend");
+            Failure::Dns(describe(error))
+        })?;
+        self.keep(found.into());
+        Ok(())
     }
 
     fn keep(&self, addresses: Arc<[SocketAddr]>) {

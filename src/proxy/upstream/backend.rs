@@ -1,6 +1,7 @@
 //! Sends a request to one backend, on a pooled connection or a new one.
 
 use std::{
+    error::Error as _,
     mem,
     net::SocketAddr,
     sync::{
@@ -14,14 +15,14 @@ use http::{
     header::{HOST, UPGRADE},
 };
 use http_body_util::BodyExt;
-use hyper::client::conn::{TrySendError, http1};
+use hyper::{body::Body as _, client::conn::TrySendError};
 use parking_lot::Mutex;
 
 use super::{
     addresses::{Addresses, Resolver},
-    dial::{Dialler, Protocol, Sender},
-    failure::Failure,
-    message,
+    dial::{Dialler, Http1, Protocol, Sender},
+    failure::{Failure, describe},
+    length, message,
     pool::{Lease, Peer, Pool},
     spare::Spare,
 };
@@ -29,6 +30,9 @@ use crate::{
     proxy::body::{self, Body, BoxError},
     routing::{Origin, Scheme},
 };
+
+/// How often a request that a backend did not take is offered on a new connection.
+const MOST_RESENDS: usize = 3;
 
 pub struct Backend {
     pub origin: Origin,
@@ -41,11 +45,13 @@ pub struct Backend {
 enum Outcome {
     Answered(Response<Body>),
     /// The connection had closed before any of it was written, and the request is back in its place.
-    Unsent,
+    Unsent(Failure),
+    /// An HTTP/2 backend has said that it did not act on it.
+    Unprocessed(Failure),
     /// The backend may have read it.
-    Lost,
+    Lost(Failure),
     /// The fault is the message's, so another connection would do no better.
-    Invalid,
+    Invalid(Failure),
 }
 
 impl Backend {
@@ -70,28 +76,39 @@ impl Backend {
         resolver: &Arc<Resolver>,
         request: &mut Request<Body>,
     ) -> Result<Response<Body>, Failure> {
-        let host = request.headers().get(HOST).ok_or(Failure::Broken)?.clone();
+        let host = request.headers().get(HOST).ok_or(Failure::NoHost)?.clone();
         let protocol = self.protocol(request);
         let mut peer = Peer {
             pod: self.next_pod(resolver).await?,
             server_name: self.server_name_from(&host)?,
         };
-        if let Some(lease) = self.pooled(&peer, protocol) {
-            let spare = Spare::of(request);
-            match self.exchange(lease, &peer, &host, request).await {
+        let mut pooled = self.pooled(&peer, protocol);
+        let mut resends = 0..MOST_RESENDS;
+        loop {
+            // A pooled connection may have closed unseen, and this request does no harm twice.
+            let is_repeatable = pooled.is_some()
+                && request.method().is_idempotent()
+                && request.body().is_end_stream();
+            let lease = match pooled.take() {
+                Some(lease) => lease,
+                // Boxed, so that the many requests that dial nothing do not carry its state.
+                None => Box::pin(self.dial(resolver, &mut peer, protocol)).await?,
+            };
+            let needs_spare = is_repeatable || matches!(lease, Lease::Http2(..));
+            let spare = needs_spare.then(|| Spare::of(request));
+            let outcome = self.exchange(lease, &peer, &host, request).await;
+            let may_resend = resends.next().is_some();
+            let failure = match outcome {
                 Outcome::Answered(response) => return Ok(response),
-                Outcome::Unsent => {}
-                Outcome::Lost => {
-                    *request = spare.and_then(Spare::restore).ok_or(Failure::Broken)?
-                }
-                Outcome::Invalid => return Err(Failure::Broken),
-            }
-        }
-        // Boxed, so that the many requests that dial nothing do not carry its state.
-        let lease = Box::pin(self.dial(resolver, &mut peer, protocol)).await?;
-        match self.exchange(lease, &peer, &host, request).await {
-            Outcome::Answered(response) => Ok(response),
-            Outcome::Unsent | Outcome::Lost | Outcome::Invalid => Err(Failure::Broken),
+                Outcome::Unsent(_) if may_resend => continue,
+                Outcome::Unprocessed(failure) if may_resend => failure,
+                Outcome::Lost(failure) if is_repeatable => failure,
+                Outcome::Unsent(failure)
+                | Outcome::Unprocessed(failure)
+                | Outcome::Lost(failure)
+                | Outcome::Invalid(failure) => return Err(failure),
+            };
+            *request = spare.and_then(Spare::restore).ok_or(failure)?;
         }
     }
 
@@ -169,7 +186,7 @@ impl Backend {
             .await?;
         peer.pod = origin.is_headless.then_some(address);
         Ok(match sender {
-            Sender::Http1(sender) => Lease::Http1(sender),
+            Sender::Http1(link) => Lease::Http1(link),
             Sender::Http2(sender) => self.pool.lock().add_http2(peer, sender),
         })
     }
@@ -182,17 +199,25 @@ impl Backend {
         request: &mut Request<Body>,
     ) -> Outcome {
         let sent = match lease {
-            Lease::Http1(mut sender) => {
-                message::as_http1(request, host, &self.origin.options);
-                let sent = sender.try_send_request(mem::take(request)).await;
+            Lease::Http1(mut link) => {
+                let options = &self.origin.options;
+                if options.no_chunked_encoding == Some(true)
+                    && length::is_unknown(request)
+                    && let Err(failure) = Box::pin(length::measure(request)).await
+                {
+                    return Outcome::Invalid(failure);
+                }
+                message::as_http1(request, host, options);
+                link.cue.expect_response();
+                let sent = link.sender.try_send_request(mem::take(request)).await;
                 sent.map(|response| {
-                    self.give_back(peer.clone(), sender);
+                    self.give_back(peer.clone(), link);
                     response.map(body::incoming)
                 })
             }
             Lease::Http2(mut sender, load) => {
-                if message::as_http2(request, host, self.origin.scheme).is_err() {
-                    return Outcome::Invalid;
+                if let Err(failure) = message::as_http2(request, host, self.origin.scheme) {
+                    return Outcome::Invalid(failure);
                 }
                 // The body owns this closure, and so counts as load until it is dropped.
                 let holding_load = move |error| {
@@ -203,37 +228,45 @@ impl Backend {
                 sent.map(|response| response.map(|body| body.map_err(holding_load).boxed_unsync()))
             }
         };
-        sent.map_or_else(|error| self.judge(error, request), Outcome::Answered)
-    }
-
-    fn judge(
-        &self,
-        mut failed: TrySendError<Request<Body>>,
-        request: &mut Request<Body>,
-    ) -> Outcome {
-        if let Some(unsent) = failed.take_message() {
-            *request = unsent;
-            return Outcome::Unsent;
-        }
-        let error = failed.into_error();
-        tracing::debug!(backend = %self.origin.service, ?error, "a request got no response");
-        if error.is_parse() || error.is_user() {
-            Outcome::Invalid
-        } else {
-            Outcome::Lost
-        }
+        sent.map_or_else(|error| judge(error, request), Outcome::Answered)
     }
 
     /// Pools the connection once both bodies have ended, unless it has closed or was upgraded.
-    fn give_back(&self, peer: Peer, mut sender: http1::SendRequest<Body>) {
-        if sender.is_ready() {
-            return self.pool.lock().put_http1(peer, sender);
+    fn give_back(&self, peer: Peer, mut link: Http1) {
+        if link.sender.is_ready() {
+            return self.pool.lock().put_http1(peer, link);
         }
         let pool = self.pool.clone();
         tokio::spawn(async move {
-            if sender.ready().await.is_ok() {
-                pool.lock().put_http1(peer, sender);
+            if link.sender.ready().await.is_ok() {
+                pool.lock().put_http1(peer, link);
             }
         });
     }
+}
+
+fn judge(mut failed: TrySendError<Request<Body>>, request: &mut Request<Body>) -> Outcome {
+    if let Some(unsent) = failed.take_message() {
+        *request = unsent;
+        return Outcome::Unsent(Failure::Unprocessed(describe(failed.into_error())));
+    }
+    let error = failed.into_error();
+    if is_unprocessed(&error) {
+        Outcome::Unprocessed(Failure::Unprocessed(describe(error)))
+    } else if error.is_parse() || error.is_user() {
+        Outcome::Invalid(Failure::Broken(describe(error)))
+    } else {
+        Outcome::Lost(Failure::Broken(describe(error)))
+    }
+}
+
+/// RFC 9113, section 8.7. h2 fails with a GOAWAY only the streams above the last one that it names.
+fn is_unprocessed(error: &hyper::Error) -> bool {
+    let cause = error
+        .source()
+        .and_then(|cause| cause.downcast_ref::<h2::Error>());
+    cause.is_some_and(|cause| {
+        let is_refused = cause.reason() == Some(h2::Reason::REFUSED_STREAM);
+        cause.is_remote() && (cause.is_go_away() || is_refused)
+    })
 }

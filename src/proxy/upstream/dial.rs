@@ -10,16 +10,19 @@ use socket2::{SockRef, TcpKeepalive};
 use tokio::{
     net::TcpStream,
     sync::{OwnedSemaphorePermit, Semaphore},
-    time::{sleep, timeout},
+    time::{Instant, sleep, timeout},
 };
 use tokio_rustls::{TlsConnector, client::TlsStream};
 
-use super::{failure::Failure, tls};
+use super::{
+    failure::{Failure, describe},
+    lenient::{Cue, Lenient},
+    tls,
+};
 use crate::{
     proxy::{
         body::Body,
         socket::{Socket, Stream},
-        throttle,
     },
     routing::{Origin, Scheme},
 };
@@ -33,6 +36,9 @@ const MOST_HEADERS: usize = 1000;
 const MOST_HEADER_BYTES: u32 = 256 * 1024;
 /// How long one address has before the next is tried beside it.
 const HEAD_START: Duration = Duration::from_millis(300);
+/// The seconds for which a connection takes new requests. A Service balances only new connections,
+/// so without an end to them a new pod would get no share.
+const LIFE: std::ops::Range<u64> = 20..40;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Protocol {
@@ -43,8 +49,14 @@ pub enum Protocol {
 }
 
 pub enum Sender {
-    Http1(http1::SendRequest<Body>),
+    Http1(Http1),
     Http2(http2::SendRequest<Body>),
+}
+
+pub struct Http1 {
+    pub sender: http1::SendRequest<Body>,
+    pub cue: Cue,
+    pub retires: Instant,
 }
 
 pub struct Dialler {
@@ -57,7 +69,7 @@ impl Dialler {
     pub fn new(origin: &Origin) -> Self {
         let tls = (origin.scheme == Scheme::Https).then(|| {
             tls::config(origin)
-                .map_err(|error| tls_failure(origin, &error.context("cannot set it up")))
+                .map_err(|error| Failure::Tls(describe(error.context("cannot set it up"))))
         });
         Self {
             tls,
@@ -91,8 +103,14 @@ impl Dialler {
                 start(stream, chose_http2 || protocol == Protocol::Http2, permit).await
             }
         };
-        Ok((sender.map_err(|_| Failure::Broken)?, address))
+        let sender = sender.map_err(|error| Failure::Unprocessed(describe(error)))?;
+        Ok((sender, address))
     }
+}
+
+/// Drawn anew for each connection, so that those of one burst do not all end together.
+pub fn retirement() -> Instant {
+    Instant::now() + Duration::from_secs(fastrand::u64(LIFE))
 }
 
 /// Zero means no limit.
@@ -111,6 +129,7 @@ async fn connect(
     let may_race = origin.options.no_happy_eyeballs != Some(true);
     let mut untried = addresses.iter().copied();
     let mut attempts = FuturesUnordered::new();
+    let mut failure = Failure::NoEndpoint;
     loop {
         if let Some(address) = untried.next() {
             attempts.push(async move { (open(origin, address).await, address) });
@@ -120,8 +139,9 @@ async fn connect(
                 Some((Ok(stream), address)) => return Ok((stream, address)),
                 Some((Err(error), address)) => {
                     tracing::debug!(backend = %origin.service, %address, %error, "cannot connect");
+                    failure = Failure::Connect(format!("{address}: {error}").into());
                 }
-                None => return Err(Failure::Refused),
+                None => return Err(failure),
             },
             () = sleep(HEAD_START), if may_race && untried.len() > 0 => {}
         }
@@ -151,24 +171,13 @@ async fn secure(
         Protocol::Http2 => vec![b"h2".into()],
         Protocol::Either => vec![b"h2".into(), b"http/1.1".into()],
     };
-    let handshake = async {
-        let name = ServerName::try_from(server_name.trim_matches(['[', ']']).to_owned())?;
-        let connecting = TlsConnector::from(Arc::new(config)).connect(name, stream);
-        anyhow::Ok(timeout(time_limit(origin.options.tls_timeout, 10), connecting).await??)
-    };
-    handshake
-        .await
-        .map_err(|error| tls_failure(origin, &error.context("the handshake failed")))
-}
-
-fn tls_failure(origin: &Origin, error: &anyhow::Error) -> Failure {
-    let (backend, error) = (&origin.service, format!("{error:#}"));
-    if throttle::may_warn_of(&origin.host) {
-        tracing::warn!(%backend, error, "no TLS to a backend; check its certificate and its policy");
-    } else {
-        tracing::debug!(%backend, error, "no TLS to a backend");
+    let name = ServerName::try_from(server_name.trim_matches(['[', ']']).to_owned());
+    let name = name.map_err(|error| Failure::Tls(describe(error)))?;
+    let connecting = TlsConnector::from(Arc::new(config)).connect(name, stream);
+    match timeout(time_limit(origin.options.tls_timeout, 10), connecting).await {
+        Ok(connected) => connected.map_err(|error| Failure::Tls(tls::explain(&error).into())),
+        Err(_) => Err(Failure::Tls("timeout in the handshake".into())),
     }
-    Failure::Tls
 }
 
 /// A connection's errors reach whoever has a request on it, so its task ignores them.
@@ -177,7 +186,8 @@ async fn start(
     is_http2: bool,
     permit: OwnedSemaphorePermit,
 ) -> hyper::Result<Sender> {
-    let stream = TokioIo::new(stream);
+    let cue = Cue::default();
+    let stream = TokioIo::new(Lenient::new(stream, cue.clone()));
     if is_http2 {
         let (sender, connection) = http2::Builder::new(TokioExecutor::new())
             .initial_stream_window_size(STREAM_WINDOW)
@@ -192,7 +202,12 @@ async fn start(
         });
         return Ok(Sender::Http2(sender));
     }
+    // Names are spelt as Go spells them, and heads are read as leniently.
     let (sender, connection) = http1::Builder::new()
+        .title_case_headers(true)
+        .allow_obsolete_multiline_headers_in_responses(true)
+        .allow_spaces_after_header_name_in_responses(true)
+        .ignore_invalid_headers_in_responses(true)
         .max_headers(MOST_HEADERS)
         .max_buf_size(MOST_HEADER_BYTES as usize)
         .handshake(stream)
@@ -201,5 +216,9 @@ async fn start(
         let _ = connection.with_upgrades().await;
         drop(permit);
     });
-    Ok(Sender::Http1(sender))
+    Ok(Sender::Http1(Http1 {
+        sender,
+        cue,
+        retires: retirement(),
+    }))
 }

@@ -2,30 +2,69 @@
 
 use http::StatusCode;
 
-/// Its text names no address, so a visitor may see it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+use super::length::LONGEST_BODY;
+
+/// Its text is for the log. It may name an address, so no visitor sees it.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
 pub enum Failure {
-    #[error("the backend has no address")]
+    #[error("DNS has no address for it, or only one on loopback")]
     NoEndpoint,
-    #[error("the backend refused the connection")]
-    Refused,
-    #[error("the backend did not accept the connection in time")]
+    #[error("DNS failed: {0}")]
+    Dns(Box<str>),
+    #[error("cannot connect to {0}")]
+    Connect(Box<str>),
+    #[error("timeout while connecting")]
     ConnectTimeout,
-    #[error("the backend has too many connections")]
+    #[error("too many connections to it are open")]
     Overloaded,
-    #[error("the TLS handshake with the backend failed")]
-    Tls,
-    #[error("the backend gave no valid response")]
-    Broken,
+    #[error("TLS failed: {0}")]
+    Tls(Box<str>),
+    #[error("it did not take the request: {0}")]
+    Unprocessed(Box<str>),
+    #[error("it gave no valid response: {0}")]
+    Broken(Box<str>),
+    #[error("timeout before the request was sent")]
+    TimeoutUnsent,
+    #[error("timeout before a response came")]
+    Timeout,
+    #[error("the request has no valid host")]
+    NoHost,
+    #[error("the request's body broke off")]
+    Upload,
+    #[error(
+        "under disableChunkedEncoding, a body of no stated length may have {} MiB at most",
+        LONGEST_BODY >> 20
+    )]
+    BodyTooLong,
+    #[error("under disableChunkedEncoding, too many bodies of no stated length are held at once")]
+    TooManyBodies,
 }
 
 impl Failure {
     pub fn status(&self) -> StatusCode {
         match self {
-            Self::NoEndpoint | Self::Refused | Self::ConnectTimeout | Self::Overloaded => {
-                StatusCode::SERVICE_UNAVAILABLE
+            Self::NoEndpoint
+            | Self::Dns(_)
+            | Self::Connect(_)
+            | Self::ConnectTimeout
+            | Self::Overloaded
+            | Self::TooManyBodies => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Tls(_) | Self::Unprocessed(_) | Self::Broken(_) | Self::NoHost => {
+                StatusCode::BAD_GATEWAY
             }
-            Self::Tls | Self::Broken => StatusCode::BAD_GATEWAY,
+            Self::TimeoutUnsent | Self::Timeout => StatusCode::GATEWAY_TIMEOUT,
+            Self::Upload => StatusCode::BAD_REQUEST,
+            Self::BodyTooLong => StatusCode::PAYLOAD_TOO_LARGE,
         }
     }
+
+    /// Whether the backend may have acted on the request.
+    pub fn may_have_arrived(&self) -> bool {
+        matches!(self, Self::Broken(_) | Self::Timeout | Self::Upload)
+    }
+}
+
+/// An error with its sources, on one line.
+pub fn describe(error: impl Into<anyhow::Error>) -> Box<str> {
+    format!("{:#}", error.into()).into()
 }

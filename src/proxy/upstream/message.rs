@@ -1,7 +1,7 @@
 //! Gives a request the form that each version of HTTP wants.
 
 use http::{
-    HeaderValue, Request, Uri, Version,
+    HeaderValue, Method, Request, Uri, Version,
     header::{CONTENT_LENGTH, HOST, TRANSFER_ENCODING},
     uri::Authority,
 };
@@ -14,7 +14,7 @@ use crate::{
 };
 
 pub fn authority(host: &HeaderValue) -> Result<Authority, Failure> {
-    Authority::try_from(host.as_bytes()).map_err(|_| Failure::Broken)
+    Authority::try_from(host.as_bytes()).map_err(|_| Failure::NoHost)
 }
 
 pub fn as_http1(request: &mut Request<Body>, host: &HeaderValue, options: &OriginOptions) {
@@ -51,7 +51,7 @@ pub fn as_http2(
         Scheme::Http => http::uri::Scheme::HTTP,
         Scheme::Https => http::uri::Scheme::HTTPS,
     });
-    *request.uri_mut() = Uri::from_parts(uri).map_err(|_| Failure::Broken)?;
+    *request.uri_mut() = Uri::from_parts(uri).map_err(|_| Failure::NoHost)?;
     *request.version_mut() = Version::HTTP_2;
     request.headers_mut().remove(HOST);
     state_length(request);
@@ -66,11 +66,16 @@ fn state_length(request: &mut Request<Body>) -> bool {
     } else {
         request.body().size_hint().exact()
     };
+    // Some servers answer 411 to these methods without a length, so Go always states one.
+    let expects_body = matches!(
+        *request.method(),
+        Method::POST | Method::PUT | Method::PATCH
+    );
     let headers = request.headers_mut();
     headers.remove(TRANSFER_ENCODING);
     let is_stated = headers.contains_key(CONTENT_LENGTH);
     match length {
-        Some(0) if !is_stated => {}
+        Some(0) if !is_stated && !expects_body => {}
         Some(length) => {
             headers.insert(CONTENT_LENGTH, length.into());
         }

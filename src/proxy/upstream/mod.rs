@@ -2,11 +2,15 @@
 
 mod addresses;
 mod backend;
+mod certificate;
 mod dial;
 mod failure;
+mod length;
+mod lenient;
 mod message;
 mod pool;
 mod spare;
+mod status_line;
 #[cfg(test)]
 mod tests;
 mod tls;
@@ -50,7 +54,8 @@ impl Upstream {
         }))
     }
 
-    /// Takes the request, which has an origin-form URI and a `Host` header.
+    /// Takes the request, which has an origin-form URI and a `Host` header. It stays in its place
+    /// until a connection has it.
     pub async fn send(
         &self,
         origin: &Origin,

@@ -2,16 +2,14 @@
 
 use std::{collections::VecDeque, net::SocketAddr, sync::Arc, time::Duration};
 
-use hyper::client::conn::{http1, http2};
+use hyper::client::conn::http2;
 use tokio::time::Instant;
 
-use super::dial::{MOST_STREAMS, time_limit};
+use super::dial::{Http1, MOST_STREAMS, retirement, time_limit};
 use crate::{proxy::body::Body, routing::Origin};
 
 /// A Service balances connections, so several of them spread the calls over its pods.
 pub const HTTP2_CONNECTIONS: usize = 4;
-/// The seconds for which an HTTP/2 connection takes new calls, so that new pods get their share.
-const HTTP2_LIFE: std::ops::Range<u64> = 20..40;
 
 /// What must be the same for two requests to one backend to share a connection.
 #[derive(Clone, PartialEq)]
@@ -26,13 +24,13 @@ pub struct Peer {
 pub type Load = Arc<()>;
 
 pub enum Lease {
-    Http1(http1::SendRequest<Body>),
+    Http1(Http1),
     Http2(http2::SendRequest<Body>, Load),
 }
 
 struct Idle {
     peer: Peer,
-    sender: http1::SendRequest<Body>,
+    link: Http1,
     since: Instant,
 }
 
@@ -85,19 +83,19 @@ impl Pool {
         loop {
             let newest = self.idle.iter().rposition(|idle| idle.peer == *peer)?;
             let idle = self.idle.remove(newest)?;
-            if idle.sender.is_ready() && idle.since.elapsed() < self.idle_timeout {
-                return Some(Lease::Http1(idle.sender));
+            if idle.link.sender.is_ready() && idle.since.elapsed() < self.idle_timeout {
+                return Some(Lease::Http1(idle.link));
             }
         }
     }
 
-    pub fn put_http1(&mut self, peer: Peer, sender: http1::SendRequest<Body>) {
+    /// One that is past its age closes.
+    pub fn put_http1(&mut self, peer: Peer, link: Http1) {
         let since = Instant::now();
-        self.idle.push_back(Idle {
-            peer,
-            sender,
-            since,
-        });
+        if since >= link.retires {
+            return;
+        }
+        self.idle.push_back(Idle { peer, link, since });
         if self.idle.len() > self.most_idle {
             self.idle.pop_front();
         }
@@ -126,7 +124,7 @@ impl Pool {
                 peer: peer.clone(),
                 sender: sender.clone(),
                 load: load.clone(),
-                retires: Instant::now() + Duration::from_secs(fastrand::u64(HTTP2_LIFE)),
+                retires: retirement(),
             });
         }
         Lease::Http2(sender, load)
@@ -135,7 +133,7 @@ impl Pool {
     pub fn sweep(&mut self) {
         let limit = self.idle_timeout;
         self.idle
-            .retain(|idle| !idle.sender.is_closed() && idle.since.elapsed() < limit);
+            .retain(|idle| !idle.link.sender.is_closed() && idle.since.elapsed() < limit);
         self.retire_http2();
     }
 

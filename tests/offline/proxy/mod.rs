@@ -1,7 +1,10 @@
 //! `proxy -f`, with real requests.
 
 mod certificate;
+mod failures;
 mod launch;
+mod logins;
+mod scripted;
 mod wire;
 
 use std::{

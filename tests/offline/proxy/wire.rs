@@ -147,7 +147,7 @@ fn many_open_websockets_each_pass_their_own_bytes() {
         );
         for _ in 0..50 {
             let mut backend = rig.accept();
-            backend.read_through("x-number: ");
+            backend.read_through("X-Number: ");
             let rest = backend.read_through(END_OF_HEAD);
             let number: usize = rest.lines().next().unwrap().parse().unwrap();
             backend.send(&format!(
@@ -178,5 +178,5 @@ fn a_backend_that_fails_every_handshake_is_warned_of_once() {
         assert_eq!(visitor.status(), 502);
     }
     let log = rig.proxy.log();
-    assert_eq!(log.matches("no TLS to a backend").count(), 1, "{log}");
+    assert_eq!(log.matches("TLS failed").count(), 1, "{log}");
 }

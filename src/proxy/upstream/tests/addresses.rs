@@ -158,10 +158,8 @@ async fn pods_get_equal_shares() {
 async fn a_dead_pod_is_passed_over() {
     let socket = dead_port();
     let dead = socket.local_addr().unwrap();
-    assert_eq!(
-        get(&upstream_to(dead), &origin()).await,
-        Err(Failure::Refused)
-    );
+    let refused = get(&upstream_to(dead), &origin()).await;
+    assert!(matches!(refused, Err(Failure::Connect(_))), "{refused:?}");
     let (upstream, _) = with_dns(&[dead, echo_server().await], true).await;
     for _ in 0..4 {
         get(&upstream, &headless("web")).await.unwrap();

@@ -6,37 +6,29 @@ use bytes::Bytes;
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Frame;
 use hyper_util::rt::TokioIo;
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    net::TcpStream,
-};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use super::servers::{echo, echo_server, get, listen, origin, request, upstream_to};
+use super::servers::{
+    END_OF_HEAD, echo, echo_server, get, listen, origin, read_through, request, upstream_to,
+};
 use crate::{
     proxy::{
         body::{Body, empty, full},
-        upstream::{Failure, pool::HTTP2_CONNECTIONS},
+        upstream::{Failure, length::LONGEST_BODY, pool::HTTP2_CONNECTIONS},
     },
     routing::{Origin, OriginOptions},
 };
 
 const OK: &[u8] = b"HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n";
 
-async fn read_head(stream: &mut TcpStream) {
-    let mut head = Vec::new();
-    while !head.ends_with(b"\r\n\r\n") {
-        head.push(stream.read_u8().await.unwrap());
-    }
-}
-
 /// Its first connection answers one request and hangs up on the second.
 async fn rude_server() -> SocketAddr {
     let (listener, address) = listen().await;
     tokio::spawn(async move {
         let (mut first, _) = listener.accept().await.unwrap();
-        read_head(&mut first).await;
+        read_through(&mut first, END_OF_HEAD).await;
         first.write_all(OK).await.unwrap();
-        read_head(&mut first).await;
+        read_through(&mut first, END_OF_HEAD).await;
         drop(first);
         echo(listener.accept().await.unwrap().0, "second".into()).await;
     });
@@ -118,14 +110,15 @@ async fn a_retired_connection_finishes_its_call_and_takes_no_other() {
 async fn only_a_harmless_request_is_sent_twice() {
     for (method, body, expected) in [
         ("GET", empty(), Ok(200)),
-        ("POST", empty(), Err(Failure::Broken)),
-        ("PUT", full("order"), Err(Failure::Broken)),
+        ("POST", empty(), Err(502)),
+        ("PUT", full("order"), Err(502)),
     ] {
         let upstream = upstream_to(rude_server().await);
         get(&upstream, &origin()).await.unwrap();
         let sent = upstream.send(&origin(), &mut request(method, body)).await;
         assert_eq!(
-            sent.map(|response| response.status().as_u16()),
+            sent.map(|response| response.status().as_u16())
+                .map_err(|failure| failure.status().as_u16()),
             expected,
             "{method}"
         );
@@ -138,7 +131,7 @@ async fn a_connection_that_closed_while_idle_loses_no_request() {
     let (upstream, origin) = (upstream_to(address), origin());
     let answer_and_close = async {
         let (mut stream, _) = listener.accept().await.unwrap();
-        read_head(&mut stream).await;
+        read_through(&mut stream, END_OF_HEAD).await;
         stream.write_all(OK).await.unwrap();
         stream
     };
@@ -174,7 +167,7 @@ async fn a_websocket_goes_over_http1() {
     let (listener, address) = listen().await;
     tokio::spawn(async move {
         let (mut stream, _) = listener.accept().await.unwrap();
-        read_head(&mut stream).await;
+        read_through(&mut stream, END_OF_HEAD).await;
         let answer = b"HTTP/1.1 101 Go\r\nconnection: upgrade\r\nupgrade: websocket\r\n\r\nhello";
         stream.write_all(answer).await.unwrap();
     });
@@ -225,5 +218,104 @@ async fn an_origin_that_takes_no_chunks_gets_the_stated_length() {
             response.into_body().collect().await.unwrap().to_bytes(),
             "order"
         );
+    }
+}
+
+#[tokio::test]
+async fn an_origin_that_takes_no_chunks_gets_a_measured_length_up_to_a_limit() {
+    let upstream = upstream_to(echo_server().await);
+    let options = Arc::new(OriginOptions {
+        no_chunked_encoding: Some(true),
+        ..Default::default()
+    });
+    let origin = Origin {
+        options,
+        ..origin()
+    };
+    let send = async |body| upstream.send(&origin, &mut request("POST", body)).await;
+    let response = send(streamed()).await.unwrap();
+    assert_eq!(response.headers()["chunked"], "false");
+    assert_eq!(
+        response.into_body().collect().await.unwrap().to_bytes(),
+        "order"
+    );
+
+    let frames = [LONGEST_BODY, 1].map(|length| Ok(Frame::data(vec![0; length].into())));
+    let too_long = StreamBody::new(futures::stream::iter(frames)).boxed_unsync();
+    assert_eq!(send(too_long).await.unwrap_err(), Failure::BodyTooLong);
+}
+
+#[tokio::test]
+async fn a_head_is_written_as_go_writes_it() {
+    let (listener, address) = listen().await;
+    let mut request = request("POST", empty());
+    request.headers_mut().insert("x-api-key", 1.into());
+    tokio::spawn(async move { upstream_to(address).send(&origin(), &mut request).await });
+    let head = read_through(&mut listener.accept().await.unwrap().0, END_OF_HEAD).await;
+    for line in [
+        "Host: app.example.com:8443",
+        "X-Api-Key: 1",
+        "Content-Length: 0",
+    ] {
+        assert!(head.lines().any(|sent| sent == line), "{head}");
+    }
+}
+
+#[tokio::test]
+async fn a_busy_http1_connection_is_renewed() {
+    let upstream = upstream_to(echo_server().await);
+    let mut links = HashSet::new();
+    for _ in 0..6 {
+        links.insert(get(&upstream, &origin()).await.unwrap()["link"].clone());
+        tokio::time::pause();
+        tokio::time::advance(Duration::from_secs(10)).await;
+        tokio::time::resume();
+    }
+    assert_eq!(links.len(), 2);
+}
+
+/// An HTTP/2 frame whose payload is 32-bit words.
+fn frame(kind: u8, stream: u32, words: &[u32]) -> Vec<u8> {
+    let mut frame = vec![0, 0, 4 * words.len() as u8, kind, 0];
+    frame.extend(
+        [stream]
+            .iter()
+            .chain(words)
+            .flat_map(|word| word.to_be_bytes()),
+    );
+    frame
+}
+
+#[tokio::test]
+async fn a_post_is_sent_again_only_if_http2_says_that_it_was_not_processed() {
+    let go_away = |last_stream| frame(7, 0, &[last_stream, 0]);
+    let reset = |reason: h2::Reason| frame(3, 1, &[reason.into()]);
+    for (said, is_sent_again) in [
+        (go_away(0), true),
+        (go_away(1), false),
+        (reset(h2::Reason::REFUSED_STREAM), true),
+        (reset(h2::Reason::INTERNAL_ERROR), false),
+    ] {
+        let (listener, address) = listen().await;
+        let settings = frame(4, 0, &[]);
+        let reply = [settings, said.clone()].concat();
+        tokio::spawn(async move {
+            let (mut first, _) = listener.accept().await.unwrap();
+            read_through(&mut first, "der").await;
+            first.write_all(&reply).await.unwrap();
+            first.shutdown().await.unwrap();
+            echo(listener.accept().await.unwrap().0, "second".into()).await;
+        });
+        let sent = upstream_to(address)
+            .send(&http2(), &mut request("POST", streamed()))
+            .await;
+        assert_eq!(sent.is_ok(), is_sent_again, "{said:?} {sent:?}");
+        match sent {
+            Ok(response) => assert_eq!(
+                response.into_body().collect().await.unwrap().to_bytes(),
+                "order"
+            ),
+            Err(failure) => assert!(failure.may_have_arrived()),
+        }
     }
 }

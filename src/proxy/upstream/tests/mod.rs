@@ -2,5 +2,6 @@
 
 mod addresses;
 mod connections;
+mod replies;
 mod servers;
 mod tls;

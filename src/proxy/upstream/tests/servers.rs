@@ -10,8 +10,8 @@ use hyper_util::{
     server::conn::auto,
 };
 use tokio::{
-    io::{AsyncRead, AsyncWrite},
-    net::TcpListener,
+    io::{AsyncRead, AsyncReadExt, AsyncWrite},
+    net::{TcpListener, TcpStream},
 };
 
 use crate::{
@@ -23,6 +23,7 @@ use crate::{
 };
 
 pub const HOST: &str = "web.shop.svc.cluster.local";
+pub const END_OF_HEAD: &str = "\r\n\r\n";
 
 pub fn origin() -> Origin {
     Origin {
@@ -69,6 +70,14 @@ pub async fn listen() -> (TcpListener, SocketAddr) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap();
     (listener, address)
+}
+
+pub async fn read_through(stream: &mut TcpStream, end: &str) -> String {
+    let mut read = Vec::new();
+    while !read.ends_with(end.as_bytes()) {
+        read.push(stream.read_u8().await.unwrap());
+    }
+    String::from_utf8_lossy(&read).into_owned()
 }
 
 /// Answers with each request's body, and with headers that say what it saw and on which `link`.

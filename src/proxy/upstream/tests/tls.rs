@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, SanType};
 use rustls::{
-    RootCertStore, ServerConfig,
+    RootCertStore, ServerConfig, SupportedProtocolVersion,
     crypto::aws_lc_rs::default_provider,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     server::WebPkiClientVerifier,
+    sign::{CertifiedKey, SingleCertAndKey},
+    version::{TLS12, TLS13},
 };
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_rustls::TlsAcceptor;
 
 use super::servers::{HOST, echo, get, listen, origin, upstream_to};
@@ -48,7 +51,6 @@ impl Authority {
         Roots::Own(self.0.pem().into())
     }
 
-    /// Its links are named by the SNI that opened them.
     async fn serve(&self, needs_client_certificate: bool) -> Upstream {
         let provider = Arc::new(default_provider());
         let mut roots = RootCertStore::empty();
@@ -68,18 +70,41 @@ impl Authority {
             .with_single_cert(chain, key)
             .unwrap();
         config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
-        let acceptor = TlsAcceptor::from(Arc::new(config));
-        let (listener, address) = listen().await;
-        tokio::spawn(async move {
-            while let Ok((stream, _)) = listener.accept().await {
-                if let Ok(stream) = acceptor.accept(stream).await {
-                    let name = stream.get_ref().1.server_name().unwrap().to_owned();
-                    tokio::spawn(echo(stream, name));
-                }
-            }
-        });
-        upstream_to(address)
+        serve(config).await
     }
+}
+
+/// Its links are named by the SNI that opened them.
+async fn serve(config: ServerConfig) -> Upstream {
+    let acceptor = TlsAcceptor::from(Arc::new(config));
+    let (listener, address) = listen().await;
+    tokio::spawn(async move {
+        while let Ok((stream, _)) = listener.accept().await {
+            if let Ok(stream) = acceptor.accept(stream).await {
+                let name = stream.get_ref().1.server_name().unwrap().to_owned();
+                tokio::spawn(echo(stream, name));
+            }
+        }
+    });
+    upstream_to(address)
+}
+
+/// Shows the certificate, whatever it holds.
+async fn serve_as(
+    certificate: CertificateDer<'static>,
+    key: &rcgen::KeyPair,
+    version: &'static SupportedProtocolVersion,
+) -> Upstream {
+    let provider = Arc::new(default_provider());
+    let key = PrivateKeyDer::try_from(key.serialize_der()).unwrap();
+    let key = provider.key_provider.load_private_key(key).unwrap();
+    let shown = SingleCertAndKey::from(CertifiedKey::new(vec![certificate], key));
+    let config = ServerConfig::builder_with_provider(provider)
+        .with_protocol_versions(&[version])
+        .unwrap()
+        .with_no_client_auth()
+        .with_cert_resolver(Arc::new(shown));
+    serve(config).await
 }
 
 fn with_options(options: OriginOptions) -> Origin {
@@ -138,10 +163,9 @@ async fn a_policy_needs_its_ca_and_one_of_its_names() {
         let origin = with_policy(authority.roots(), hostname, names.clone());
         let link = get(&upstream, &origin)
             .await
-            .map(|seen| seen["link"].clone());
-        let expected = is_good
-            .then(|| hostname.parse().unwrap())
-            .ok_or(Failure::Tls);
+            .map(|seen| seen["link"].clone())
+            .map_err(|failure| matches!(failure, Failure::Tls(_)));
+        let expected = is_good.then(|| hostname.parse().unwrap()).ok_or(true);
         assert_eq!(link, expected, "{hostname} {names:?}");
         for strangers in [
             Authority::new().roots(),
@@ -149,9 +173,8 @@ async fn a_policy_needs_its_ca_and_one_of_its_names() {
             Roots::Own("junk".into()),
         ] {
             let origin = with_policy(strangers, hostname, names.clone());
-            assert_eq!(
-                get(&upstream, &origin).await,
-                Err(Failure::Tls),
+            assert!(
+                matches!(get(&upstream, &origin).await, Err(Failure::Tls(_))),
                 "{hostname} {names:?}"
             );
         }
@@ -183,7 +206,10 @@ async fn options_pick_the_server_name_and_the_protocol() {
         assert_eq!([&seen["link"], &seen["line"]], [name, line]);
     }
     let checked = with_options(OriginOptions::default());
-    assert_eq!(get(&upstream, &checked).await, Err(Failure::Tls));
+    assert!(matches!(
+        get(&upstream, &checked).await,
+        Err(Failure::Tls(_))
+    ));
 }
 
 #[tokio::test]
@@ -202,4 +228,75 @@ async fn a_client_certificate_is_lent_to_no_other_origin() {
     .await
     .unwrap();
     assert_eq!(get(&upstream, &anonymous).await.unwrap_err().status(), 502);
+}
+
+#[tokio::test]
+async fn a_certificate_can_be_its_own_ca_within_its_names_and_dates() {
+    let key = rcgen::KeyPair::generate().unwrap();
+    let make = |from, until| {
+        let mut params = CertificateParams::new([NAME.into()]).unwrap();
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.not_before = rcgen::date_time_ymd(from, 1, 1);
+        params.not_after = rcgen::date_time_ymd(until, 1, 1);
+        params.self_signed(&key).unwrap()
+    };
+    let (current, expired, early) = (make(2000, 3000), make(2000, 2001), make(2999, 3000));
+    let other_key = rcgen::KeyPair::generate().unwrap();
+    for (case, shown, trusted, key, name, is_good) in [
+        ("its own", &current, &current, &key, NAME, true),
+        (
+            "another name",
+            &current,
+            &current,
+            &key,
+            "other.internal",
+            false,
+        ),
+        ("expired", &expired, &expired, &key, NAME, false),
+        ("not yet valid", &early, &early, &key, NAME, false),
+        ("not in the bundle", &current, &expired, &key, NAME, false),
+        (
+            "without its key",
+            &current,
+            &current,
+            &other_key,
+            NAME,
+            false,
+        ),
+    ] {
+        for version in [&TLS12, &TLS13] {
+            let upstream = serve_as(shown.der().clone(), key, version).await;
+            for (hostname, alt_names) in [(name, vec![]), (HOST, vec![AltName::Dns(name.into())])] {
+                let origin = with_policy(Roots::Own(trusted.pem().into()), hostname, alt_names);
+                let seen = get(&upstream, &origin).await;
+                assert_eq!(seen.is_ok(), is_good, "{case}: {seen:?}");
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_certificate_that_is_not_checked_need_not_be_readable() {
+    let key = rcgen::KeyPair::generate().unwrap();
+    for version in [&TLS12, &TLS13] {
+        let upstream = serve_as(b"odd".to_vec().into(), &key, version).await;
+        get(&upstream, &with_options(unchecked())).await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_backend_that_shares_no_cipher_is_explained() {
+    const HANDSHAKE_FAILURE: [u8; 7] = [21, 3, 3, 0, 2, 2, 40];
+    let (listener, address) = listen().await;
+    tokio::spawn(async move {
+        let (mut stream, _) = listener.accept().await.unwrap();
+        stream.write_all(&HANDSHAKE_FAILURE).await.unwrap();
+        stream.read_to_end(&mut Vec::new()).await
+    });
+    let failed = get(&upstream_to(address), &with_options(unchecked())).await;
+    let text = failed.unwrap_err().to_string();
+    assert!(
+        text.contains("HandshakeFailure") && text.contains("CBC"),
+        "{text}"
+    );
 }
