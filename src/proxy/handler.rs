@@ -16,7 +16,8 @@ use super::{
     forward::forward,
     grpc, hops,
     observe::{Exchange, Observer},
-    upstream::{self, Upstream},
+    outage,
+    upstream::{self, Failure, Upstream},
     visit::Visit,
     websocket::Handshake,
 };
@@ -141,7 +142,10 @@ impl Handler {
             }
         };
         let response = deadline::within(rule.timeouts.request, pin!(exchange)).await;
-        let mut response = response.unwrap_or_else(|| answer::refusal(StatusCode::GATEWAY_TIMEOUT));
+        let mut response = response.unwrap_or_else(|| {
+            let backend = backend.map_or("", |backend| &backend.name);
+            outage::report(&rule.id.route, backend, Failure::Timeout)
+        });
         chain.response(response.headers_mut());
         response
     }
