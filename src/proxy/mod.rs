@@ -17,6 +17,7 @@ mod hops;
 mod link;
 mod liveness;
 mod observe;
+mod outage;
 mod query;
 mod replay;
 pub mod run;

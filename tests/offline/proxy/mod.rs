@@ -1,11 +1,14 @@
 //! `proxy -f`, with real requests.
 
 mod certificate;
+mod failures;
 mod http1;
 mod http2;
 mod launch;
+mod logins;
 mod process;
 mod rig;
+mod scripted;
 mod wire;
 
 use std::{
