@@ -96,7 +96,14 @@ fn over_http1(
     }
     title_case(&mut headers);
     let call = http1::Exchange::open(socket, visit.method, &visit.target, &headers);
-    play(visit, call.ok()?)
+    let mut response = play(visit, call.ok()?)?;
+    // Go keeps one length, and none beside chunks.
+    let headers = &mut response.headers;
+    let length = headers.remove("content-length").pop();
+    if let (Some(length), None) = (length, headers.remove("transfer-encoding").pop()) {
+        headers.add("content-length", &length);
+    }
+    Some(response)
 }
 
 fn over_http2(socket: TcpStream, visit: &Visit, host: &str, headers: &Fields) -> Option<Message> {
@@ -131,13 +138,9 @@ fn play(visit: &Visit, mut call: impl Call) -> Option<Message> {
     visit.play(&mut call)
 }
 
-/// Go keeps the headers that frame a message to itself, and HTTP/2 has no 101.
+/// Go keeps `Trailer` and `Connection: close` to itself, and HTTP/2 has no 101.
 fn for_edge(mut response: Message) -> Message {
     let headers = &mut response.headers;
-    let length = headers.remove("content-length").pop();
-    if let (Some(length), None) = (length, headers.remove("transfer-encoding").pop()) {
-        headers.add("content-length", &length);
-    }
     headers.remove("trailer");
     if headers.get("connection") == Some("close") {
         headers.remove("connection");

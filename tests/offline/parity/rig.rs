@@ -1,6 +1,9 @@
 //! The backends and the proxy for `site.yaml`, and the rules that lead a connector to them.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::{
+    fs,
+    net::{Ipv4Addr, SocketAddr},
+};
 
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
@@ -132,7 +135,7 @@ impl Site {
     fn start() -> Self {
         let (backends, identity) = (Backends::start(), Identity::new(BACKEND_NAME));
         let ca_file = NamedTempFile::new().unwrap();
-        std::fs::write(&ca_file, &identity.pem).unwrap();
+        fs::write(&ca_file, &identity.pem).unwrap();
         let dead = TcpSocket::new_v4().unwrap();
         dead.bind((Ipv4Addr::LOCALHOST, 0).into()).unwrap();
         Self {

@@ -10,6 +10,7 @@ use super::case::Case;
 const OWN_ANSWER: &str = "No backend's answer";
 const RAW_QUERY: &str = "A query with a raw `\"`, `<`, `>` or Latin-1 byte";
 const HOST_SPELLING: &str = "A `Host` with capitals or a final dot";
+const EMPTY_BODY: &str = "An empty body, where cloudflared speaks HTTP/2 to the proxy";
 const UNCHUNKED: &str = "`disableChunkedEncoding`, and a body of no stated length";
 const HOP_BY_HOP: &str = "Hop-by-hop headers";
 const LENGTH_OF_304: &str = "A 304 with a `Content-Length`";

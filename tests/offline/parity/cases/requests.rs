@@ -1,10 +1,19 @@
 //! How a visitor can spell a request.
 
-use super::{HOP_BY_HOP, RAW_QUERY, UNCHUNKED, large_text};
+use super::{EMPTY_BODY, HOP_BY_HOP, RAW_QUERY, UNCHUNKED, large_text};
 use crate::parity::{
     backend::Act,
     case::{Case, response},
+    rig::Hop,
 };
+
+const ZERO_LENGTH: &str = "+> Content-Length: 0";
+
+/// cloudflared sends an empty body in chunks, unless its method seldom has one.
+fn unchunked_over_http2(case: Case, instead: &[&'static str]) -> Case {
+    let changes = [&["-> Transfer-Encoding: chunked"], instead].concat();
+    case.differs(EMPTY_BODY, &changes).only_over(Hop::Http2)
+}
 
 pub fn methods() -> Vec<Case> {
     let methods = [
@@ -14,7 +23,11 @@ pub fn methods() -> Vec<Case> {
     for method in methods {
         let case = |body| Case::new(&format!("{method} with {body}"), method, "/");
         cases.extend([
-            case("no body"),
+            match method {
+                "POST" | "PUT" | "PATCH" => unchunked_over_http2(case("no body"), &[ZERO_LENGTH]),
+                "PURGE" => unchunked_over_http2(case("no body"), &[]),
+                _ => case("no body"),
+            },
             case("a body").body("order").shows("> Content-Length: 5"),
             case("a body of no stated length")
                 .body_of_no_length("order")
@@ -122,7 +135,10 @@ pub fn bodies() -> Vec<Case> {
     let last = || response("200 OK", "Connection: close\r\nContent-Length: 0\r\n\r\n");
     vec![
         Case::get("a GET, again and again").times(50),
-        Case::post("a length of zero").header("content-length", "0"),
+        unchunked_over_http2(
+            Case::post("a length of zero").header("content-length", "0"),
+            &[ZERO_LENGTH],
+        ),
         Case::post("every byte").body(Vec::from_iter(0..=u8::MAX)),
         Case::post("a large body").body(large_text()),
         Case::post("a large body of no stated length").body_of_no_length(large_text()),
