@@ -266,9 +266,8 @@ fn edits<T: Clone + Eq + Hash>(remote: &[T], desired: &[T]) -> Vec<(Action, usiz
 
 fn show_table_change(report: &mut Report, TableChange { action, entry, .. }: &TableChange) {
     let (style, sign) = action.mark();
-    let scheme = if entry.over_http { "http://" } else { "" };
     let head = [
-        format!("{sign} {scheme}{}", entry.hostname),
+        format!("{sign} {}", entry.site()),
         entry.path.clone(),
         entry.conditions.join(" and "),
         entry.route.clone().unwrap_or_default(),

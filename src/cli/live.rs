@@ -117,7 +117,7 @@ pub async fn stored_table(client: &Client, tunnel: &Tunnel) -> Result<Option<Arc
     let Some(content) = secrets::read(client, &name).await.map_err(unreadable)? else {
         return Ok(None);
     };
-    match Parcel::decode(content.bytes(parcel::KEY).unwrap_or_default()) {
+    match Parcel::decode(parcel::newest(|key| content.bytes(key)).unwrap_or_default()) {
         Ok(parcel) => Ok(Some(parcel.table)),
         Err(why) => Err(unreadable(why.to_string())),
     }

@@ -26,6 +26,10 @@ pub fn configure(args: ProxyArgs, settings: &Settings) -> anyhow::Result<Config>
         ..settings.for_preview("default")
     };
     let access_certs_url = options.access_certs_url.clone();
+    let dialling = upstream::Settings {
+        connect_to: args.connect_to.into_iter().collect(),
+        allows_loopback: false,
+    };
     if let Some((secret, file)) = args.table_secret.zip(args.table_file) {
         return Ok(Config {
             tables: Tables::Followed(Source {
@@ -41,7 +45,7 @@ pub fn configure(args: ProxyArgs, settings: &Settings) -> anyhow::Result<Config>
                 (Ipv4Addr::UNSPECIFIED, ports::ADMIN).into(),
             ]],
             threads,
-            dialling: upstream::Settings::default(),
+            dialling,
             access_certs_url,
             logs_access,
         });
@@ -60,10 +64,7 @@ pub fn configure(args: ProxyArgs, settings: &Settings) -> anyhow::Result<Config>
         tls: None,
         admin: settings.given_admin_addresses.clone(),
         threads,
-        dialling: upstream::Settings {
-            connect_to: args.connect_to.into_iter().collect(),
-            allows_loopback: false,
-        },
+        dialling,
         access_certs_url,
         logs_access,
     })

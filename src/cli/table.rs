@@ -23,6 +23,12 @@ pub struct Entry {
     /// It is for visitors who came over `http`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub over_http: bool,
+    /// It is for visitors whose `Host` has this port.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub port: Option<u16>,
+    /// Visitors who came over `http` are redirected.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub https_only: bool,
     pub hostname: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub path: String,
@@ -58,9 +64,29 @@ pub struct Share {
     pub filters: Vec<String>,
 }
 
+impl Entry {
+    /// Its hostname, with the scheme and port where it is for one alone.
+    pub fn site(&self) -> String {
+        let scheme = match (self.over_http, self.https_only) {
+            (true, _) => "http://",
+            (false, true) => "https://",
+            (false, false) => "",
+        };
+        let port = self.port.map(|port| format!(":{port}")).unwrap_or_default();
+        format!("{scheme}{}{port}", self.hostname)
+    }
+}
+
 /// In the order that they are tried.
 pub fn entries(table: &Table) -> Vec<Entry> {
     let mut all = Vec::new();
+    for (port, variant) in &table.by_port {
+        let mark = |entry| Entry {
+            port: Some(*port),
+            ..entry
+        };
+        all.extend(entries(&variant.table).into_iter().map(mark));
+    }
     if let Some(over_http) = &table.over_http {
         let mark = |entry| Entry {
             over_http: true,
@@ -71,14 +97,17 @@ pub fn entries(table: &Table) -> Vec<Entry> {
     for host in &table.hosts {
         let not_found = Entry {
             over_http: false,
+            port: None,
+            https_only: false,
             hostname: host.hostname.to_string(),
             path: String::new(),
             conditions: Vec::new(),
             route: None,
             handling: Handling::answer(StatusCode::NOT_FOUND),
         };
-        for (rule, matched) in host.entries.iter().filter_map(|entry| table.get(*entry)) {
+        for (entry, (rule, matched)) in host.entries.iter().zip(table.entries(host)) {
             all.push(Entry {
+                https_only: entry.https_only,
                 path: path_pattern(&matched.path).unwrap_or_default().to_string(),
                 conditions: conditions(matched),
                 route: Some(rule.id.to_string()),

@@ -2,7 +2,6 @@
 
 mod dialect;
 pub mod expression;
-pub mod normalize;
 mod origin_request;
 mod rule;
 mod size;

@@ -1,6 +1,7 @@
 //! One ingress rule. cloudflared tries a tunnel's rules from the top, and the first match wins.
 
 use std::{
+    collections::BTreeSet,
     fmt,
     hash::{Hash, Hasher},
     sync::Arc,
@@ -11,6 +12,9 @@ use serde_json::{Map, Value, value::RawValue};
 
 use super::{expression, origin_request::OriginRequest};
 use crate::routing::{Hostname, RuleId, ports};
+
+/// cloudflared tries it on the decoded path, so it covers the escaped spellings too.
+const CLIMBING: &str = r"[/\\]\.\.([/\\;]|$)";
 
 pub type Rules = Vec<Arc<Rule>>;
 
@@ -75,6 +79,24 @@ impl Rule {
         })
     }
 
+    /// Answers 400 to a `..` segment on any hostname. It is the first rule of a list that has it.
+    pub fn against_climbing() -> Arc<Self> {
+        Self {
+            path: CLIMBING.into(),
+            ..Self::default()
+        }
+        .answering(400)
+    }
+
+    pub fn is_against_climbing(&self) -> bool {
+        self.hostname.is_any() && &*self.path == CLIMBING
+    }
+
+    /// Whether it belongs to whoever has these hostnames.
+    pub fn is_among(&self, unmanaged: &BTreeSet<Hostname>) -> bool {
+        unmanaged.contains(&self.hostname) && !self.is_against_climbing()
+    }
+
     /// Sends all of a hostname to the proxy beside cloudflared.
     pub fn to_proxy(hostname: Hostname) -> Self {
         Self {
@@ -111,10 +133,6 @@ impl Rule {
         self.origin_request
             .get("access")
             .filter(|access| access["required"] == true)
-    }
-
-    pub fn requires_access(&self) -> bool {
-        self.access().is_some()
     }
 
     /// `path` is percent-decoded.

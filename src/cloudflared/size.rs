@@ -7,6 +7,8 @@ use std::{
 
 use serde::Serialize;
 
+use super::rule::Rule;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Size {
     pub rules: usize,
@@ -14,6 +16,16 @@ pub struct Size {
     pub bytes: usize,
     /// Users' expressions, once their repeats are expanded. cloudflared runs them all on each request.
     pub expressions: usize,
+}
+
+impl Size {
+    pub fn of(rule: &Rule) -> Self {
+        Self {
+            rules: 1,
+            bytes: json_length(rule) + ",".len(),
+            expressions: 0,
+        }
+    }
 }
 
 impl Add for Size {

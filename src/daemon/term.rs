@@ -10,7 +10,6 @@ use crate::{
     cluster::events::Notice,
     ledger::Ledger,
     lifecycle::{History, Tables},
-    routing::parcel,
     settings::CLUSTER_DOMAIN,
     snapshot::Snapshot,
     translate::Memory,
@@ -53,10 +52,7 @@ impl Term {
         {
             // One that cannot be read is written anew, and holds up no other tunnel.
             if let Ok(secret) = snapshot.secret_contents.get(&table_name(&connector.name))? {
-                tables.restore(
-                    &connector.tunnel,
-                    secret.bytes(parcel::KEY).unwrap_or_default(),
-                );
+                tables.restore(&connector.tunnel, secret);
             }
         }
         let ledger = Ledger::read(snapshot, ledger)?;

@@ -107,6 +107,7 @@ pub fn keep(
         hosts,
         rules: merged.rules,
         over_http: new.over_http.clone(),
+        by_port: new.by_port.clone(),
     }
 }
 

@@ -174,7 +174,7 @@ pub fn gaining_a_guard(
                         .claims(&host.hostname)
                         .iter()
                         .any(|claim| claim.is_to_proxy());
-                let is_same = |(other, old_match): (&Rule, &Match)| {
+                let is_same = |(other, old_match): (&Arc<Rule>, &Match)| {
                     old_match.path == matched.path && other.has_same_guards(rule)
                 };
                 if is_hidden && !old.is_some_and(|old| entries(old, &host.hostname).any(is_same)) {
@@ -189,7 +189,7 @@ pub fn gaining_a_guard(
 fn entries<'a>(
     table: &'a Table,
     hostname: &Hostname,
-) -> impl Iterator<Item = (&'a Rule, &'a Match)> {
+) -> impl Iterator<Item = (&'a Arc<Rule>, &'a Match)> {
     let host = table.hosts.iter().find(|host| host.hostname == *hostname);
     host.into_iter().flat_map(|host| table.entries(host))
 }

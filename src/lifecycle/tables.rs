@@ -4,9 +4,13 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{lag::Lag, leaving};
 use crate::{
+    api::secret::SecretContent,
     cloudflared::{self, Rules},
     identity::TunnelId,
-    routing::{Hostname, Match, Rule, Table, parcel::Parcel},
+    routing::{
+        Hostname, Match, Rule, Table,
+        parcel::{self, Parcel},
+    },
     translate::Translation,
     workloads::{Delivery, Deployed},
 };
@@ -38,19 +42,26 @@ impl Tables {
     }
 
     /// Takes up what an earlier leader has stored. What cannot be read is written anew.
-    pub fn restore(&mut self, id: &TunnelId, stored: &[u8]) {
-        let Ok(Parcel { revision, table }) = Parcel::decode(stored) else {
+    pub fn restore(&mut self, id: &TunnelId, secret: &SecretContent) {
+        let read = |packed: Option<&[u8]>| Parcel::decode(packed?).ok();
+        let Some(Parcel { revision, table }) = read(parcel::newest(|key| secret.bytes(key))) else {
             return;
         };
         self.last_revision = self.last_revision.max(revision);
+        let first_format = secret.bytes(parcel::FIRST_KEY);
         let delivery = Delivery {
-            parcel: stored.into(),
-            digest: revision.to_string(),
+            first_format: first_format.map(Arc::from),
+            ..match secret.bytes(parcel::KEY) {
+                Some(stored) => Delivery {
+                    parcel: stored.into(),
+                    digest: revision.to_string(),
+                    first_format: None,
+                },
+                None => self.pack(&table),
+            }
         };
-        let (delivered, leaving) = (
-            Some(table.clone()),
-            leaving::find(&table, &Table::default()),
-        );
+        let delivered = Some(read(first_format).map_or_else(|| table.clone(), |it| it.table));
+        let leaving = leaving::find(&table, &Table::default());
         self.shipments.insert(
             id.clone(),
             Shipment {
@@ -102,8 +113,17 @@ impl Tables {
         self.shipments
             .retain(|id, _| in_use(id).is_some() || connectors_of(id.clone()).next().is_some());
         for (id, shipment) in &mut self.shipments {
-            let digest = Some(&shipment.delivery.digest);
-            if connectors_of(id.clone()).any(|it| it.table_digest.as_ref() == digest) {
+            let delivery = &mut shipment.delivery;
+            if delivery.first_format.is_some()
+                && connectors_of(id.clone()).all(|it| it.reads_our_tables)
+            {
+                delivery.first_format = None;
+                delivery.digest.push('+');
+            }
+            let digest = Some(&delivery.digest);
+            if delivery.first_format.is_none()
+                && connectors_of(id.clone()).any(|it| it.table_digest.as_ref() == digest)
+            {
                 shipment.delivered = Some(shipment.source.clone());
             }
             match in_use(id) {
@@ -162,7 +182,10 @@ impl Tables {
                 }
                 last.delivery
             }
-            _ => self.pack(&table),
+            last => Delivery {
+                first_format: last.and_then(|it| it.delivery.first_format),
+                ..self.pack(&table)
+            },
         };
         let leaving = leaving::find(&table, source);
         self.shipments.insert(
@@ -191,6 +214,7 @@ impl Tables {
         Delivery {
             parcel: parcel.encode().unwrap_or_default().into(),
             digest: parcel.revision.to_string(),
+            first_format: None,
         }
     }
 }

@@ -3,8 +3,7 @@
 use std::{ops::ControlFlow, pin::pin, sync::Arc};
 
 use arc_swap::ArcSwap;
-use http::{Request, Response, StatusCode};
-
+use http::{HeaderName, HeaderValue, Request, Response, StatusCode};
 use percent_encoding::percent_decode_str;
 
 use super::{
@@ -12,7 +11,7 @@ use super::{
     answer,
     body::Body,
     deadline,
-    filters::{Chain, Mirrors},
+    filters::{self, Chain, Mirrors},
     forward::forward,
     grpc, hops,
     observe::{Exchange, Observer},
@@ -21,7 +20,10 @@ use super::{
     visit::Visit,
     websocket::Handshake,
 };
-use crate::routing::{self, Backend, Found, Matcher, RuleId, is_ambiguous};
+use crate::routing::{self, Backend, Matcher, PathMatch, Rule, Verdict};
+
+/// Unlike `Cache-Control`, no cache rule of the zone overrides it, and no browser sees it.
+const EDGE_CACHE_CONTROL: HeaderName = HeaderName::from_static("cloudflare-cdn-cache-control");
 
 /// What all threads have in common.
 pub struct Shared {
@@ -38,11 +40,11 @@ pub struct Handler {
     mirrors: Mirrors,
 }
 
-/// How far a request came.
-#[derive(Default)]
-struct Reached<'t> {
-    rule: Option<&'t RuleId>,
-    backend: Option<&'t str>,
+/// What a request keeps of the table, which can be replaced and freed while it waits.
+struct Routed {
+    rule: Arc<Rule>,
+    matched: usize,
+    varies_by_header: bool,
 }
 
 impl Handler {
@@ -56,21 +58,28 @@ impl Handler {
     }
 
     pub async fn handle(&self, request: &mut Request<Body>) -> Response<Body> {
-        let matcher = self.shared.matcher.load_full();
         let arrival = self.shared.observer.arrival(request);
         let is_call = grpc::is_call(request.headers());
-
-        let mut reached = Reached::default();
         let visit = Visit::read(request);
-        let response = match &visit {
-            Some(visit) => self.route(&matcher, visit, request, &mut reached).await,
-            None => answer::refusal(StatusCode::BAD_REQUEST),
+
+        let (mut rule, mut backend) = (None, None);
+        let routed;
+        let mut response = match self.route(visit.as_ref(), request) {
+            Ok((visit, found)) => {
+                routed = found;
+                rule = Some(&routed.rule.id);
+                self.admit(&routed, visit, request, &mut backend).await
+            }
+            Err(answer) => *answer,
         };
+        if answer::is_refusal(&response) {
+            keep_from_edge_cache(&mut response);
+        }
         self.shared.observer.record(Exchange {
             arrival,
             host: visit.as_ref().map_or("", |visit| &visit.host),
-            rule: reached.rule,
-            backend: reached.backend,
+            rule,
+            backend,
             response: &response,
         });
         if is_call && answer::is_refusal(&response) {
@@ -80,54 +89,78 @@ impl Handler {
         }
     }
 
-    async fn route<'t>(
+    /// Fails with the answer, where no rule is to serve the request.
+    fn route<'v>(
         &self,
-        matcher: &'t Matcher,
-        visit: &Visit,
-        request: &mut Request<Body>,
-        reached: &mut Reached<'t>,
-    ) -> Response<Body> {
-        let path = visit.target.path();
-        if is_ambiguous(path) && matcher.guards_differ(visit.scheme, &visit.host) {
-            return answer::refusal(StatusCode::BAD_REQUEST);
-        }
-        let found = matcher.find(&routing::Request {
+        visit: Option<&'v Visit>,
+        request: &Request<Body>,
+    ) -> Result<(&'v Visit, Routed), Box<Response<Body>>> {
+        let refuse = |status| Box::new(answer::refusal(status));
+        let visit = visit.ok_or_else(|| refuse(StatusCode::BAD_REQUEST))?;
+        let sent = visit.target.path();
+        let asked = routing::Request {
             scheme: visit.scheme,
             host: &visit.host,
-            path: &percent_decode_str(path).decode_utf8_lossy(),
+            port: visit.port,
+            path: &percent_decode_str(sent).decode_utf8_lossy(),
             query: visit.target.query().unwrap_or_default(),
             method: request.method().as_str(),
             headers: request.headers(),
-        });
-        let Some(found) = found else {
-            return answer::refusal(StatusCode::NOT_FOUND);
         };
-        reached.rule = Some(&found.rule.id);
-        if let Some(guard) = &found.rule.guard
+        match self.shared.matcher.load().judge(&asked, sent) {
+            Verdict::Serve(found) => Ok((
+                visit,
+                Routed {
+                    rule: found.rule.clone(),
+                    matched: found.entry.matched,
+                    varies_by_header: found.varies_by_header,
+                },
+            )),
+            Verdict::RedirectToHttps => Err(Box::new(filters::redirect_to_https(visit))),
+            Verdict::AmbiguousPath => Err(refuse(StatusCode::BAD_REQUEST)),
+            Verdict::NotFound => Err(refuse(StatusCode::NOT_FOUND)),
+        }
+    }
+
+    /// Sets `chosen` to the name of the backend, if the request comes that far.
+    async fn admit<'r>(
+        &self,
+        routed: &'r Routed,
+        visit: &Visit,
+        request: &mut Request<Body>,
+        chosen: &mut Option<&'r str>,
+    ) -> Response<Body> {
+        let rule = &*routed.rule;
+        if let Some(guard) = &rule.guard
             && !Box::pin(self.shared.access.admits(guard, request.headers())).await
         {
             return answer::refusal(StatusCode::FORBIDDEN);
         }
-        let routing::Action::Forward(backends) = &found.rule.action else {
-            return answer::refusal(found.rule.action.failure());
+        let routing::Action::Forward(backends) = &rule.action else {
+            return answer::refusal(rule.action.failure());
         };
         let backend = choose(backends, |total| fastrand::u64(..total));
-        reached.backend = backend.map(|backend| &*backend.name);
-        self.serve(&found, backend, visit, request).await
+        *chosen = backend.map(|backend| &*backend.name);
+        let matched = &rule.matches[routed.matched].path;
+        let mut response = self.serve(rule, matched, backend, visit, request).await;
+        if routed.varies_by_header || rule.is_guarded() {
+            keep_from_edge_cache(&mut response);
+        }
+        response
     }
 
     async fn serve(
         &self,
-        found: &Found<'_>,
+        rule: &Rule,
+        matched: &PathMatch,
         backend: Option<&Backend>,
         visit: &Visit,
         request: &mut Request<Body>,
     ) -> Response<Body> {
-        let rule = found.rule;
         let handshake = Handshake::take(request);
         // Before the filters, or a visitor could name a filter's header to be rid of it.
         hops::strip_request(request);
-        let chain = Chain::new(found, backend, visit, request);
+        let chain = Chain::new(rule, matched, backend, visit, request);
         let exchange = async {
             let filtered = chain.request(request, &self.upstream, &self.mirrors).await;
             if let ControlFlow::Break(response) = filtered {
@@ -149,6 +182,12 @@ impl Handler {
         chain.response(response.headers_mut());
         response
     }
+}
+
+/// The edge caches by the URL alone, so it would give everybody what one visitor got.
+fn keep_from_edge_cache(response: &mut Response<Body>) {
+    let no_store = HeaderValue::from_static("no-store");
+    response.headers_mut().insert(EDGE_CACHE_CONTROL, no_store);
 }
 
 /// Picks by weight. `draw` gives a number below the one that it is given.

@@ -92,7 +92,8 @@ fn secret_changes(api: Api<Secret>, name: &str) -> impl Stream<Item = Vec<u8>> +
     let secrets = watcher(api, only_ours).applied_objects();
     secrets.filter_map(async |secret| match secret {
         Ok(secret) => {
-            let packed = secret.data.unwrap_or_default().remove(parcel::KEY);
+            let mut data = secret.data.unwrap_or_default();
+            let packed = parcel::newest(|key| data.remove(key));
             Some(packed.unwrap_or_default().0)
         }
         Err(error) => {

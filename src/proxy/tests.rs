@@ -1,6 +1,9 @@
 //! The TLS listener, which the program opens only as a sidecar, and a table that the tests share.
 
-use std::{net::TcpListener, sync::Arc};
+use std::{
+    net::{SocketAddr, TcpListener},
+    sync::Arc,
+};
 
 use arc_swap::ArcSwap;
 use http::Version;
@@ -9,7 +12,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     access::Verifier,
-    handler::Shared,
+    body,
+    handler::{Handler, Shared},
     observe::Observer,
     server::{self, Listeners},
     upstream::Settings,
@@ -66,26 +70,31 @@ pub fn table() -> Table {
             entries: vec![Entry {
                 rule: 0,
                 matched: 0,
+                https_only: false,
             }],
             unmatched: Unmatched::NotFound,
         }],
         rules: vec![Arc::new(rule)],
-        over_http: None,
+        ..Table::default()
     }
+}
+
+fn shared(table: Arc<Table>, backend: SocketAddr) -> Arc<Shared> {
+    Arc::new(Shared {
+        matcher: Arc::new(ArcSwap::from_pointee(Matcher::new(table))),
+        dialling: Settings {
+            connect_to: [((SERVICE.to_owned(), 80), backend)].into(),
+            allows_loopback: false,
+        },
+        access: Verifier::new(None),
+        observer: Observer::new(false),
+    })
 }
 
 #[test]
 fn the_tls_port_serves_http2_and_http1() {
     let web = visit::Backend::start("web");
-    let shared = Arc::new(Shared {
-        matcher: Arc::new(ArcSwap::from_pointee(Matcher::new(table().into()))),
-        dialling: Settings {
-            connect_to: [((SERVICE.to_owned(), 80), web.address())].into(),
-            allows_loopback: false,
-        },
-        access: Verifier::new(None),
-        observer: Observer::new(false),
-    });
+    let shared = shared(table().into(), web.address());
     let [plain, tls] = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
     let address = tls.local_addr().unwrap();
     let listeners = Listeners {
@@ -119,4 +128,25 @@ fn the_tls_port_serves_http2_and_http1() {
     let serving = server::serve(listeners, shared, stop.clone());
     let (served, ()) = runtime.block_on(futures::future::join(serving, visits));
     served.unwrap();
+}
+
+#[tokio::test]
+async fn a_waiting_request_holds_its_rule_and_not_its_table() {
+    let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let table = Arc::new(table());
+    let shared = shared(table.clone(), silent.local_addr().unwrap());
+    let handler = Handler::new(shared.clone()).unwrap();
+    let mut request = http::Request::get("/")
+        .header("host", HOSTNAME)
+        .body(body::empty())
+        .unwrap();
+    let replace_table = async {
+        let _connection = silent.accept().await.unwrap();
+        shared.matcher.store(Arc::new(Matcher::new(Arc::default())));
+        Arc::strong_count(&table)
+    };
+    tokio::select! {
+        _ = handler.handle(&mut request) => panic!("the backend has not answered"),
+        holders = replace_table => assert_eq!(holders, 1),
+    }
 }

@@ -14,7 +14,7 @@ use super::{
     matches::Conditions,
     origin::{KeyPair, Origin, OriginOptions, Roots, Verification},
     rule::{Action, Rule},
-    table::{OverHttp, Table},
+    table::{Table, Variant},
 };
 
 pub fn compact(table: &Table) -> Table {
@@ -36,14 +36,24 @@ struct Seen {
 
 impl Seen {
     fn table(&mut self, table: &Table) -> Table {
-        let over_http = table.over_http.as_ref().map(|over_http| OverHttp {
-            hostnames: over_http.hostnames.clone(),
-            table: Arc::new(self.table(&over_http.table)),
-        });
+        let by_port = table.by_port.iter();
         Table {
             hosts: table.hosts.clone(),
             rules: table.rules.iter().map(|rule| self.rule(rule)).collect(),
-            over_http: over_http.map(Box::new),
+            over_http: table
+                .over_http
+                .as_ref()
+                .map(|it| Box::new(self.variant(it))),
+            by_port: by_port
+                .map(|(port, it)| (*port, self.variant(it)))
+                .collect(),
+        }
+    }
+
+    fn variant(&mut self, variant: &Variant) -> Variant {
+        Variant {
+            hostnames: variant.hostnames.clone(),
+            table: Arc::new(self.table(&variant.table)),
         }
     }
 

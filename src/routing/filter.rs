@@ -22,6 +22,7 @@ pub enum Filter {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct HeaderChanges {
     pub set: Vec<(FieldName, FieldValue)>,
     pub add: Vec<(FieldName, FieldValue)>,
@@ -30,6 +31,7 @@ pub struct HeaderChanges {
 
 /// What is absent comes from the request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Redirect {
     pub status: u16,
     pub scheme: Option<Scheme>,
@@ -40,7 +42,7 @@ pub struct Redirect {
 
 impl Redirect {
     /// Whether it sends the visitor to the same URL over HTTPS.
-    pub fn only_upgrades(&self) -> bool {
+    pub fn is_to_https(&self) -> bool {
         self.scheme == Some(Scheme::Https)
             && self.hostname.is_none()
             && self.path.is_none()
@@ -49,6 +51,7 @@ impl Redirect {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Rewrite {
     pub hostname: Option<Hostname>,
     pub path: Option<PathChange>,
@@ -65,6 +68,7 @@ pub enum PathChange {
 
 /// Copies `numerator` of each `denominator` requests, and ignores the answers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Mirror {
     /// Absent where the reference does not resolve.
     pub origin: Option<Origin>,
@@ -74,7 +78,7 @@ pub struct Mirror {
 
 /// In each list, `*` stands for any.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Cors {
     /// `scheme://host[:port]`, where the host may start with `*.`.
     pub origins: Vec<String>,
@@ -87,7 +91,7 @@ pub struct Cors {
 
 /// Asks an HTTP service whether to admit each request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ExternalAuth {
     /// Absent where the service cannot be asked, which admits nobody.
     pub origin: Option<Origin>,

@@ -1,4 +1,4 @@
-//! Finds a request's entry in a table. The cost of finding its hostname does not grow with the table.
+//! Decides what becomes of a request. The cost of finding its hostname does not grow with the table.
 
 use std::sync::Arc;
 
@@ -8,116 +8,163 @@ use super::{
     hostname::{self, Hostname},
     matches::Match,
     origin::Scheme,
+    reading::{climbs, is_ambiguous, readings},
     request::Request,
     rule::Rule,
-    table::{Host, Table, Unmatched},
+    table::{Entry, Host, Table, Unmatched, Variant},
 };
+
+/// A certificate authority asks for these over plain HTTP.
+const ACME_CHALLENGES: &str = "/.well-known/acme-challenge/";
 
 pub struct Matcher {
     table: Arc<Table>,
     /// Indices in the table's hosts, by [`Hostname::key`].
     hosts: HashMap<Box<str>, usize>,
-    /// For each of the table's hosts, whether the entries that it can reach differ in their guards.
-    guards_differ: Vec<bool>,
-    /// With the keys of the hostnames that it is for.
-    over_http: Option<(HashSet<Box<str>>, Box<Matcher>)>,
+    has_guards: bool,
+    over_http: Option<Box<VariantMatcher>>,
+    by_port: HashMap<u16, VariantMatcher>,
+}
+
+struct VariantMatcher {
+    /// The keys of the hostnames that it is for.
+    keys: HashSet<Box<str>>,
+    matcher: Matcher,
+}
+
+pub enum Verdict<'a> {
+    Serve(Found<'a>),
+    /// It came over plain HTTP, for a rule that only HTTPS serves.
+    RedirectToHttps,
+    /// A backend could read its path as one that is not routed, or that has other guards.
+    AmbiguousPath,
+    NotFound,
 }
 
 pub struct Found<'a> {
     pub hostname: &'a Hostname,
-    pub rule: &'a Rule,
+    pub rule: &'a Arc<Rule>,
     pub matched: &'a Match,
-}
-
-/// The guards of some entries.
-#[derive(Clone, Copy)]
-enum Guards<'a> {
-    NoEntry,
-    AllLike(&'a Rule),
-    Different,
-}
-
-impl Guards<'_> {
-    fn and(self, other: Self) -> Self {
-        match (self, other) {
-            (Self::NoEntry, guards) | (guards, Self::NoEntry) => guards,
-            (Self::AllLike(one), Self::AllLike(other)) if one.has_same_guards(other) => self,
-            _ => Self::Different,
-        }
-    }
+    pub entry: Entry,
+    /// The same URL could get another rule, with other headers.
+    pub varies_by_header: bool,
 }
 
 impl Matcher {
     pub fn new(table: Arc<Table>) -> Self {
         let hosts = table.hosts.iter().enumerate();
-        let hosts = hosts
-            .map(|(index, host)| (host.hostname.key().into(), index))
-            .collect();
-        let over_http = table.over_http.as_ref().map(|over_http| {
-            let keys = over_http
-                .hostnames
-                .iter()
-                .map(|hostname| hostname.key().into());
-            (keys.collect(), Box::new(Self::new(over_http.table.clone())))
-        });
-        let mut matcher = Self {
+        let by_port = table.by_port.iter();
+        Self {
+            hosts: hosts
+                .map(|(index, host)| (host.hostname.key().into(), index))
+                .collect(),
+            has_guards: table.rules.iter().any(|rule| rule.is_guarded()),
+            over_http: table
+                .over_http
+                .as_deref()
+                .map(VariantMatcher::new)
+                .map(Box::new),
+            by_port: by_port
+                .map(|(port, variant)| (*port, VariantMatcher::new(variant)))
+                .collect(),
             table,
-            hosts,
-            guards_differ: Vec::new(),
-            over_http,
-        };
-        matcher.guards_differ = matcher.compare_guards();
-        matcher
-    }
-
-    pub fn table(&self) -> &Arc<Table> {
-        &self.table
-    }
-
-    /// `None` is a 404.
-    pub fn find(&self, request: &Request<'_>) -> Option<Found<'_>> {
-        let matcher = self.serving(request.scheme, request.host);
-        matcher
-            .hosts_reached(hostname::covering_keys(request.host))
-            .find_map(|(_, host)| {
-                let mut entries = matcher.table.entries(host);
-                let (rule, matched) = entries.find(|(_, matched)| matched.matches(request))?;
-                Some(Found {
-                    hostname: &host.hostname,
-                    rule,
-                    matched,
-                })
-            })
-    }
-
-    /// Whether the entries for a hostname differ in their guards, so that the reading of a path matters.
-    pub fn guards_differ(&self, scheme: Scheme, host: &str) -> bool {
-        let matcher = self.serving(scheme, host);
-        let narrowest = matcher.hosts_reached(hostname::covering_keys(host)).next();
-        narrowest.is_some_and(|(index, _)| matcher.guards_differ[index])
-    }
-
-    /// The same for each of the table's hosts, in their order.
-    pub fn hosts_whose_guards_differ(&self) -> &[bool] {
-        &self.guards_differ
-    }
-
-    /// The hosts whose entries a request for one of the table's hostnames can reach.
-    pub fn hosts_behind(&self, hostname: &Hostname) -> impl Iterator<Item = &Host> {
-        self.hosts_reached(hostname.covering_keys())
-            .map(|(_, host)| host)
-    }
-
-    fn serving(&self, scheme: Scheme, host: &str) -> &Self {
-        match &self.over_http {
-            Some((keys, matcher))
-                if scheme == Scheme::Http
-                    && hostname::covering_keys(host).any(|key| keys.contains(key)) =>
-            {
-                matcher
-            }
-            _ => self,
         }
+    }
+
+    /// `sent` is the request's path before it was decoded.
+    pub fn judge(&self, request: &Request<'_>, sent: &str) -> Verdict<'_> {
+        let is_ambiguous = is_ambiguous(sent);
+        if is_ambiguous && climbs(sent) {
+            return Verdict::AmbiguousPath;
+        }
+        let Some(found) = self.find(request) else {
+            return Verdict::NotFound;
+        };
+        if is_ambiguous && self.has_guards && self.may_meet_other_guards(request, sent, found.rule)
+        {
+            Verdict::AmbiguousPath
+        } else if found.entry.https_only
+            && request.scheme == Scheme::Http
+            && !request.path.starts_with(ACME_CHALLENGES)
+        {
+            Verdict::RedirectToHttps
+        } else {
+            Verdict::Serve(found)
+        }
+    }
+
+    /// The entry that takes a request. Neither a port nor a scheme leads round a guard.
+    pub fn find(&self, request: &Request<'_>) -> Option<Found<'_>> {
+        let Some(variant) = self.variant_for(request) else {
+            return self.first_entry(request);
+        };
+        let special = variant.find(request)?;
+        let is_passed_by = |general: &Found<'_>| {
+            general.rule.is_guarded()
+                && !general.rule.has_same_guards(special.rule)
+                && !special.rule.is_https_redirect()
+        };
+        Some(
+            self.first_entry(request)
+                .filter(is_passed_by)
+                .unwrap_or(special),
+        )
+    }
+
+    /// The table that serves a request: this one, or that of its port and scheme.
+    pub fn table_for(&self, request: &Request<'_>) -> &Table {
+        self.variant_for(request)
+            .map_or(&self.table, |variant| variant.table_for(request))
+    }
+
+    /// The indices of the hosts whose entries a request for one of the table's hostnames can reach.
+    pub fn hosts_behind(&self, hostname: &Hostname) -> impl Iterator<Item = usize> {
+        self.hosts_reached(hostname.covering_keys())
+            .map(|(index, _)| index)
+    }
+
+    fn variant_for(&self, request: &Request<'_>) -> Option<&Self> {
+        let of_port = request.port.and_then(|port| self.by_port.get(&port));
+        let of_scheme = self
+            .over_http
+            .as_deref()
+            .filter(|_| request.scheme == Scheme::Http);
+        let mut variants = of_port.into_iter().chain(of_scheme);
+        let variant = variants
+            .find(|it| hostname::covering_keys(request.host).any(|key| it.keys.contains(key)))?;
+        Some(&variant.matcher)
+    }
+
+    fn first_entry(&self, request: &Request<'_>) -> Option<Found<'_>> {
+        let mut varies_by_header = false;
+        for (_, host) in self.hosts_reached(hostname::covering_keys(request.host)) {
+            for entry in &host.entries {
+                let (rule, matched) = self.table.get(*entry)?;
+                if !matched.path.matches(request.path) {
+                    continue;
+                }
+                let conditions = matched.conditions.as_deref();
+                varies_by_header |= conditions.is_some_and(|all| !all.headers.is_empty());
+                if conditions.is_none_or(|all| all.hold(request)) {
+                    return Some(Found {
+                        hostname: &host.hostname,
+                        rule,
+                        matched,
+                        entry: *entry,
+                        varies_by_header,
+                    });
+                }
+            }
+        }
+        None
+    }
+
+    fn may_meet_other_guards(&self, request: &Request<'_>, sent: &str, rule: &Rule) -> bool {
+        let has_other_guards = |path: &String| {
+            let found = self.find(&Request { path, ..*request });
+            found.is_some_and(|other| !other.rule.has_same_guards(rule))
+        };
+        readings(sent).is_none_or(|all| all.iter().any(has_other_guards))
     }
 
     /// Narrowest first, up to the first that lets nothing fall through.
@@ -132,22 +179,14 @@ impl Matcher {
             std::mem::replace(&mut falls_through, host.unmatched == Unmatched::FallThrough)
         })
     }
+}
 
-    fn compare_guards(&self) -> Vec<bool> {
-        let of_host = |host: &Host| {
-            let rules = self.table.entries(host);
-            rules.fold(Guards::NoEntry, |guards, (rule, _)| {
-                guards.and(Guards::AllLike(rule))
-            })
-        };
-        let own: Vec<Guards<'_>> = self.table.hosts.iter().map(of_host).collect();
-        let differ = |host: &Host| {
-            let reached = self.hosts_reached(host.hostname.covering_keys());
-            matches!(
-                reached.fold(Guards::NoEntry, |guards, (index, _)| guards.and(own[index])),
-                Guards::Different
-            )
-        };
-        self.table.hosts.iter().map(differ).collect()
+impl VariantMatcher {
+    fn new(variant: &Variant) -> Self {
+        let hostnames = variant.hostnames.iter();
+        Self {
+            keys: hostnames.map(|hostname| hostname.key().into()).collect(),
+            matcher: Matcher::new(variant.table.clone()),
+        }
     }
 }

@@ -12,6 +12,7 @@ use super::{
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Match {
     /// Its position in the rule as written.
     pub index: usize,
@@ -22,6 +23,7 @@ pub struct Match {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Conditions {
     /// How many labels the host has, which holds a wildcard to one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -74,7 +76,7 @@ impl Match {
 }
 
 impl Conditions {
-    fn hold(&self, request: &Request<'_>) -> bool {
+    pub(super) fn hold(&self, request: &Request<'_>) -> bool {
         self.labels
             .is_none_or(|labels| request.host.split('.').count() == labels)
             && self
@@ -153,6 +155,7 @@ mod tests {
             let request = Request {
                 scheme: Scheme::Https,
                 host: "a.com",
+                port: None,
                 path: "/",
                 query,
                 method,

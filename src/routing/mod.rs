@@ -15,20 +15,22 @@ mod origin;
 pub mod parcel;
 mod path;
 pub mod ports;
+mod reading;
 mod request;
 mod rule;
 mod table;
 
 pub use expression::{DEEPEST_PATTERN, Expression, search};
-pub use guard::{Access, is_ambiguous};
+pub use guard::Access;
 pub use header::{FieldName, FieldValue};
 pub use hostname::{Breadth, Hostname, ascii_domain};
-pub use matcher::{Found, Matcher};
+pub use matcher::{Found, Matcher, Verdict};
 pub use matches::{Conditions, Match, Precedence, TextMatch};
 pub use origin::{
     AltName, KeyPair, Origin, OriginOptions, Port, Roots, Scheme, Stream, Verification,
 };
 pub use path::{CallPart, PathMatch};
+pub use reading::{climbs, is_ambiguous};
 pub use request::Request;
 pub use rule::{Action, Backend, Retry, RouteKind, Rule, RuleId, Timeouts};
-pub use table::{Entry, Host, OverHttp, Table, Unmatched};
+pub use table::{Entry, Host, Table, Unmatched, Variant};

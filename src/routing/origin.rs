@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Origin {
     /// `namespace/name`, for messages and metrics.
     pub service: Arc<str>,
@@ -28,6 +28,7 @@ pub struct Origin {
 
 /// Both are PEM.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct KeyPair {
     pub chain: String,
     pub key: String,
@@ -75,7 +76,7 @@ impl Origin {
 
 /// An absent option takes the default of whatever dials. Times are in seconds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct OriginOptions {
     pub connect_timeout: Option<u32>,
     pub tls_timeout: Option<u32>,
@@ -93,7 +94,7 @@ pub struct OriginOptions {
 
 /// How a backend's owner wants its certificate checked.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Verification {
     /// Who asked for it, for messages.
     pub policy: Arc<str>,

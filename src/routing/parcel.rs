@@ -1,7 +1,7 @@
 //! The table as it travels to the proxy: gzip of JSON, with a format version.
 //!
-//! A field may be added, with a default, within a version. A proxy keeps its last table when it meets a
-//! version or a value that it does not know.
+//! A proxy never serves a rule without a part that it does not know: it refuses the table, and keeps its
+//! last one. So anything new is a new format, under a key of its own in the Secret.
 
 use std::{
     io::{self, BufWriter, Read},
@@ -13,12 +13,15 @@ use serde::{Deserialize, Serialize};
 
 use super::{compact::compact, table::Table};
 
-/// The key in the table's Secret.
-pub const KEY: &str = "table.json.gz";
-const VERSION: u32 = 1;
+/// The format that is written, and its key in the table's Secret.
+pub const VERSION: u32 = 2;
+pub const KEY: &str = "table.v2.json.gz";
+/// Format 1 is format 2 without `by_port` and `https_only`.
+pub const FIRST_KEY: &str = "table.json.gz";
 pub const MOST_UNPACKED: usize = 64 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Parcel {
     /// Rises with each new table of a tunnel.
     pub revision: u64,
@@ -37,7 +40,7 @@ pub enum Unreadable {
     NotGzip(#[from] io::Error),
     #[error("it unpacks to more than {MOST_UNPACKED} bytes")]
     TooLarge,
-    #[error("it has format version {0}, and this proxy knows {VERSION}")]
+    #[error("it has format version {0}, and this proxy knows none past {VERSION}")]
     Version(u32),
     /// The parser's own message could quote a private key.
     #[error("it is not a table (column {0} of its JSON)")]
@@ -48,6 +51,11 @@ impl From<serde_json::Error> for Unreadable {
     fn from(error: serde_json::Error) -> Self {
         Self::Malformed(error.column())
     }
+}
+
+/// What a Secret holds in the newest format that it has.
+pub fn newest<T>(value_of: impl FnMut(&str) -> Option<T>) -> Option<T> {
+    [KEY, FIRST_KEY].into_iter().find_map(value_of)
 }
 
 impl Parcel {
@@ -71,7 +79,7 @@ impl Parcel {
         }
         let Versioned::<&serde_json::value::RawValue> { version, parcel } =
             serde_json::from_slice(&json)?;
-        if version != VERSION {
+        if !(1..=VERSION).contains(&version) {
             return Err(Unreadable::Version(version));
         }
         let Self { revision, table } = serde_json::from_str(parcel.get())?;
@@ -91,7 +99,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::routing::{matcher::Matcher, origin::Scheme};
+    use crate::routing::{Matcher, Request, Scheme};
 
     /// What released proxies read and released daemons write. Never edit it to make a test pass.
     const FIRST_FORMAT: &str = include_str!("parcel-v1.json");
@@ -123,17 +131,28 @@ mod tests {
         if let Ok(parcel) = Parcel::decode(packed) {
             assert_eq!(Parcel::decode(&parcel.encode().unwrap()).unwrap(), parcel);
             let matcher = Matcher::new(parcel.table);
-            matcher.guards_differ(Scheme::Http, "shop.example.com");
-            matcher.guards_differ(Scheme::Https, "shop.example.com");
+            for scheme in [Scheme::Http, Scheme::Https] {
+                let request = Request {
+                    scheme,
+                    host: "shop.example.com",
+                    port: None,
+                    path: "/cart//",
+                    query: "",
+                    method: "GET",
+                    headers: &http::HeaderMap::new(),
+                };
+                matcher.judge(&request, request.path);
+            }
         }
     }
 
     #[test]
-    fn the_first_format_is_read_and_written_unchanged() {
+    fn the_first_format_is_read_whole() {
         let parcel = Parcel::decode(&gzip(FIRST_FORMAT.as_bytes())).unwrap();
         let packed = parcel.encode().unwrap();
         let written: Value = serde_json::from_reader(GzDecoder::new(&*packed)).unwrap();
-        assert_eq!(written, sample());
+        assert_eq!(written["version"], VERSION);
+        assert_eq!(written["parcel"], sample()["parcel"]);
     }
 
     #[test]
@@ -150,12 +169,20 @@ mod tests {
     }
 
     #[test]
-    fn a_new_field_is_ignored_and_a_new_version_is_refused() {
-        let mut later = sample();
-        later["parcel"]["table"]["rules"][0]["novelty"] = json!(true);
-        assert!(Parcel::decode(&gzip(later.to_string().as_bytes())).is_ok());
-        let refusal = Parcel::decode(&gzip(br#"{"version": 2, "parcel": []}"#));
-        assert!(matches!(refusal, Err(Unreadable::Version(2))));
+    fn a_new_field_anywhere_or_a_new_version_is_refused() {
+        for place in places(&sample()["parcel"], "/parcel".to_owned()) {
+            let mut later = sample();
+            let object = later.pointer_mut(&place).unwrap().as_object_mut();
+            if let Some(object) = object {
+                object.insert("novelty".to_owned(), json!(true));
+                assert!(
+                    Parcel::decode(&gzip(later.to_string().as_bytes())).is_err(),
+                    "{place}"
+                );
+            }
+        }
+        let refusal = Parcel::decode(&gzip(br#"{"version": 3, "parcel": []}"#));
+        assert!(matches!(refusal, Err(Unreadable::Version(3))));
     }
 
     #[test]

@@ -64,6 +64,14 @@ impl PathMatch {
         is_call.then_some((service, method))
     }
 
+    pub fn is_everything(&self) -> bool {
+        match self {
+            Self::WholeHost | Self::Otherwise => true,
+            Self::Prefix(prefix) => prefix.is_empty(),
+            Self::Exact(_) | Self::Expression(_) | Self::Call(_) => false,
+        }
+    }
+
     pub fn matches(&self, path: &str) -> bool {
         match self {
             Self::WholeHost | Self::Otherwise => true,

@@ -10,6 +10,8 @@ pub struct Request<'a> {
     pub scheme: Scheme,
     /// In lower case, without a port.
     pub host: &'a str,
+    /// As `Host` gives it.
+    pub port: Option<u16>,
     /// Percent-decoded.
     pub path: &'a str,
     /// As sent, without the `?`.

@@ -13,6 +13,7 @@ use super::{
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Rule {
     pub id: RuleId,
     pub matches: Vec<Match>,
@@ -26,6 +27,7 @@ pub struct Rule {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct RuleId {
     pub kind: RouteKind,
     /// `namespace/name`.
@@ -70,6 +72,7 @@ pub enum Action {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Backend {
     /// `namespace/name`.
     pub name: Arc<str>,
@@ -83,7 +86,7 @@ pub struct Backend {
 
 /// Zero, like none, is no limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Timeouts {
     /// For the whole exchange, retries included.
     pub request: Option<Duration>,
@@ -92,6 +95,7 @@ pub struct Timeouts {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Retry {
     /// The statuses to try again on, beside a failed connection.
     pub codes: Vec<u16>,
@@ -121,6 +125,18 @@ impl Rule {
     pub fn all_filters(&self) -> impl Iterator<Item = &Filter> {
         let of_backends = self.backends().iter().flat_map(|backend| &backend.filters);
         self.filters.iter().chain(of_backends)
+    }
+
+    /// Whether it sends the visitor to the same URL over HTTPS, where it would loop.
+    pub fn redirects_to_https(&self) -> bool {
+        let redirects =
+            |filter: &Filter| matches!(filter, Filter::Redirect(to) if to.is_to_https());
+        matches!(self.action, Action::Forward(_)) && self.filters.iter().any(redirects)
+    }
+
+    /// Whether it does nothing else, and so learns nothing of a request and changes nothing of an answer.
+    pub fn is_https_redirect(&self) -> bool {
+        self.redirects_to_https() && self.all_filters().count() == 1
     }
 
     pub fn has_external_auth(&self) -> bool {

@@ -1,31 +1,37 @@
 //! Everything that one tunnel serves, in the order that it is tried.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
 use super::{hostname::Hostname, matches::Match, rule::Rule};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Table {
     /// A pattern comes before every pattern that covers it.
     pub hosts: Vec<Host>,
     /// Each is here once, however many hostnames it serves.
     pub rules: Vec<Arc<Rule>>,
+    /// For visitors who came over `http`, where a listener redirects them to `https`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub over_http: Option<Box<OverHttp>>,
+    pub over_http: Option<Box<Variant>>,
+    /// For visitors whose `Host` has a port, where listeners differ by that alone.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub by_port: BTreeMap<u16, Variant>,
 }
 
-/// What visitors who came over `http` get, where a listener redirects them to `https`.
+/// What some listeners serve, where that is not what all of them do when merged.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct OverHttp {
-    /// Those of the redirects. Every other hostname is served alike under both schemes.
+#[serde(deny_unknown_fields)]
+pub struct Variant {
+    /// Every other hostname is served alike.
     pub hostnames: Vec<Hostname>,
-    /// The rules of those listeners.
     pub table: Arc<Table>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Host {
     pub hostname: Hostname,
     /// The first that matches wins.
@@ -35,11 +41,15 @@ pub struct Host {
 
 /// One match under one hostname.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Entry {
     /// The index in [`Table::rules`].
     pub rule: usize,
     /// The index in that rule's `matches`.
     pub matched: usize,
+    /// Plain HTTP is redirected.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub https_only: bool,
 }
 
 /// What becomes of a request that none of a hostname's entries takes.
@@ -62,18 +72,23 @@ impl Table {
         served.map(|host| &host.hostname).chain(redirected)
     }
 
-    /// Under either scheme.
-    pub fn all_rules(&self) -> impl Iterator<Item = &Arc<Rule>> {
-        let over_http = self.over_http.iter().flat_map(|it| &it.table.rules);
-        self.rules.iter().chain(over_http)
+    /// Those of its variants too.
+    pub fn all_rules(&self) -> Vec<&Arc<Rule>> {
+        let variants = self
+            .over_http
+            .as_deref()
+            .into_iter()
+            .chain(self.by_port.values());
+        let theirs = variants.flat_map(|variant| variant.table.all_rules());
+        self.rules.iter().chain(theirs).collect()
     }
 
     /// The entries of one of its hosts, in order.
-    pub fn entries(&self, host: &Host) -> impl Iterator<Item = (&Rule, &Match)> {
+    pub fn entries(&self, host: &Host) -> impl Iterator<Item = (&Arc<Rule>, &Match)> {
         host.entries.iter().filter_map(|entry| self.get(*entry))
     }
 
-    pub fn get(&self, entry: Entry) -> Option<(&Rule, &Match)> {
+    pub fn get(&self, entry: Entry) -> Option<(&Arc<Rule>, &Match)> {
         let rule = self.rules.get(entry.rule)?;
         Some((rule, rule.matches.get(entry.matched)?))
     }

@@ -19,7 +19,7 @@ use testbed::{
 use crate::{
     files::Manifests,
     routing::{
-        Backend, Matcher, Request, RouteKind, Rule, Scheme, Table, filter::Filter, is_ambiguous,
+        Backend, Matcher, Request, RouteKind, Scheme, Table, Verdict, filter::Filter, is_ambiguous,
     },
     settings::Settings,
     translate::{Memory, Options, ProxyUse, Tunnel, translate},
@@ -88,11 +88,11 @@ fn plain_host(probe: &Probe<'_>) -> String {
     probe.host.trim_end_matches('.').to_ascii_lowercase()
 }
 
-fn find<'a>(
+fn judge<'a>(
     matcher: &'a Matcher,
     probe: &Probe<'_>,
     Visitor { scheme, has }: Visitor,
-) -> Option<&'a Rule> {
+) -> Verdict<'a> {
     let mut headers = HeaderMap::new();
     if has.header {
         headers.insert("x-admin", HeaderValue::from_static("1"));
@@ -100,21 +100,22 @@ fn find<'a>(
     let request = Request {
         scheme,
         host: &plain_host(probe),
+        port: None,
         path: &percent_decode_str(probe.path).decode_utf8_lossy(),
         query: if has.query { "a=1&v=2" } else { "v=22" },
         method: if has.method { "PUT" } else { "POST" },
         headers: &headers,
     };
-    matcher.find(&request).map(|found| found.rule)
+    matcher.judge(&request, probe.path)
 }
 
 /// What the proxy does with a request.
 fn answer(matcher: &Matcher, probe: &Probe<'_>, visitor: Visitor) -> Answer {
-    if is_ambiguous(probe.path) && matcher.guards_differ(visitor.scheme, &plain_host(probe)) {
-        return Answer::new("400", None);
-    }
-    let Some(rule) = find(matcher, probe, visitor) else {
-        return Answer::new("404", None);
+    let rule = match judge(matcher, probe, visitor) {
+        Verdict::Serve(found) => found.rule,
+        Verdict::RedirectToHttps => return Answer::new("to https", None),
+        Verdict::AmbiguousPath => return Answer::new("400", None),
+        Verdict::NotFound => return Answer::new("404", None),
     };
     let guard = rule.guard.as_ref().map(|it| it.audiences[0].as_str());
     if let [Filter::Redirect(redirect)] = &rule.filters[..] {
@@ -261,14 +262,17 @@ proptest! {
                         naive.answer_with(probe.host, probe.path, visitor.has),
                         "{}{} for {:?}, with {:#}", probe.host, probe.path, visitor, config
                     );
+                    // A direct rule cannot tell the schemes apart.
                     let over_http = Visitor { scheme: Scheme::Http, ..visitor };
-                    prop_assert_eq!(
-                        answer_of_both(&config, &matcher, &probe, over_http),
-                        answer(&matcher, &probe, over_http),
-                        "http://{}{} for {:?}, with {:#}", probe.host, probe.path, visitor, config
-                    );
-                    let rule = find(&matcher, &probe, visitor);
-                    if rule.is_some_and(|rule| rule.id.kind == RouteKind::Grpc) {
+                    if hop(&config, &probe).is_some() {
+                        prop_assert_eq!(
+                            answer_of_both(&config, &matcher, &probe, over_http),
+                            answer(&matcher, &probe, over_http),
+                            "http://{}{} for {:?}, with {:#}", probe.host, probe.path, visitor, config
+                        );
+                    }
+                    let verdict = judge(&matcher, &probe, visitor);
+                    if matches!(verdict, Verdict::Serve(found) if found.rule.id.kind == RouteKind::Grpc) {
                         prop_assert_ne!(hop(&config, &probe), Some("http"), "{:#}", config);
                     }
                 }

@@ -31,6 +31,8 @@ pub struct Delivery {
     pub parcel: Arc<[u8]>,
     /// Of the table alone. A Secret that has this digest is not written again.
     pub digest: String,
+    /// What the Secret has in the first format. It stays as it is while a pod may know no other.
+    pub first_format: Option<Arc<[u8]>>,
 }
 
 impl Delivery {
@@ -39,14 +41,18 @@ impl Delivery {
         (!self.fits()).then(|| {
             let cause = format!(
                 "The proxy's table packs to {} bytes and a Secret holds {LARGEST_SECRET}, so no change reaches the proxy",
-                self.parcel.len()
+                self.size()
             );
             Problem::new(Reason::TableTooLarge, cause).cure("wait until the routes that are moving away have drained")
         })
     }
 
     pub(super) fn fits(&self) -> bool {
-        self.parcel.len() <= LARGEST_SECRET
+        self.size() <= LARGEST_SECRET
+    }
+
+    fn size(&self) -> usize {
+        self.parcel.len() + self.first_format.as_ref().map_or(0, |it| it.len())
     }
 
     pub(super) fn due(&self, connector: &Connector, snapshot: &Snapshot) -> Vec<Owned> {
@@ -60,6 +66,9 @@ impl Delivery {
         let mut secret = self.empty_secret(connector);
         if self.fits() && !secret.is_in_step(snapshot) {
             secret.manifest["data"] = json!({parcel::KEY: BASE64_STANDARD.encode(&self.parcel)});
+            if let Some(first) = &self.first_format {
+                secret.manifest["data"][parcel::FIRST_KEY] = BASE64_STANDARD.encode(first).into();
+            }
             due.push(secret);
         }
         due

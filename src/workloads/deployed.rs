@@ -28,6 +28,8 @@ pub struct Deployed {
     /// Whether the pod template has the proxy.
     pub wants_sidecar: bool,
     pub sidecar: SidecarState,
+    /// Every pod has a proxy that reads the format which we write.
+    pub reads_our_tables: bool,
     /// Of the table that its Secret holds.
     pub table_digest: Option<String>,
     /// Those of `keys` that only the proxy needs.
@@ -76,6 +78,7 @@ impl Deployed {
             ready_pods: None,
             wants_sidecar: false,
             sidecar: SidecarState::Absent,
+            reads_our_tables: false,
             table_digest: None,
             sidecar_keys: Vec::new(),
         })
@@ -100,8 +103,10 @@ impl Deployed {
     fn add_pods(&mut self, deployment: &AnyObject) {
         let progress = Progress::of(deployment);
         self.ready_pods = Some(progress.ready_replicas);
-        self.wants_sidecar = sidecar::is_in(&deployment.whole_spec()["template"]["spec"]);
+        let pod = &deployment.whole_spec()["template"]["spec"];
+        self.wants_sidecar = sidecar::is_in(pod);
         let is_rolled_out = progress.is_rolled_out(deployment.meta.generation);
+        self.reads_our_tables = is_rolled_out && sidecar::reads_our_tables(pod);
         self.sidecar = match (self.wants_sidecar, is_rolled_out) {
             (true, true) => SidecarState::Running,
             (false, true) => SidecarState::Absent,

@@ -174,11 +174,11 @@ fn environment(connector: &Connector) -> Vec<EnvVar> {
             value_from: Some(token),
             ..Default::default()
         },
-        // Keeps `/open/../admin` from passing a path's Access check. An older image ignores the
-        // variable, where it would refuse the flag.
+        // The origin gets a path as it was sent, so the rules that refuse `..` must see it so too. An older
+        // image ignores the variable, where it would refuse the flag.
         EnvVar {
             name: "TUNNEL_DISABLE_PATH_NORMALIZATION".into(),
-            value: Some("false".into()),
+            value: Some("true".into()),
             ..Default::default()
         },
     ]

@@ -40,8 +40,22 @@ pub fn add(pod: &mut PodSpec, connector: &Name, sidecar: &Sidecar) {
 }
 
 pub fn is_in(pod: &Value) -> bool {
-    let mut containers = pod["initContainers"].as_array().into_iter().flatten();
-    containers.any(|container| container["name"] == CONTAINER)
+    container_in(pod).is_some()
+}
+
+pub fn reads_our_tables(pod: &Value) -> bool {
+    let arguments = container_in(pod).and_then(|proxy| proxy["args"].as_array());
+    arguments.is_some_and(|all| all.contains(&format_argument().into()))
+}
+
+fn container_in(pod: &Value) -> Option<&Value> {
+    let mut containers = pod["initContainers"].as_array()?.iter();
+    containers.find(|container| container["name"] == CONTAINER)
+}
+
+/// An older image refuses it, so a pod that has started proves that it knows the format.
+fn format_argument() -> String {
+    format!("--table-format={}", parcel::VERSION)
 }
 
 fn proxy(table: &Name, sidecar: &Sidecar) -> Container {
@@ -94,6 +108,7 @@ fn arguments(table: &Name, sidecar: &Sidecar) -> Vec<String> {
         table.as_str(),
         "--table-file",
         &file,
+        &format_argument(),
     ];
     let log = sidecar.access_log.then_some("--access-log");
     always.into_iter().chain(log).map(String::from).collect()

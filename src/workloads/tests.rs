@@ -89,6 +89,7 @@ impl Cluster {
 
 fn delivery(digest: &str, bytes: usize) -> Delivery {
     Delivery {
+        first_format: None,
         parcel: vec![0; bytes].into(),
         digest: digest.into(),
     }

@@ -104,7 +104,7 @@ fn the_default_connector_runs_with_the_apis_token_and_never_shows_it() {
     );
     assert_eq!(
         container["env"][1],
-        json!({"name": "TUNNEL_DISABLE_PATH_NORMALIZATION", "value": "false"})
+        json!({"name": "TUNNEL_DISABLE_PATH_NORMALIZATION", "value": "true"})
     );
     assert_eq!(container["readinessProbe"]["httpGet"]["path"], "/ready");
     assert_eq!(

@@ -122,15 +122,20 @@ fn an_expression_with_a_large_class_matches() {
 }
 
 #[test]
-fn paths_are_normalised_only_in_a_tunnel_that_requires_access() {
-    let open = shop::yaml() + &shop::route("admin", json!({"spec": {"rules": [prefix("/admin")]}}));
-    let access = "  originRequest: {access: {required: true, teamName: acme, audTag: [staff]}}";
-    let guarded = open.replace("  tunnelID:", &format!("{access}\n  tunnelID:"));
-    for path in ["a/../admin", "/admin", "a%5C..%5Cadmin", "admin;v=1"] {
-        let url = format!("shop.example.com/{path}");
-        let route = |input| explain(&url, input)["answers"][0]["route"]["name"].clone();
-        assert_eq!(route(&open), "default/web", "{path}");
-        assert_eq!(route(&guarded), "default/admin", "{path}");
+fn a_direct_rule_refuses_a_path_that_climbs() {
+    let input =
+        shop::yaml() + &shop::route("admin", json!({"spec": {"rules": [prefix("/admin")]}}));
+    for path in [
+        "a/../admin",
+        "a%5C..%5Cadmin",
+        "admin/..;/x",
+        "admin/%2e%2e",
+    ] {
+        let explanation = explain(&format!("shop.example.com/{path}"), &input);
+        assert_eq!(
+            explanation["answers"][0]["rule"]["service"], "http_status:400",
+            "{path}"
+        );
     }
 }
 
@@ -338,7 +343,7 @@ fn a_path_that_could_slip_past_a_guard_answers_400() {
     let mut admin = prefix("/admin");
     admin["filters"] = json!([login]);
     let input = shop::yaml() + &shop::route("admin", json!({"spec": {"rules": [admin]}}));
-    let explanation = explain("shop.example.com/a/../admin", &input);
+    let explanation = explain("shop.example.com//admin", &input);
     assert_eq!(explanation["served"], false);
     assert_eq!(explanation["answers"][0]["proxy"]["status"], 400);
 }

@@ -125,7 +125,14 @@ fn past_500_rules_the_gateway_recommends_always_which_needs_one_rule() {
 #[test]
 fn where_guards_differ_a_path_that_a_backend_could_misread_gets_400() {
     let rules = [rule("b", "/"), guarded(rule("a", "/admin"))];
-    let rendering = render("", [staff(1), route("other/web", "app.example.com", rules)]);
+    let rendering = render(
+        "",
+        [
+            staff(1),
+            service("other/b"),
+            route("other/web", "app.example.com", rules),
+        ],
+    );
     let answer = |path| rendering.answer(&format!("app.example.com{path}"));
     for path in [
         "/x/../admin",
@@ -223,7 +230,7 @@ fn a_deep_or_explosive_expression_costs_only_its_match() {
         rendering.routes_with("PartiallyInvalid", "UnsupportedValue"),
         ["odd6", "odd7", "odd8", "odd9"]
     );
-    assert_eq!(items(&rendering.config()["ingress"]).len(), 6 + 10 + 1);
+    assert_eq!(items(&rendering.config()["ingress"]).len(), 1 + 6 + 10 + 1);
 }
 
 #[test]
@@ -262,14 +269,14 @@ fn an_old_route_that_grows_evicts_no_other_team() {
         route("other/new", "new.example.com", paths(1)),
         route("web", "web.example.com", paths(4)),
     ];
-    assert_eq!(render("--max-rules 12", routes.clone()).too_many(), [""; 0]);
-    assert_eq!(render("--max-rules 11", routes.clone()).too_many(), ["new"]);
+    assert_eq!(render("--max-rules 13", routes.clone()).too_many(), [""; 0]);
+    assert_eq!(render("--max-rules 12", routes.clone()).too_many(), ["new"]);
     assert_eq!(
-        render("--max-rules 10", routes.clone()).too_many(),
+        render("--max-rules 11", routes.clone()).too_many(),
         ["new", "old"]
     );
     // No newer route of its own can make room for one that is too large by itself.
-    assert_eq!(render("--max-rules 6", routes).too_many(), ["old"]);
+    assert_eq!(render("--max-rules 7", routes).too_many(), ["old"]);
 }
 
 #[test]
@@ -331,7 +338,7 @@ fn guarded_routes_are_not_closed_for_nothing() {
     let routes = (0..5)
         .map(small)
         .chain([staff(1), route("other/open", "*.example.com", paths(1))]);
-    assert_eq!(render("--max-rules 6", routes).too_many(), ["open"]);
+    assert_eq!(render("--max-rules 7", routes).too_many(), ["open"]);
 }
 
 #[test]
@@ -427,7 +434,7 @@ fn routes_that_are_part_open_and_part_guarded_crowd_out_no_other_team() {
         .into_iter()
         .chain((0..7).map(mixed));
     assert_eq!(
-        render("--max-rules 14", routes).too_many(),
+        render("--max-rules 15", routes).too_many(),
         ["r4", "r5", "r6"]
     );
 }
@@ -446,7 +453,7 @@ fn where_only_503s_could_replace_the_excess_the_open_rule_above_them_goes() {
         route("apart", "example.org", paths(1)),
         route("open", "*.example.com", paths(1)),
     ];
-    let rendering = render("--max-rules 6", theirs.into_iter().chain((0..5).map(small)));
+    let rendering = render("--max-rules 7", theirs.into_iter().chain((0..5).map(small)));
     assert_eq!(rendering.too_many(), ["open", "r4"]);
 }
 

@@ -9,6 +9,7 @@ pub const NGINX_CANARY: &str = "nginx.ingress.kubernetes.io/canary";
 pub const NGINX_PROTOCOL: &str = "nginx.ingress.kubernetes.io/backend-protocol";
 pub const NGINX_VERIFY: &str = "nginx.ingress.kubernetes.io/proxy-ssl-verify";
 pub const NGINX_SERVER_NAME: &str = "nginx.ingress.kubernetes.io/proxy-ssl-name";
+pub const NGINX_SSL_REDIRECT: &str = "nginx.ingress.kubernetes.io/ssl-redirect";
 pub const STRRL_PREFIX: &str = "cloudflare-tunnel-ingress-controller.strrl.dev/";
 
 /// One more than the longest value that we use. A snippet can run to many kilobytes.
@@ -122,6 +123,7 @@ pub fn worth_keeping<'a>(key: &str, value: &'a str) -> Option<&'a str> {
         NGINX_PROTOCOL,
         NGINX_VERIFY,
         NGINX_SERVER_NAME,
+        NGINX_SSL_REDIRECT,
     ]
     .contains(&key)
         || key.starts_with(STRRL_PREFIX)

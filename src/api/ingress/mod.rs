@@ -44,6 +44,29 @@ pub struct IngressSpec {
     pub ingress_class_name: Option<Box<str>>,
     pub default_backend: Option<Box<IngressBackend>>,
     pub rules: Box<[IngressRule]>,
+    tls: Box<[IngressTls]>,
+}
+
+impl IngressSpec {
+    /// An entry that names no host is for all of them.
+    pub fn has_tls_for(&self, host: &str) -> bool {
+        let wildcard = host.split_once('.').map(|(_, domain)| domain);
+        let covers = |name: &str| {
+            name == host
+                || name
+                    .strip_prefix("*.")
+                    .is_some_and(|it| Some(it) == wildcard)
+        };
+        self.tls
+            .iter()
+            .any(|tls| tls.hosts.is_empty() || tls.hosts.iter().any(|name| covers(name)))
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct IngressTls {
+    hosts: Box<[Box<str>]>,
 }
 
 impl Spec for IngressSpec {

@@ -5,7 +5,7 @@ use std::{net::SocketAddr, num::NonZeroUsize, path::PathBuf};
 use clap::Args;
 
 use super::shared::{FileArgs, namespaced};
-use crate::api::Name;
+use crate::{api::Name, routing::parcel};
 
 const SIDECAR: &str = "As a sidecar";
 
@@ -32,12 +32,16 @@ pub struct ProxyArgs {
     /// The Secret that holds the table
     #[arg(long, value_name = "NS/NAME", value_parser = namespaced, help_heading = SIDECAR)]
     #[arg(requires = "table_file")]
-    #[arg(conflicts_with_all = ["files", "listen", "gateway", "connect_to"])]
+    #[arg(conflicts_with_all = ["files", "listen", "gateway"])]
     pub table_secret: Option<Name>,
     /// The mounted copy of that table
     #[arg(long, value_name = "PATH", requires = "table_secret", help_heading = SIDECAR)]
     #[arg(conflicts_with = "files")]
     pub table_file: Option<PathBuf>,
+    /// Refuse to start unless this proxy can read tables of that format
+    #[arg(long, value_name = "N", requires = "table_secret", help_heading = SIDECAR)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(parcel::VERSION)))]
+    pub table_format: Option<u32>,
 }
 
 fn detour(text: &str) -> Result<((String, u16), SocketAddr), &'static str> {

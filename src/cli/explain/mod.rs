@@ -85,7 +85,7 @@ impl Answer {
             300..400 => (GOOD, "its rule redirects"),
             400 => (
                 BAD,
-                "a backend could read its path as one that has another guard",
+                "a backend could read its path as another, which is not routed or has another guard",
             ),
             404 => (BAD, "no route matches"),
             503 => (BAD, "its rule asks for a login, and is closed for now"),
@@ -140,7 +140,9 @@ pub async fn run(args: &ExplainArgs, settings: &Settings) -> anyhow::Result<Repo
 }
 
 fn tunnels<'a>(request: &Request, translation: &'a Translation) -> Vec<&'a Tunnel> {
-    let covers = |rule: &Arc<Rule>| !rule.is_catch_all() && rule.hostname.covers(&request.host);
+    let covers = |rule: &Arc<Rule>| {
+        !rule.is_catch_all() && !rule.is_against_climbing() && rule.hostname.covers(&request.host)
+    };
     let (knowing, others): (Vec<_>, Vec<_>) = translation.tunnels.iter().partition(|it| {
         it.desired
             .rules

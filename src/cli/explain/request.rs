@@ -1,6 +1,6 @@
 //! The request that is asked about.
 
-use std::{borrow::Cow, sync::Arc};
+use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, header::HOST};
@@ -8,7 +8,7 @@ use idna::AsciiDenyList;
 use percent_encoding::percent_decode_str;
 
 use crate::{
-    cloudflared::{self, Rule, Undecided, normalize},
+    cloudflared::{self, Rule, Undecided},
     routing::{Hostname, Scheme},
 };
 
@@ -16,6 +16,7 @@ use crate::{
 pub struct Request {
     pub scheme: Scheme,
     pub host: Hostname,
+    pub port: Option<u16>,
     /// Percent-decoded, and not cleaned of `..`.
     pub path: String,
     pub query: String,
@@ -48,6 +49,9 @@ impl Request {
                 Scheme::Https
             },
             host,
+            port: authority
+                .rsplit_once(':')
+                .and_then(|(_, port)| port.parse().ok()),
             path: percent_decode_str(&sent).decode_utf8_lossy().into_owned(),
             query: query.to_owned(),
             method: method.clone(),
@@ -59,16 +63,11 @@ impl Request {
         })
     }
 
-    /// The path that cloudflared matches these rules against.
-    pub fn path_under(&self, rules: &[Arc<Rule>]) -> Cow<'_, str> {
-        normalize::path_under(rules, &self.host, &self.sent)
-    }
-
     pub fn first_match<'a>(
         &self,
         rules: &'a [Arc<Rule>],
     ) -> Result<Option<&'a Arc<Rule>>, Undecided> {
-        cloudflared::first_match(rules, &self.host, &self.path_under(rules))
+        cloudflared::first_match(rules, &self.host, &self.path)
     }
 }
 

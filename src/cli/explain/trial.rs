@@ -1,20 +1,16 @@
 //! A request, put to one tunnel's table.
 
-use std::borrow::Cow;
-
 use http::StatusCode;
 
 use super::request::Request;
 use crate::{
     cli::table::Handling,
-    routing::{self, Found, Hostname, Matcher, RuleId, Scheme, Table},
+    routing::{self, Found, Hostname, Matcher, RuleId, Scheme, Table, Verdict},
     translate::Tunnel,
 };
 
 pub struct Trial<'a> {
     asked: &'a Request,
-    /// As whatever picks the rule reads it: the proxy, or else cloudflared.
-    path: Cow<'a, str>,
     is_proxied: bool,
     matcher: Matcher,
 }
@@ -25,11 +21,6 @@ impl<'a> Trial<'a> {
         let is_proxied = matches!(asked.first_match(rules), Ok(Some(rule)) if rule.is_to_proxy());
         Self {
             asked,
-            path: if is_proxied {
-                Cow::from(&asked.path)
-            } else {
-                asked.path_under(rules)
-            },
             is_proxied,
             matcher: Matcher::new(tunnel.table.clone()),
         }
@@ -48,7 +39,8 @@ impl<'a> Trial<'a> {
                 Scheme::Https
             },
             host: self.asked.host.as_str(),
-            path: &self.path,
+            port: self.asked.port,
+            path: &self.asked.path,
             query: &self.asked.query,
             method: self.asked.method.as_str(),
             headers: &self.asked.headers,
@@ -61,15 +53,14 @@ impl<'a> Trial<'a> {
 
     /// What the proxy does with the request, if that passes it.
     pub fn handling(&self) -> Option<Handling> {
-        let is_refused = routing::is_ambiguous(&self.asked.sent)
-            && self
-                .matcher
-                .guards_differ(self.asked.scheme, self.host().as_str());
-        self.is_proxied.then(|| match self.winner() {
-            _ if is_refused => Handling::answer(StatusCode::BAD_REQUEST),
-            Some(found) => Handling::of(found.rule),
-            None => Handling::answer(StatusCode::NOT_FOUND),
-        })
+        self.is_proxied.then(
+            || match self.matcher.judge(&self.request(), &self.asked.sent) {
+                Verdict::Serve(found) => Handling::of(found.rule),
+                Verdict::RedirectToHttps => Handling::answer(StatusCode::PERMANENT_REDIRECT),
+                Verdict::AmbiguousPath => Handling::answer(StatusCode::BAD_REQUEST),
+                Verdict::NotFound => Handling::answer(StatusCode::NOT_FOUND),
+            },
+        )
     }
 
     /// The hostnames under which the table that serves the request has a rule.
@@ -87,19 +78,10 @@ impl<'a> Trial<'a> {
     }
 
     fn table_for(&self, scheme: Scheme) -> &Table {
-        let table = self.matcher.table();
-        match &table.over_http {
-            Some(over_http)
-                if scheme == Scheme::Http
-                    && over_http
-                        .hostnames
-                        .iter()
-                        .any(|name| name.covers(self.host())) =>
-            {
-                &over_http.table
-            }
-            _ => table,
-        }
+        self.matcher.table_for(&routing::Request {
+            scheme,
+            ..self.request()
+        })
     }
 }
 

@@ -183,6 +183,7 @@ impl Installation {
             ready_pods: Some(ready_pods),
             wants_sidecar: false,
             sidecar: SidecarState::Absent,
+            reads_our_tables: false,
             table_digest: None,
             sidecar_keys: Vec::new(),
         });

@@ -36,6 +36,7 @@ pub fn find(id: &TunnelId, remote: &Rules, goal: &Goal) -> Moving {
     for rule in &spelled_out(remote, &goal.proxy.leaving) {
         let hostname = &rule.hostname;
         if rule.is_catch_all()
+            || rule.is_against_climbing()
             || desired.contains(rule)
             || goal.desired.unmanaged.contains(hostname)
         {
@@ -173,6 +174,7 @@ pub fn insert(ours: Rules, kept: &Rules, remote: &Rules) -> Rules {
     let position = |rule: &Rule| positions.get(&(&rule.hostname, &*rule.path)).copied();
     let order = |rule: &Rule| (rule.hostname.breadth(), rule.hostname.clone());
     let goes_before = |kept: &Rule, ours: &Rule| match (position(kept), position(ours)) {
+        _ if ours.is_against_climbing() => false,
         _ if kept.hostname != ours.hostname => order(kept) < order(ours),
         (Some(kept), Some(ours)) => kept <= ours,
         // Of a new rule, the length of its path is all that says how specific it is.

@@ -215,7 +215,7 @@ impl State {
         let managed = |rules: &Rules| {
             let mut managed: Rules = rules
                 .iter()
-                .filter(|rule| !goal.desired.unmanaged.contains(&rule.hostname))
+                .filter(|rule| !rule.is_among(&goal.desired.unmanaged))
                 .cloned()
                 .collect();
             refusals::remove_trial(&mut managed);

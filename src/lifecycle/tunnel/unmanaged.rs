@@ -15,7 +15,7 @@ use crate::{
 /// Our rules, with the remote rules of unmanaged hostnames among them: each after our rules for narrower hostnames,
 /// and before the rest.
 pub fn merge(remote: &Rules, ours: &Rules, unmanaged: &BTreeSet<Hostname>) -> Rules {
-    let is_theirs = |rule: &&Arc<Rule>| unmanaged.contains(&rule.hostname);
+    let is_theirs = |rule: &&Arc<Rule>| rule.is_among(unmanaged);
     let (their_last, mut theirs): (Vec<_>, Vec<_>) = remote
         .iter()
         .filter(is_theirs)
@@ -29,6 +29,7 @@ pub fn merge(remote: &Rules, ours: &Rules, unmanaged: &BTreeSet<Hostname>) -> Ru
         theirs.sort_by_key(|rule| rule.hostname.breadth());
         (merged, _) = weave(ours, &theirs);
     }
+    merged.sort_by_key(|rule| !rule.is_against_climbing());
     merged.push(their_last.last().copied().unwrap_or(our_last).clone());
     merged
 }
@@ -62,7 +63,7 @@ pub fn size(remote: &Config, desired: &Desired) -> Size {
     };
     for rule in &remote.rules {
         // Their last rule stands in for ours.
-        if desired.unmanaged.contains(&rule.hostname) {
+        if rule.is_among(&desired.unmanaged) {
             size.rules += usize::from(!rule.is_catch_all());
             size.bytes += json_length(rule) + ",".len();
         }

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     proxy::{answer, body::Body, upstream::Upstream, visit::Visit},
     routing::{
-        Backend, Found, PathMatch,
+        Backend, PathMatch, Rule,
         filter::{Cors, Filter},
     },
 };
@@ -33,16 +33,17 @@ pub struct Chain<'a> {
 
 impl<'a> Chain<'a> {
     pub fn new(
-        found: &Found<'a>,
+        rule: &'a Rule,
+        matched: &'a PathMatch,
         backend: Option<&'a Backend>,
         visit: &'a Visit,
         request: &Request<Body>,
     ) -> Self {
         let mut chain = Self {
-            route: &found.rule.id.route,
-            of_rule: &found.rule.filters,
+            route: &rule.id.route,
+            of_rule: &rule.filters,
             of_backend: backend.map_or(&[], |backend| &backend.filters),
-            matched: &found.matched.path,
+            matched,
             visit,
             cors: None,
             cookies: Mutex::default(),

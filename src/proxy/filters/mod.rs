@@ -14,3 +14,4 @@ mod rewrite;
 
 pub use chain::Chain;
 pub use mirror::Mirrors;
+pub use redirect::to_https as redirect_to_https;

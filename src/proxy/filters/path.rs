@@ -1,11 +1,11 @@
 //! The new path of a rewrite or a redirect. What the visitor sent keeps its encoding.
 
 use http::Uri;
-use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use crate::{
     proxy::visit::with_path,
-    routing::{PathMatch, filter::PathChange},
+    routing::{PathMatch, climbs, filter::PathChange},
 };
 
 /// What a path cannot hold as it is.
@@ -69,15 +69,9 @@ fn below<'p>(prefix: &str, sent: &'p str) -> Option<&'p str> {
     after_slashes.nth(prefix.matches('/').count())
 }
 
-/// Whether some backend would read a segment as `..`.
-fn climbs(sent: &str) -> bool {
-    let decoded = percent_decode_str(sent).decode_utf8_lossy();
-    let mut segments = decoded.split(['/', '\\']);
-    segments.any(|segment| segment == ".." || segment.starts_with("..;"))
-}
-
 #[cfg(test)]
 mod tests {
+    use percent_encoding::percent_decode_str;
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;

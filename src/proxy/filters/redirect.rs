@@ -20,6 +20,18 @@ pub fn answer(redirect: &Redirect, matched: &PathMatch, visit: &Visit) -> Respon
     response
 }
 
+/// The same URL over HTTPS, with the same method.
+pub fn to_https(visit: &Visit) -> Response<Body> {
+    let redirect = Redirect {
+        status: StatusCode::PERMANENT_REDIRECT.as_u16(),
+        scheme: Some(Scheme::Https),
+        hostname: None,
+        port: None,
+        path: None,
+    };
+    answer(&redirect, &PathMatch::WholeHost, visit)
+}
+
 fn location(redirect: &Redirect, matched: &PathMatch, visit: &Visit) -> Option<HeaderValue> {
     let scheme = redirect.scheme.unwrap_or(visit.scheme);
     let host = redirect.hostname.as_ref();

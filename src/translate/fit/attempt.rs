@@ -72,7 +72,10 @@ impl Attempt {
         let most_entries = budget
             .room(Limit::Entries)
             .saturating_add(MOST_EXTRA_ENTRIES);
-        let ranking = rank::rank_both_schemes(scope, &candidates, most_entries);
+        let ranking = match proxying {
+            Some(_) => rank::rank_all_ports(scope, &candidates, most_entries),
+            None => rank::rank(scope, &candidates, most_entries),
+        };
         Self {
             lowered: lower::lower(&ranking, proxying, scope.unmanaged, budget),
             ranking,

@@ -9,7 +9,7 @@ use crate::{
     finding::Problem,
     routing::{Match, Rule},
     translate::{
-        rank::{Candidate, only_upgrades},
+        rank::Candidate,
         resolve::{Attachment, Binding},
     },
 };
@@ -153,7 +153,7 @@ fn guarded(binding: &Binding) -> impl Iterator<Item = &Arc<Rule>> + Clone {
     binding
         .rules
         .iter()
-        .filter(|rule| rule.is_guarded() && !only_upgrades(rule))
+        .filter(|rule| rule.is_guarded() && !rule.is_https_redirect())
 }
 
 /// The attachments under which an open rule could take the requests of one of these rules.

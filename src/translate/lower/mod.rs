@@ -1,6 +1,7 @@
 //! The last stage, and the one place that knows what cloudflared cannot do. It matches on hostname and
 //! path alone, and sends each rule to one origin. What it cannot do goes to the proxy, or is refused.
 
+mod ambiguity;
 mod awaited;
 mod budget;
 mod dns;

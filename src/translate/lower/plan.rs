@@ -4,7 +4,10 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
 
-use super::template::{Hop, Target};
+use super::{
+    ambiguity,
+    template::{Hop, Target},
+};
 use crate::routing::{
     Action, Breadth, Entry, Host, Hostname, Matcher, PathMatch, RouteKind, Rule, Table,
 };
@@ -45,13 +48,14 @@ pub fn where_needed<'a>(
     });
     let has_several_guards = has_several_guards(table);
     let matcher = has_several_guards.then(|| Matcher::new(Arc::new(table.clone())));
+    let has_a_way_round = ambiguity::hosts_with_a_way_round(table);
     let with_shared_backend = if has_proxy && has_several_guards {
         keys_with_shared_backend(table)
     } else {
         HashSet::default()
     };
-    let needs_proxy = |host: &Host| {
-        let key = host.hostname.key();
+    let needs_proxy = |index: usize| {
+        let key = table.hosts[index].hostname.key();
         guarded_by_proxy.contains(key) || with_shared_backend.contains(key)
     };
     let form = |index: usize, hostname: &Hostname| {
@@ -68,10 +72,7 @@ pub fn where_needed<'a>(
         if hostname.breadth() != Breadth::Exact && with_shared_backend.contains(hostname.key()) {
             return Form::Whole;
         }
-        let Some(matcher) = matcher
-            .as_ref()
-            .filter(|it| it.hosts_whose_guards_differ()[index])
-        else {
+        let Some(matcher) = matcher.as_ref().filter(|_| has_a_way_round[index]) else {
             return Form::ByEntry;
         };
         if has_proxy && matcher.hosts_behind(hostname).any(needs_proxy) {

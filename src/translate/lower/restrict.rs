@@ -14,7 +14,6 @@ use crate::{
         filter::{Filter, HeaderChanges, Rewrite},
     },
     translate::{
-        rank::only_upgrades,
         resolve::{Binding, OptionalField},
         settings::NoProxy,
     },
@@ -119,7 +118,7 @@ enum Effect {
 /// The proxy serves it as it is. Returns the same as [`restrict_rule`].
 fn note_proxied_rule(rule: &Rule, is_on_http: bool, notes: &mut Notes<'_>) -> bool {
     note_pointless_fields(rule, notes);
-    if only_upgrades(rule) && !is_on_http {
+    if rule.redirects_to_https() && !is_on_http {
         let problem = Problem::unsupported("the redirect to https would loop, so it makes no rule");
         notes.degrade_anyway(problem.cure("attach the route to an HTTP listener"));
     }
@@ -220,7 +219,7 @@ fn check_match(matched: &Match) -> Result<(), Problem> {
 fn filter_effect(filter: &Filter, notes: &mut Notes<'_>) -> Effect {
     let unsupported = match filter {
         Filter::Rewrite(Rewrite { path: None, .. }) => return Effect::Served,
-        Filter::Redirect(redirect) if redirect.only_upgrades() => return Effect::LeftToEdge,
+        Filter::Redirect(redirect) if redirect.is_to_https() => return Effect::LeftToEdge,
         Filter::RequestHeaders(changes) if only_says_https(changes) => {
             let cause =
                 "the header filter is not applied; Cloudflare's edge sets X-Forwarded-Proto itself";

@@ -68,6 +68,7 @@ pub fn lower(
         builder.end_with_proxy(widest.map_or(Hop::Http1, |plan| plan.hop));
     } else {
         let targets = builder.targets(proxying.is_some());
+        builder.refuse_climbing_paths();
         for plan in plan::where_needed(table, &targets, proxying.is_some()) {
             builder.add(&plan, &targets);
         }
@@ -99,7 +100,7 @@ impl<'a> Builder<'a> {
         for (hostname, rule) in &ranking.upgrades {
             builder.upgrades.entry(hostname).or_default().push(*rule);
         }
-        for rule in &ranking.entries_over_http {
+        for rule in &ranking.variant_entries {
             builder.charge(*rule, Load::of_entry(Size::default()));
         }
         builder
@@ -235,6 +236,20 @@ impl<'a> Builder<'a> {
         for author in upgrades {
             let signed = self.signed(rule.clone(), author);
             self.lowered.upgrades.push((author, signed));
+        }
+    }
+
+    /// Where no rule has a path, there is nothing to climb out of.
+    fn refuse_climbing_paths(&mut self) {
+        let mut entries = self
+            .table
+            .hosts
+            .iter()
+            .flat_map(|host| self.table.entries(host));
+        if entries.any(|(_, matched)| !matched.path.is_everything()) {
+            let rule = cloudflared::Rule::against_climbing();
+            self.lowered.load += Size::of(&rule).into();
+            self.lowered.rules.push(rule);
         }
     }
 

@@ -87,11 +87,7 @@ fn destination(rule: &Rule, requests: &mut OriginRequests) -> cloudflared::Rule 
 
 impl Template {
     fn new(rule: cloudflared::Rule) -> Self {
-        let size = Size {
-            rules: 1,
-            bytes: json_length(&rule) + ",".len(),
-            expressions: 0,
-        };
+        let size = Size::of(&rule);
         Self { rule, size }
     }
 

@@ -10,10 +10,7 @@ use crate::{
     api::Key,
     finding::{Problem, Reason},
     routing::{Hostname, Match, PathMatch, Rule},
-    translate::{
-        rank::only_upgrades,
-        resolve::{Attachment, Binding, Claim, Resolved, TunnelGroup},
-    },
+    translate::resolve::{Attachment, Binding, Claim, Resolved, TunnelGroup},
 };
 
 /// A claim that holds, with all that it must cover.
@@ -49,7 +46,10 @@ impl<'a> Judge<'a> {
     ) -> Self {
         let mut takers: HashMap<_, Vec<_>> = HashMap::default();
         for binding in bindings.iter().filter(|binding| binding.is_accepted()) {
-            let rules = binding.rules.iter().filter(|rule| !only_upgrades(rule));
+            let rules = binding
+                .rules
+                .iter()
+                .filter(|rule| !rule.is_https_redirect());
             let matches = rules.flat_map(|rule| &rule.matches);
             for matched in matches.filter(|matched| matched.conditions.is_none()) {
                 for Attachment {
@@ -154,5 +154,5 @@ pub fn governed_rule<'a>(binding: &'a Binding, claim: &Claim) -> Option<&'a Arc<
     binding
         .rules
         .get(claim.rule?)
-        .filter(|rule| !only_upgrades(rule))
+        .filter(|rule| !rule.is_https_redirect())
 }

@@ -8,7 +8,7 @@ use crate::{
     api::Name,
     finding::{Part, Problem, Reason},
     routing::{Hostname, PathMatch, Rule},
-    translate::{rank::only_upgrades, resolve::Binding},
+    translate::resolve::Binding,
 };
 
 pub struct Notes<'a> {
@@ -43,7 +43,7 @@ impl<'a> Notes<'a> {
                         .cure("add an AccessPolicy"),
                 );
             }
-            if self.applications.is_empty() || only_upgrades(rule) {
+            if self.applications.is_empty() || rule.is_https_redirect() {
                 continue;
             }
             for attachment in &binding.attachments {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::{
     api::Key,
-    routing::{Action, Rule, filter::Filter},
-    translate::resolve::{Attachment, Binding},
+    routing::Rule,
+    translate::resolve::{Attachment, Binding, PlainHttp},
 };
 
 #[derive(Clone, Copy)]
@@ -15,18 +15,13 @@ pub struct Candidate<'a> {
     /// Sorted by hostname.
     pub attachments: &'a [Attachment],
     pub rules: &'a [Arc<Rule>],
-}
-
-/// Whether a rule does nothing but send the visitor to the same URL over HTTPS.
-pub fn only_upgrades(rule: &Rule) -> bool {
-    let upgrades = |filter: &Filter| matches!(filter, Filter::Redirect(to) if to.only_upgrades());
-    matches!(rule.action, Action::Forward(_)) && rule.filters.iter().any(upgrades)
+    pub plain_http: PlainHttp,
 }
 
 impl Candidate<'_> {
     /// It takes no request from a hostname's owner, so it needs no claim and has none.
-    pub fn only_upgrades(&self) -> bool {
-        self.rules.iter().all(|rule| only_upgrades(rule))
+    pub fn is_https_redirect(&self) -> bool {
+        self.rules.iter().all(|rule| rule.is_https_redirect())
     }
 }
 
@@ -37,6 +32,7 @@ impl<'a> From<&'a Binding> for Candidate<'a> {
             tenant: binding.tenant(),
             attachments: &binding.attachments,
             rules: &binding.rules,
+            plain_http: binding.plain_http,
         }
     }
 }

@@ -11,7 +11,7 @@ use super::candidate::Candidate;
 use crate::{
     api::Name,
     routing::{Hostname, Scheme},
-    translate::resolve::{Attachment, Listener, ListenerId},
+    translate::resolve::{Attachment, Listener, ListenerId, PlainHttp},
 };
 
 /// What a tunnel's table depends on, beside the candidates.
@@ -214,13 +214,24 @@ impl<'a> Member<'a> {
             .map(|attachment| &*attachment.listener)
     }
 
+    /// Whether plain HTTP for a block's hostname is redirected.
+    pub fn is_https_only(&self, block: &Block<'_>) -> bool {
+        let mut serving = self
+            .listeners()
+            .filter(|listener| listener.serves(block.hostname));
+        match self.candidate.plain_http {
+            PlainHttp::AsListenersSay => !serving.any(|listener| listener.is_cleartext),
+            PlainHttp::Redirected => true,
+            PlainHttp::Served => false,
+        }
+    }
+
     /// Whether neither a narrower listener nor another namespace shuts it out of a block's hostname.
     pub fn applies_in(&self, block: &Block<'_>) -> bool {
-        block
-            .owner
-            .is_none_or(|owner| owner == self.candidate.tenant || self.candidate.only_upgrades())
-            && self
-                .listeners()
-                .any(|listener| listener.serves(block.hostname))
+        block.owner.is_none_or(|owner| {
+            owner == self.candidate.tenant || self.candidate.is_https_redirect()
+        }) && self
+            .listeners()
+            .any(|listener| listener.serves(block.hostname))
     }
 }

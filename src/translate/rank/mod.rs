@@ -3,6 +3,7 @@
 //! Precedence is the hostname, narrowest first, then [`crate::routing::Precedence`], then the order of
 //! the candidates and of their rules.
 
+mod by_port;
 mod candidate;
 mod layout;
 mod over_http;
@@ -10,10 +11,11 @@ mod ownership;
 mod streams;
 mod table;
 mod taken;
+mod variant;
 
-pub use candidate::{Candidate, only_upgrades};
+pub use by_port::rank_all_ports;
+pub use candidate::Candidate;
 pub use layout::Scope;
-pub use over_http::rank_both_schemes;
 pub use ownership::{Owners, claim_hostnames};
 pub use streams::yield_to_older_routes;
-pub use table::Ranking;
+pub use table::{Ranking, rank};

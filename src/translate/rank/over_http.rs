@@ -1,15 +1,15 @@
-//! The one exception to merged schemes: where an HTTP listener redirects to HTTPS, visitors who came
-//! over `http` get that listener's rules, from a second table.
+//! Where an HTTP listener redirects to HTTPS, visitors who came over `http` get that listener's rules.
 
-use std::{collections::BTreeSet, rc::Rc, sync::Arc};
+use std::{rc::Rc, sync::Arc};
 
 use super::{
-    candidate::{Candidate, only_upgrades},
+    candidate::Candidate,
     layout::Scope,
     table::{Ranking, rank},
+    variant::Selection,
 };
 use crate::{
-    routing::{Hostname, OverHttp, Scheme},
+    routing::{Hostname, Scheme, Variant},
     translate::resolve::{Attachment, Listener},
 };
 
@@ -30,29 +30,22 @@ pub fn rank_both_schemes(
         return ranking;
     }
     let listeners = listeners(scope, &redirected);
-    let attachments = attachments(candidates, &listeners, &redirected);
-    let (indices, narrowed): (Vec<usize>, Vec<Candidate<'_>>) = attachments
-        .iter()
-        .map(|(index, attachments)| {
-            let narrowed = Candidate {
-                attachments,
-                ..candidates[*index]
-            };
-            (*index, narrowed)
-        })
-        .unzip();
+    let hostnames = redirected.iter().map(|it| &it.hostname).collect();
+    let is_chosen = |listener: &Listener| listeners.iter().any(|other| other.id == listener.id);
+    let selection = Selection::new(candidates, &hostnames, is_chosen);
+    let narrowed = selection.candidates(candidates);
     let scope = Scope {
         scheme: Scheme::Http,
         listeners: &listeners,
         ..scope
     };
     let second = rank(scope, &narrowed, most_entries);
-    attach(&mut ranking, second, &indices, &narrowed);
+    attach(&mut ranking, second, &selection, &narrowed);
     ranking
 }
 
 fn has_upgrade(candidate: &Candidate<'_>) -> bool {
-    candidate.rules.iter().any(|rule| only_upgrades(rule))
+    candidate.rules.iter().any(|rule| rule.redirects_to_https())
 }
 
 /// Those that redirect, and those to which they cede a hostname.
@@ -69,50 +62,27 @@ fn listeners(scope: Scope<'_>, redirected: &[&Attachment]) -> Vec<Rc<Listener>> 
     cleartext.filter(is_concerned).cloned().collect()
 }
 
-/// What each candidate has on those listeners that a request for a redirected hostname could reach.
-fn attachments(
-    candidates: &[Candidate<'_>],
-    listeners: &[Rc<Listener>],
-    redirected: &[&Attachment],
-) -> Vec<(usize, Vec<Attachment>)> {
-    let hostnames = || redirected.iter().map(|attachment| &attachment.hostname);
-    let own: BTreeSet<&str> = hostnames().map(Hostname::key).collect();
-    let wider: BTreeSet<&str> = hostnames().flat_map(Hostname::covering_keys).collect();
-    let is_reached = |Attachment { hostname, listener }: &Attachment| {
-        listeners.iter().any(|other| other.id == listener.id)
-            && (wider.contains(hostname.key())
-                || hostname.covering_keys().any(|key| own.contains(key)))
-    };
-    let reached = candidates.iter().map(|candidate| {
-        let reached = candidate.attachments.iter().filter(|it| is_reached(it));
-        reached.cloned().collect::<Vec<_>>()
-    });
-    let numbered = reached.enumerate();
-    numbered.filter(|(_, all)| !all.is_empty()).collect()
-}
-
-/// `indices` says which of the first ranking's candidates each of the second's is.
-fn attach(ranking: &mut Ranking, second: Ranking, indices: &[usize], narrowed: &[Candidate<'_>]) {
-    let first_rule =
-        |authors: &[usize], candidate: usize| authors.partition_point(|other| *other < candidate);
+fn attach(
+    ranking: &mut Ranking,
+    second: Ranking,
+    selection: &Selection,
+    narrowed: &[Candidate<'_>],
+) {
+    selection.charge(ranking, &second);
     for host in &second.table.hosts {
         for entry in &host.entries {
-            let author = second.authors[entry.rule];
-            let offset = entry.rule - first_rule(&second.authors, author);
-            let rule = first_rule(&ranking.authors, indices[author]) + offset;
-            ranking.entries_over_http.push(rule);
-            let mut attachments = narrowed[author].attachments.iter();
-            if only_upgrades(&second.table.rules[entry.rule])
+            let mut attachments = narrowed[second.authors[entry.rule]].attachments.iter();
+            if second.table.rules[entry.rule].redirects_to_https()
                 && attachments.any(|attachment| attachment.hostname == host.hostname)
             {
+                let rule = selection.rule_in(ranking, &second, entry.rule);
                 ranking.upgrades.push((host.hostname.clone(), rule));
             }
         }
     }
-    for ((placement, index), candidate) in second.placements.into_iter().zip(indices).zip(narrowed)
-    {
-        if has_upgrade(candidate) {
-            let first = &mut ranking.placements[*index];
+    for (index, placement) in second.placements.into_iter().enumerate() {
+        if has_upgrade(&narrowed[index]) {
+            let first = &mut ranking.placements[selection.origin(index)];
             first.losses.append(placement.losses);
             first.shadowed_by.extend(placement.shadowed_by);
         }
@@ -122,6 +92,6 @@ fn attach(ranking: &mut Ranking, second: Ranking, indices: &[usize], narrowed: &
     hostnames.dedup();
     if !hostnames.is_empty() {
         let table = Arc::new(second.table);
-        ranking.table.over_http = Some(Box::new(OverHttp { hostnames, table }));
+        ranking.table.over_http = Some(Box::new(Variant { hostnames, table }));
     }
 }

@@ -35,7 +35,7 @@ pub fn claim_hostnames(
 ) -> (Vec<Binding>, Owners) {
     let exclusive_class = |binding: &Binding| -> Option<&ClassSettings> {
         let settings = &tunnels.get(binding.tunnel?)?.settings;
-        let claims = || binding.has_matches() && !Candidate::from(binding).only_upgrades();
+        let claims = || binding.has_matches() && !Candidate::from(binding).is_https_redirect();
         (settings.spec.exclusive_hostnames && claims()).then_some(settings)
     };
     let mut owners = Owners::default();

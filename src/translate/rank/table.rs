@@ -5,7 +5,7 @@
 //! hostname repeats the wider entries that do apply, and ends in a 404.
 
 use super::{
-    candidate::{Candidate, only_upgrades},
+    candidate::Candidate,
     layout::{Block, Layout, Member, Scope},
     taken::Taken,
 };
@@ -22,8 +22,8 @@ pub struct Ranking {
     pub placements: Vec<Placement>,
     /// Each hostname that is redirected to HTTPS, with the index of the rule that does it.
     pub upgrades: Vec<(Hostname, usize)>,
-    /// The index of the rule of each entry for visitors over `http`.
-    pub entries_over_http: Vec<usize>,
+    /// The index of the rule of each entry in the table's variants.
+    pub variant_entries: Vec<usize>,
 }
 
 #[derive(Clone, Default)]
@@ -50,6 +50,8 @@ struct Offer<'a> {
 struct Winner<'a> {
     candidate: usize,
     position: usize,
+    /// Its position under its hostname.
+    slot: usize,
     id: &'a RuleId,
 }
 
@@ -104,13 +106,13 @@ impl<'a> Builder<'a> {
                 authors,
                 placements,
                 upgrades: Vec::new(),
-                entries_over_http: Vec::new(),
+                variant_entries: Vec::new(),
             },
         }
     }
 
     fn applies(&self, rule: &Rule) -> bool {
-        self.scheme == Scheme::Http || !only_upgrades(rule)
+        self.scheme == Scheme::Http || !rule.redirects_to_https()
     }
 
     fn add_host(&mut self, layout: &Layout<'a>, block: &Block<'a>) {
@@ -129,7 +131,10 @@ impl<'a> Builder<'a> {
         }
         for offer in self.offers(&block.members, block) {
             match taken.covering(offer.matched) {
-                Some(winner) => self.yield_to(winner, &offer, block.hostname),
+                Some(winner) => {
+                    share_schemes(&mut host, winner, &offer);
+                    self.yield_to(winner, &offer, block.hostname);
+                }
                 None => {
                     let winner = self.add_entry(&mut host, &mut taken, &offer);
                     self.ranking.placements[offer.candidate]
@@ -165,8 +170,11 @@ impl<'a> Builder<'a> {
             .filter(|wider| !wider.is_rival_of(block))
         {
             for offer in self.offers(&wider.members, block) {
-                if taken.covering(offer.matched).is_none() {
-                    self.add_entry(host, taken, &offer);
+                match taken.covering(offer.matched) {
+                    Some(winner) => share_schemes(host, winner, &offer),
+                    None => {
+                        self.add_entry(host, taken, &offer);
+                    }
                 }
             }
         }
@@ -185,6 +193,7 @@ impl<'a> Builder<'a> {
                     let entry = Entry {
                         rule: rule_index,
                         matched: match_index,
+                        https_only: member.is_https_only(block),
                     };
                     offers.push(Offer {
                         precedence: matched.precedence(),
@@ -209,6 +218,7 @@ impl<'a> Builder<'a> {
         let winner = Winner {
             candidate: offer.candidate,
             position: self.entry_count,
+            slot: host.entries.len(),
             id: &offer.rule.id,
         };
         taken.add(offer.matched, winner);
@@ -244,6 +254,13 @@ impl<'a> Builder<'a> {
         self.ranking.placements[candidate]
             .losses
             .add_with(|| Finding::new(route, part, problem()));
+    }
+}
+
+/// A route that names an HTTP listener as one parent and an HTTPS listener as another answers both.
+fn share_schemes(host: &mut Host, winner: Winner<'_>, offer: &Offer<'_>) {
+    if *winner.id == offer.rule.id {
+        host.entries[winner.slot].https_only &= offer.entry.https_only;
     }
 }
 

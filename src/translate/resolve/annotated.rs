@@ -7,7 +7,7 @@ use crate::{
         Meta, OUR_GROUP,
         ingress::annotations::{
             self, ACCESS_POLICY, Demand, NGINX_CANARY, NGINX_PROTOCOL, NGINX_SERVER_NAME,
-            NGINX_VERIFY, ORIGIN_SETTINGS, STRRL_PREFIX,
+            NGINX_SSL_REDIRECT, NGINX_VERIFY, ORIGIN_SETTINGS, STRRL_PREFIX,
         },
         origin::{OriginSettingsSpec, Scheme},
     },
@@ -95,6 +95,11 @@ pub fn canary(meta: &Meta) -> Option<Problem> {
     let cause = format!("annotation {NGINX_CANARY} asks for a share of another Ingress's requests");
     let problem = Problem::new(Reason::InvalidAnnotation, cause);
     is_canary.then(|| problem.cure("use one HTTPRoute with weighted backendRefs"))
+}
+
+/// `None` also for a value that is neither, which ingress-nginx passes over.
+pub fn ssl_redirect(meta: &Meta) -> Option<bool> {
+    switch(meta, NGINX_SSL_REDIRECT).ok()?
 }
 
 /// Whether ingress-nginx would read every path as a regular expression.

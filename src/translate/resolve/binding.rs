@@ -21,6 +21,7 @@ pub struct Binding {
     pub tunnel: Option<usize>,
     /// Sorted by hostname.
     pub attachments: Vec<Attachment>,
+    pub plain_http: PlainHttp,
     pub rules: Vec<Arc<Rule>>,
     /// For each match that is dropped, the index of its rule, and a match that covers it.
     pub lost_matches: Vec<(usize, Match)>,
@@ -35,6 +36,15 @@ pub struct Binding {
     pub unresolved: Findings,
     /// How it is served other than as written.
     pub degraded: Findings,
+}
+
+/// What visitors get who come over plain HTTP.
+#[derive(Clone, Copy)]
+pub enum PlainHttp {
+    /// A redirect to HTTPS, unless the route is on an HTTP listener.
+    AsListenersSay,
+    Redirected,
+    Served,
 }
 
 impl Binding {

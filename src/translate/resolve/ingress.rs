@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     annotated::{self, Annotated},
-    binding::Binding,
+    binding::{Binding, PlainHttp},
     context::Context,
     rule::RuleResolver,
     tls_policy::Policies,
@@ -34,6 +34,8 @@ pub struct Site<'a> {
     index: usize,
     paths: &'a [HttpPath],
     default_backend: Option<&'a IngressBackend>,
+    /// `spec.tls` covers its host.
+    has_tls: bool,
     meta: &'a Meta,
 }
 
@@ -47,6 +49,7 @@ pub fn sites(ingress: &Object<IngressSpec>) -> Vec<Site<'_>> {
             index: 0,
             paths: &[],
             default_backend,
+            has_tls: spec.has_tls_for(""),
             meta,
         }];
     }
@@ -56,6 +59,7 @@ pub fn sites(ingress: &Object<IngressSpec>) -> Vec<Site<'_>> {
         index,
         paths: &rule.http.paths,
         default_backend: default_backend.filter(|_| !names_a_host || !rule.host.is_empty()),
+        has_tls: spec.has_tls_for(&rule.host),
         meta,
     });
     sites.collect()
@@ -73,6 +77,11 @@ impl Site<'_> {
             binding.refusal.get_or_insert(problem);
             return;
         }
+        binding.plain_http = match annotated::ssl_redirect(self.meta) {
+            Some(false) => PlainHttp::Served,
+            _ if self.has_tls => PlainHttp::Redirected,
+            _ => PlainHttp::AsListenersSay,
+        };
         let annotated = Annotated::read(self.meta);
         if annotated.is_ok() {
             self.note_patterns(binding);

@@ -31,7 +31,7 @@ mod version;
 use std::collections::BTreeSet;
 
 pub use attachment::Attachment;
-pub use binding::{Binding, route_kind};
+pub use binding::{Binding, PlainHttp, route_kind};
 pub use class::Classes;
 pub use context::Reads;
 pub use gateway::{Departed, Gateway, Gateways, OptionalField, Stored};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{
     attachment,
-    binding::Binding,
+    binding::{Binding, PlainHttp},
     context::Context,
     expose::Exposure,
     gateway::{Gateway, Gateways},
@@ -264,6 +264,7 @@ impl<'a> Binder<'a, '_> {
             client_certificate: gateway.client_certificate.clone(),
             tunnel: gateway.group,
             attachments,
+            plain_http: PlainHttp::AsListenersSay,
             rules: Vec::new(),
             lost_matches: Vec::new(),
             claims: Vec::new(),

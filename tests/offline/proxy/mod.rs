@@ -8,6 +8,7 @@ mod launch;
 mod logins;
 mod process;
 mod rig;
+mod safe;
 mod scripted;
 mod wire;
 

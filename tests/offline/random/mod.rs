@@ -42,6 +42,8 @@ proptest! {
             let rules = rules(&rendering, id);
             // The last rule is there because cloudflared demands it.
             let mut idle: BTreeSet<usize> = (0..rules.len().saturating_sub(1)).collect();
+            // No probe has a path that a backend could misread.
+            idle.retain(|index| rules[*index]["service"] != "http_status:400");
             for Probe { matching, .. } in probe(rules) {
                 let Some(&taker) = matching.first() else { continue };
                 for index in matching {
