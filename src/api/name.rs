@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 /// `namespace/name`, or `name` for a cluster-scoped object. It sorts as that joined text, which is how the Gateway
 /// API breaks ties.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Name(Arc<str>);
 
 impl Name {

@@ -150,7 +150,7 @@ async fn of_files_alone(args: &DiffArgs, settings: &Settings) -> anyhow::Result<
 
 /// None for a tunnel whose requests do not pass the proxy.
 async fn table_changes(args: &DiffArgs, tunnel: &Tunnel) -> Result<Vec<TableChange>, String> {
-    if !tunnel.needs_proxy {
+    if !tunnel.has_proxy() {
         return Ok(Vec::new());
     }
     let client = live::connect(&args.cluster)
@@ -159,7 +159,7 @@ async fn table_changes(args: &DiffArgs, tunnel: &Tunnel) -> Result<Vec<TableChan
     let stored = live::stored_table(&client, tunnel)
         .await?
         .unwrap_or_default();
-    let [old, new] = [&stored, &tunnel.table].map(|it| table::entries(it));
+    let [old, new] = [&stored, &tunnel.desired.table].map(|it| table::entries(it));
     let changes = edits(&old, &new).into_iter();
     Ok(changes
         .map(|(action, index, entry)| TableChange {

@@ -76,7 +76,7 @@ fn choose_table(preview: &Preview, gateway: Option<&str>) -> anyhow::Result<Arc<
         gateway.is_none_or(|name| tunnel.gateways().any(|it| it.name.as_str() == name))
     });
     if let (Some(tunnel), None) = (chosen.next(), chosen.next()) {
-        return Ok(tunnel.table.clone());
+        return Ok(tunnel.desired.table.clone());
     }
     let gateways = tunnels.iter().flat_map(|tunnel| tunnel.gateways());
     let names: Vec<_> = gateways.map(|member| member.name.as_str()).collect();

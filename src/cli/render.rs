@@ -74,7 +74,9 @@ pub fn run(args: &RenderArgs, settings: &Settings) -> anyhow::Result<Report> {
             config: Config {
                 ingress: &tunnel.desired.rules,
             },
-            table: tunnel.needs_proxy.then(|| table::entries(&tunnel.table)),
+            table: tunnel
+                .has_proxy()
+                .then(|| table::entries(&tunnel.desired.table)),
         });
     let rendering = Rendering {
         tunnels: tunnels.collect(),

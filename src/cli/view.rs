@@ -45,12 +45,15 @@ impl From<Preview> for View {
 async fn read_ledger(client: &Client, options: &Options) -> Ledger {
     let name = Ledger::name(&options.namespace, &options.installation());
     let content = secrets::read(client, &name).await.ok().flatten();
-    content.as_ref().map(Ledger::from).unwrap_or_default()
+    content
+        .as_ref()
+        .and_then(Ledger::decode)
+        .unwrap_or_default()
 }
 
 fn memory(ledger: &Ledger) -> Memory {
     let mut memory = Memory::default();
-    memory.recall(ledger);
+    ledger.recall(&mut memory);
     memory
 }
 

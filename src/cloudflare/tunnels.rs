@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Error, Failure, Session, error::READ_TUNNEL};
 use crate::{
-    cloudflared::Rules,
+    cloudflared::{OriginRequest, Rules},
     identity::{Token, TunnelId},
 };
 
@@ -25,6 +25,12 @@ pub struct Config {
 }
 
 impl Config {
+    /// The settings of the whole tunnel, which each rule inherits.
+    pub fn origin_request(&self) -> OriginRequest {
+        let fields = self.others.get("originRequest").and_then(Value::as_object);
+        fields.cloned().unwrap_or_default().into()
+    }
+
     pub fn has_private_routes(&self) -> bool {
         self.others
             .get("warp-routing")

@@ -8,6 +8,6 @@ mod size;
 mod validate;
 
 pub use origin_request::OriginRequest;
-pub use rule::{Rule, Rules, Undecided, first_match};
+pub use rule::{EVERY_PATH, Rule, Rules, Undecided, first_match};
 pub use size::{Size, json_length};
-pub use validate::{check_rule, validate};
+pub use validate::validate;

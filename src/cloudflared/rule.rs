@@ -16,6 +16,9 @@ use crate::routing::{Hostname, RuleId, ports};
 /// cloudflared tries it on the decoded path, so it covers the escaped spellings too.
 const CLIMBING: &str = r"[/\\]\.\.([/\\;]|$)";
 
+/// Takes the place of no path, in a rule that has no hostname and is not the last.
+pub const EVERY_PATH: &str = "^/";
+
 pub type Rules = Vec<Arc<Rule>>;
 
 /// Rules are equal when cloudflared would treat them alike: `author` and `verbatim` do not count.
@@ -126,6 +129,11 @@ impl Rule {
     /// Whether it sends requests on, as opposed to answering with a status.
     pub fn forwards(&self) -> bool {
         !self.service.starts_with("http_status:")
+    }
+
+    /// Whether its origin speaks something other than HTTP.
+    pub fn is_stream(&self) -> bool {
+        !self.service.starts_with("http")
     }
 
     /// The Access check that cloudflared makes, if any.

@@ -2,6 +2,7 @@
 
 use std::{
     io,
+    iter::Sum,
     ops::{Add, AddAssign},
 };
 
@@ -37,6 +38,12 @@ impl Add for Size {
             bytes: self.bytes + other.bytes,
             expressions: self.expressions + other.expressions,
         }
+    }
+}
+
+impl Sum for Size {
+    fn sum<I: Iterator<Item = Self>>(sizes: I) -> Self {
+        sizes.fold(Self::default(), Add::add)
     }
 }
 

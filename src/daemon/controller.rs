@@ -3,7 +3,7 @@
 //! A change that matters starts a debounced *resync*, which translates the snapshot. That, news from a
 //! task or a timer starts a *decision*, which gives the tasks their goals and the writer its intents.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use kube::Client;
 use tokio::{
@@ -12,7 +12,12 @@ use tokio::{
 };
 
 use super::{
-    caches::Caches, debounce::Debounce, gauges, plan::Plan, relevance::Relevance, term::Term,
+    caches::Caches,
+    debounce::Debounce,
+    gauges,
+    plan::{Plan, write_failure},
+    relevance::Relevance,
+    term::Term,
 };
 use crate::{
     api::{Kind, Name},
@@ -22,7 +27,6 @@ use crate::{
         secrets::Secrets,
         watch::{self, Event},
     },
-    identity::TunnelId,
     leadership::Leadership,
     ledger::Ledger,
     lifecycle::{self, Observed, Policy},
@@ -31,7 +35,7 @@ use crate::{
     snapshot::Change,
     sync::{Shared, Tasks},
     telemetry::{Health, Metrics},
-    translate::{Memory, Options, Translation, Tunnel, translate},
+    translate::{Options, Translation, translate},
     workloads::{self, Deployed},
 };
 
@@ -53,8 +57,6 @@ pub struct Controller {
     debounce: Debounce,
     translation: Translation,
     role: Role,
-    /// The tunnels whose rules may point at the proxy, as of the last decision.
-    proxied: BTreeSet<TunnelId>,
     tasks: Tasks,
     writer: Writer,
     /// Every cache has listed once.
@@ -102,7 +104,6 @@ impl Controller {
             debounce: Debounce::new(settings.debounce),
             translation: Translation::default(),
             role: Role::Standby,
-            proxied: BTreeSet::new(),
             tasks: Tasks::new(shared),
             is_filled: false,
             awaits_secrets: false,
@@ -219,7 +220,6 @@ impl Controller {
         gauges::clear(&self.metrics);
         // Another leader may replace a provisioned tunnel, so each term searches anew.
         self.translation.memory.provisioned.clear();
-        self.proxied.clear();
         true
     }
 
@@ -274,10 +274,11 @@ impl Controller {
         self.secrets.forget_deleted(&mut self.caches.snapshot);
         let connectors = workloads::deployed(&self.caches.snapshot, &self.installation);
         self.begin_term_if_ready(&connectors);
-        let memory = Memory {
-            proxied: self.proxied.clone(),
-            ..std::mem::take(&mut self.translation).memory
-        };
+        let mut memory = std::mem::take(&mut self.translation).memory;
+        // Only a leader learns what its tunnels serve.
+        if !matches!(self.role, Role::Leader(_)) {
+            memory.tunnels.clear();
+        }
         let snapshot = &mut self.caches.snapshot;
         let mut translation = translate(snapshot, &self.options, &memory);
         let is_elected = matches!(self.role, Role::Elected);
@@ -300,9 +301,15 @@ impl Controller {
         }
         self.translation = translation;
         if let Role::Leader(term) = &mut self.role {
-            let mut reports = self.tasks.reports();
-            reports.lags = term.history.tables.survey(&self.translation, &connectors);
-            let observed = Observed::new(&self.translation, &reports, &connectors, Instant::now());
+            let reports = self.tasks.reports();
+            term.tables.update(&self.translation, &connectors);
+            let observed = Observed::new(
+                &self.translation,
+                &reports,
+                &connectors,
+                &term.tables,
+                Instant::now(),
+            );
             self.tasks.assign(
                 &lifecycle::decide(&observed, &mut term.history, self.policy),
                 Some(since),
@@ -324,7 +331,8 @@ impl Controller {
     fn begin_term_if_ready(&mut self, connectors: &[Deployed]) {
         let (snapshot, memory) = (&self.caches.snapshot, &mut self.translation.memory);
         if matches!(self.role, Role::Elected)
-            && let Some(term) = Term::begin(snapshot, &self.ledger, connectors, memory)
+            && let Some(term) =
+                Term::begin(snapshot, &self.ledger, connectors, memory, &mut self.writer)
         {
             self.role = Role::Leader(Box::new(term));
         }
@@ -337,28 +345,26 @@ impl Controller {
         if self.awaits_secrets {
             return;
         }
-        let mut reports = self.tasks.reports();
-        let has_new_logins = lifecycle::learn_applications(&reports.access, &mut self.translation);
-        if reports.update_memory(&self.translation.tunnels, &mut self.translation.memory)
-            || has_new_logins
+        let reports = self.tasks.reports();
+        if lifecycle::learn(&reports, &term.history, &mut self.translation)
+            && self.debounce.due_at().is_none()
         {
             self.debounce.note_change(Instant::now());
         }
         let snapshot = &self.caches.snapshot;
         let connectors = workloads::deployed(snapshot, &self.installation);
-        reports.lags = term.history.tables.survey(&self.translation, &connectors);
-        let observed = Observed::new(&self.translation, &reports, &connectors, Instant::now());
+        term.tables.update(&self.translation, &connectors);
+        let observed = Observed::new(
+            &self.translation,
+            &reports,
+            &connectors,
+            &term.tables,
+            Instant::now(),
+        );
         let steps = lifecycle::decide(&observed, &mut term.history, self.policy);
         self.tasks.assign(&steps, None);
         term.wake_at = steps.wake_at;
-        self.proxied = steps.proxied.clone();
-        let is_misjudged = |tunnel: &Tunnel| {
-            let is_proxied = tunnel.key.id().is_some_and(|id| steps.proxied.contains(id));
-            tunnel.needs_proxy && tunnel.desired.awaits_proxy == is_proxied
-        };
-        if self.debounce.due_at().is_none() && self.translation.tunnels.iter().any(is_misjudged) {
-            self.debounce.note_change(Instant::now());
-        }
+        self.needs_decision |= steps.has_news;
         // The snapshot is ahead of the translation, and the resync that is coming will plan.
         if self.debounce.due_at().is_some() {
             return;
@@ -371,16 +377,22 @@ impl Controller {
             &self.writer,
             &self.installation,
         );
-        let facts = plan.facts(&self.writer);
+        let ledger_failure = write_failure(&self.writer, &term.ledger.key())
+            .map(|problem| (problem, term.ledger.unsaved()));
+        let facts = plan.facts(&self.writer, ledger_failure.as_ref());
         plan.warn_ingresses(&facts);
-        for notice in term.news_among(
+        for notice in term.notices.news_among(
             std::mem::take(&mut plan.standing),
             std::mem::take(&mut plan.passing),
         ) {
             self.writer.warn(notice);
         }
-        let ledger = term.ledger(&self.translation.memory, &self.options.cluster_domain);
-        plan.extend(ledger.write(snapshot, &self.ledger, &self.installation));
+        let ledger = term.wanted_ledger(&self.translation, &self.options.cluster_domain);
+        term.ledger.want(ledger);
+        plan.extend(
+            term.ledger
+                .write(snapshot, &self.installation, &self.writer),
+        );
         let mut routes = gauges::RouteCounts::default();
         let intents = plan
             .into_intents(&facts)

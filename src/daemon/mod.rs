@@ -4,6 +4,7 @@ mod caches;
 mod controller;
 mod debounce;
 mod gauges;
+mod ledger_state;
 mod plan;
 mod relevance;
 mod term;

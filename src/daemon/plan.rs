@@ -1,15 +1,16 @@
 //! Everything that the cluster's objects should be and say, as one intent for each object.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     api::{CLASS_FINALIZER, GATEWAY_FINALIZER, Key, Kind, Name, SERVICE_FINALIZER},
     cluster::{Finalizer, Intent, Writer, events::Notice},
     finding::{ConditionType, Problem, Reason},
-    lifecycle::{Observed, Run, Steps, TunnelView},
+    lifecycle::{Observed, Steps, TunnelView},
+    routing::Hostname,
     snapshot::Snapshot,
     status::{self, Facts},
-    workloads::owned::Action,
+    workloads::owned::{Action, Owned},
 };
 
 pub struct Plan<'a> {
@@ -48,7 +49,8 @@ impl<'a> Plan<'a> {
             );
         }
         plan.add_exposure(writer);
-        plan.add_steps(installation);
+        plan.add_connectors(installation, writer);
+        plan.add_gateways(installation);
         plan
     }
 
@@ -116,27 +118,34 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn add_steps(&mut self, installation: &str) {
-        let steps = self.steps;
-        for Run {
-            connector,
-            token,
-            table,
-        } in &steps.run
-        {
-            self.extend(
-                connector
-                    .due(token, table.as_ref(), self.snapshot)
-                    .into_iter()
-                    .map(|object| object.apply()),
-            );
-        }
+    fn add_connectors(&mut self, installation: &str, writer: &Writer) {
+        let (steps, snapshot) = (self.steps, self.snapshot);
+        let running = steps
+            .run
+            .iter()
+            .filter(|run| run.connector.may_run(run.token, snapshot));
+        let objects = running
+            .clone()
+            .flat_map(|run| run.connector.due(run.token, snapshot));
+        let tables = running.flat_map(|run| &run.table).chain(&steps.tables);
+        let secrets = tables.filter_map(|it| {
+            it.due(
+                installation,
+                snapshot,
+                writer.is_untouched(&it.key(), snapshot),
+            )
+        });
+        self.extend(objects.chain(secrets).map(Owned::apply));
         self.extend(
             steps
                 .remove
                 .iter()
                 .map(|key| (Key::clone(key), Action::Delete)),
         );
+    }
+
+    fn add_gateways(&mut self, installation: &str) {
+        let steps = self.steps;
         for gateway in &steps.hold {
             self.finalize(
                 Kind::Gateway,
@@ -154,27 +163,33 @@ impl<'a> Plan<'a> {
     }
 
     /// They line up with the translation's tunnels.
-    pub fn facts(&self, writer: &Writer) -> Vec<Facts<'a>> {
+    pub fn facts(
+        &self,
+        writer: &Writer,
+        ledger_failure: Option<&'a (Problem, BTreeSet<Hostname>)>,
+    ) -> Vec<Facts<'a>> {
         let facts = |view| Facts {
             view,
             connector: self.connector(view, writer),
             moving: &self.steps.moving,
             observed: self.observed,
+            table_failure: self.table_failure(view, writer),
+            ledger_failure,
         };
         self.observed.tunnels.iter().map(facts).collect()
+    }
+
+    fn table_failure(&self, view: &TunnelView<'_>, writer: &Writer) -> Option<Problem> {
+        let mut tables = self.steps.run.iter().flat_map(|run| &run.table);
+        let secret = tables.find(|it| view.tunnel.key.id() == Some(it.marks.tunnel))?;
+        write_failure(writer, &secret.key()).or_else(|| secret.problem())
     }
 
     /// `None` where the tunnel has no managed connector, or it is too early to say.
     fn connector(&self, view: &TunnelView<'_>, writer: &Writer) -> Option<Result<(), Problem>> {
         let connector = view.tunnel.connector.as_ref()?;
         let refused = connector.keys().find_map(|key| write_failure(writer, &key));
-        let run = self
-            .steps
-            .run
-            .iter()
-            .find(|run| run.connector.name == connector.name);
-        let too_large = run.and_then(|run| run.table.as_ref()?.problem());
-        if let Some(problem) = refused.or(too_large) {
+        if let Some(problem) = refused.or_else(|| self.table_failure(view, writer)) {
             return Some(Err(problem));
         }
         if let Some(readiness) = connector.readiness(self.snapshot) {
@@ -212,7 +227,7 @@ impl<'a> Plan<'a> {
     }
 }
 
-fn write_failure(writer: &Writer, key: &Key) -> Option<Problem> {
+pub fn write_failure(writer: &Writer, key: &Key) -> Option<Problem> {
     let error = writer.failure(key)?;
     Some(Problem::new(
         Reason::WriteFailed,

@@ -4,7 +4,7 @@
 use crate::{
     api::{EXPOSE_PREFIX, GATEWAY_GROUP, Key, Kind, Name, SERVICE_FINALIZER},
     snapshot::{Change, Snapshot},
-    translate::{Options, Translation, concerns_us},
+    translate::{Options, Translation, concerns_us, missing_parent},
     workloads::{connector_of_table, owned},
 };
 
@@ -36,6 +36,7 @@ impl Relevance<'_> {
             }
             Kind::HttpRoute | Kind::GrpcRoute if !was_involved => {
                 self.involves_us(key)
+                    || self.translation.unparented.contains(key)
                     || (is_material && (self.is_owned(key) || reads.generated.contains(key)))
             }
             Kind::Ingress if !was_involved => {
@@ -100,6 +101,7 @@ impl Relevance<'_> {
                 .iter()
                 .filter_map(|parent| self.snapshot.gateway_of(parent, key.name.namespace()))
                 .any(is_ours)
+                || missing_parent(self.snapshot, route).is_some()
                 || route.status_mentions(&self.options.quoted_controller())
         })
     }

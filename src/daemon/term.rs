@@ -5,21 +5,28 @@ use std::collections::{BTreeMap, BTreeSet};
 use k8s_openapi::jiff::Timestamp;
 use tokio::time::Instant;
 
+use super::ledger_state::LedgerState;
 use crate::{
-    api::Name,
-    cluster::events::Notice,
-    ledger::Ledger,
+    api::{Key, Kind, Name},
+    cluster::{Writer, events::Notice},
+    ledger::{Ledger, TunnelEntry},
     lifecycle::{History, Tables},
     settings::CLUSTER_DOMAIN,
     snapshot::Snapshot,
-    translate::Memory,
-    workloads::{Deployed, table_name},
+    translate::{Memory, NoProxy, Past, Plane, Translation},
+    workloads::{Deployed, SidecarState, table_name},
 };
 
 pub struct Term {
     pub history: History,
+    pub tables: Tables,
+    pub ledger: LedgerState,
     /// When time alone will change the last decision.
     pub wake_at: Option<Instant>,
+    pub notices: Notices,
+}
+
+pub struct Notices {
     /// The digests of the notices that have been given, and still hold.
     noticed: BTreeSet<String>,
     /// Those about mistakes in objects, which can stand for longer than their Events are kept.
@@ -31,44 +38,87 @@ impl Term {
     pub fn secrets(ledger: &Name, connectors: &[Deployed]) -> Vec<Name> {
         let with_table = connectors
             .iter()
-            .filter(|connector| connector.table_digest.is_some());
+            .filter(|connector| connector.table_revision.is_some());
         with_table
             .map(|connector| table_name(&connector.name))
             .chain([ledger.clone()])
             .collect()
     }
 
-    /// `None` until [`Self::secrets`] have been read.
+    /// `None` until [`Self::secrets`] have been read. A table that cannot be is written anew, and holds up no other
+    /// tunnel. A ledger that is absent or makes no sense is empty.
     pub fn begin(
         snapshot: &Snapshot,
-        ledger: &Name,
+        name: &Name,
         connectors: &[Deployed],
         memory: &mut Memory,
+        writer: &mut Writer,
     ) -> Option<Self> {
+        let stored = match snapshot.secret_contents.get(name) {
+            Some(content) => Ledger::decode(content.as_ref().ok()?),
+            None if snapshot.secrets.contains_key(name) => return None,
+            None => None,
+        };
         let mut tables = Tables::new(Timestamp::now().as_millisecond().unsigned_abs());
-        for connector in connectors
-            .iter()
-            .filter(|connector| connector.table_digest.is_some())
-        {
-            // One that cannot be read is written anew, and holds up no other tunnel.
-            if let Ok(secret) = snapshot.secret_contents.get(&table_name(&connector.name))? {
-                tables.restore(&connector.tunnel, secret);
+        memory.tunnels.clear();
+        for connector in connectors {
+            let known = memory.tunnels.entry(connector.tunnel.clone()).or_default();
+            if connector.ready_pods.is_some() && connector.sidecar == SidecarState::Absent {
+                known.plane = Plane::Direct(NoProxy::RollOut);
+            }
+            let secret = table_name(&connector.name);
+            if connector.table_revision.is_some()
+                && let Ok(content) = snapshot.secret_contents.get(&secret)?
+                && let Some(table) = tables.restore(&connector.tunnel, content)
+            {
+                known.past = Some(Past::Table(table));
+                writer.trust(Key::new(Kind::Secret, &secret), snapshot);
             }
         }
-        let ledger = Ledger::read(snapshot, ledger)?;
-        memory.recall(&ledger);
-        Some(Self::new(ledger, tables))
+        if stored.is_some() {
+            writer.trust(Key::new(Kind::Secret, name), snapshot);
+        }
+        let stored = stored.unwrap_or_default();
+        stored.recall(memory);
+        Some(Self {
+            history: History::new(stored.footprints.clone()),
+            tables,
+            wake_at: None,
+            notices: Notices {
+                noticed: stored.warnings.clone(),
+                standing: stored.warnings.clone(),
+            },
+            ledger: LedgerState::new(name.clone(), stored),
+        })
     }
 
-    fn new(ledger: Ledger, tables: Tables) -> Self {
-        Self {
-            history: History::new(ledger.footprints, tables),
-            wake_at: None,
-            noticed: ledger.warnings.clone(),
-            standing: ledger.warnings,
+    pub fn wanted_ledger(&self, translation: &Translation, cluster_domain: &str) -> Ledger {
+        let tunnels = translation.tunnels.iter().filter_map(|tunnel| {
+            let (plane, origin_defaults) =
+                (tunnel.desired.plane, tunnel.desired.origin_defaults.clone());
+            let entry = TunnelEntry {
+                plane,
+                origin_defaults,
+            };
+            let is_notable =
+                plane.awaits_proxy() || (plane == Plane::Proxy && entry != TunnelEntry::default());
+            Some((tunnel.key.id().filter(|_| is_notable)?.to_string(), entry))
+        });
+        let memory = &translation.memory;
+        Ledger {
+            holders: memory.holders.clone(),
+            admissions: memory.admissions.clone(),
+            applications: memory.applications.clone(),
+            tunnels: tunnels.collect(),
+            footprints: self.history.footprints.clone(),
+            warnings: self.notices.standing.clone(),
+            with_ingresses: memory.with_ingresses.clone(),
+            cluster_domain: (cluster_domain != CLUSTER_DOMAIN).then(|| cluster_domain.to_owned()),
         }
     }
+}
 
+impl Notices {
     /// Of all the notices that hold now, those that have not been given yet.
     pub fn news_among(&mut self, standing: Vec<Notice>, passing: Vec<Notice>) -> Vec<Notice> {
         let by_digest = |notice: Notice| (notice.digest(""), notice);
@@ -78,16 +128,5 @@ impl Term {
         let given = std::mem::replace(&mut self.noticed, notices.keys().cloned().collect());
         notices.retain(|digest, _| !given.contains(digest));
         notices.into_values().collect()
-    }
-
-    pub fn ledger(&self, memory: &Memory, cluster_domain: &str) -> Ledger {
-        Ledger {
-            holders: memory.holders.clone(),
-            applications: memory.applications.clone(),
-            footprints: self.history.footprints.clone(),
-            warnings: self.standing.clone(),
-            with_ingresses: memory.with_ingresses.clone(),
-            cluster_domain: (cluster_domain != CLUSTER_DOMAIN).then(|| cluster_domain.to_owned()),
-        }
     }
 }

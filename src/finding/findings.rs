@@ -46,11 +46,6 @@ impl Finding {
             problem,
         }
     }
-
-    /// The problem, with the part in its cause.
-    pub fn into_problem(self) -> Problem {
-        Problem::new(self.problem.reason, self.to_string())
-    }
 }
 
 /// Leaves the object out, since a status or an Event stands beside its name.

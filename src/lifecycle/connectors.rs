@@ -5,15 +5,14 @@ use super::{
     history::History,
     moves::Moves,
     observed::{Observed, TunnelView},
-    sidecars::{self, Sidecar},
 };
 use crate::{
     translate::Standing,
-    workloads::{Deployed, SidecarState},
+    workloads::{Deployed, SidecarState, TableSecret},
 };
 
 pub fn decide<'a>(
-    observed: &Observed<'a>,
+    observed: &'a Observed<'a>,
     history: &History,
     moves: &Moves,
     policy: Policy,
@@ -23,36 +22,39 @@ pub fn decide<'a>(
         observed
             .tunnels
             .iter()
-            .filter_map(|view| to_run(view, history, policy)),
+            .filter_map(|view| to_run(view, policy)),
     );
-    for view in observed
-        .tunnels
-        .iter()
-        .filter(|view| view.tunnel.hold.is_none() && sidecars::decide(view) == Sidecar::Absent)
-    {
-        let without = view
-            .connectors
+    for connector in observed.connectors {
+        let view = observed.tunnel(&connector.tunnel);
+        let is_run = steps
+            .run
             .iter()
-            .filter(|connector| connector.sidecar == SidecarState::Absent);
-        steps
-            .remove
-            .extend(without.flat_map(|connector| &connector.sidecar_keys));
+            .any(|run| run.connector.name == connector.name && run.table.is_some());
+        if is_obsolete(connector, observed, moves) {
+            steps.remove.extend(&connector.keys);
+        } else if view.is_some_and(has_given_up_its_proxy)
+            && connector.sidecar == SidecarState::Absent
+        {
+            steps.remove.extend(&connector.sidecar_keys);
+        } else if !is_run
+            && connector.table_revision.is_some()
+            && is_ours_to_write(connector, observed, history)
+        {
+            let state = observed.table(&connector.tunnel);
+            steps.tables.extend(state.map(|it| TableSecret {
+                marks: connector.marks(),
+                table: it.encoded.clone(),
+            }));
+        }
     }
-    let obsolete = observed
-        .connectors
-        .iter()
-        .filter(|connector| is_obsolete(connector, observed, moves));
-    steps
-        .remove
-        .extend(obsolete.flat_map(|connector| &connector.keys));
 }
 
-fn to_run<'a>(view: &TunnelView<'a>, history: &History, policy: Policy) -> Option<Run<'a>> {
+fn to_run<'a>(view: &TunnelView<'a>, policy: Policy) -> Option<Run<'a>> {
     let tunnel = view.tunnel;
     let has_finalizer = tunnel
         .gateways()
         .any(|member| policy.standing(member) != Standing::New);
-    if !has_finalizer || !view.is_adopted() || tunnel.hold.is_some() {
+    if !has_finalizer || !view.is_adopted() || tunnel.hold.is_some() || needs_former_proxy(view) {
         return None;
     }
     let connector = tunnel.connector.as_ref()?;
@@ -61,17 +63,46 @@ fn to_run<'a>(view: &TunnelView<'a>, history: &History, policy: Policy) -> Optio
         .token
         .as_ref()
         .and_then(|token| token.as_ref().ok());
-    let table = match sidecars::decide(view) {
-        Sidecar::Absent => None,
-        Sidecar::Present => Some(history.tables.delivery(&connector.tunnel)?.clone()),
-        Sidecar::Needed => return None,
-    };
-    let token = connector.token.as_ref().or(fetched)?;
+    let table = view.table.filter(|_| connector.sidecar.is_some());
     Some(Run {
         connector,
-        token,
-        table,
+        token: connector.token.as_ref().or(fetched)?,
+        table: table.map(|it| TableSecret {
+            marks: connector.marks(),
+            table: it.encoded.clone(),
+        }),
     })
+}
+
+fn allows_proxy(view: &TunnelView<'_>) -> bool {
+    view.tunnel
+        .connector
+        .as_ref()
+        .is_some_and(|it| it.sidecar.is_some())
+}
+
+/// The sidecar goes only after the rules that lead to it.
+fn needs_former_proxy(view: &TunnelView<'_>) -> bool {
+    let may_be_in_use = view
+        .report
+        .published
+        .as_ref()
+        .is_none_or(|it| it.uses_proxy);
+    !allows_proxy(view) && may_be_in_use && view.connectors.iter().any(|it| it.wants_sidecar)
+}
+
+fn has_given_up_its_proxy(view: &TunnelView<'_>) -> bool {
+    view.tunnel.hold.is_none() && !allows_proxy(view) && !needs_former_proxy(view)
+}
+
+/// A connector that is on its way out has the current table for as long as it serves.
+fn is_ours_to_write(connector: &Deployed, observed: &Observed<'_>, history: &History) -> bool {
+    let id = &connector.tunnel;
+    let is_paused = history
+        .known
+        .get(id)
+        .is_some_and(|known| known.credentials.is_none());
+    !is_paused && !observed.translation.held.contains(id)
 }
 
 fn is_obsolete(old: &Deployed, observed: &Observed<'_>, moves: &Moves) -> bool {
@@ -83,9 +114,8 @@ fn is_obsolete(old: &Deployed, observed: &Observed<'_>, moves: &Moves) -> bool {
         .and_then(|view| view.tunnel.connector.as_ref())
     {
         None => {
-            let carries_proxy = |view: &TunnelView<'_>| {
-                !view.is_ending() && sidecars::decide(view) == Sidecar::Needed
-            };
+            let carries_proxy =
+                |view: &TunnelView<'_>| !view.is_ending() && needs_former_proxy(view);
             moves.is_over(&old.tunnel) && !observed.tunnel(&old.tunnel).is_some_and(carries_proxy)
         }
         Some(new) if new.name == old.name => false,

@@ -1,15 +1,10 @@
 //! Notes the rules that we have on a tunnel which no Gateway's status names as adopted, so that they do
 //! not hold up a Gateway that comes back to it.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
-use super::{
-    history::History,
-    moves,
-    observed::Observed,
-    tunnel::{Published, adoption::rule_digest},
-};
-use crate::{ledger::Footprint, routing::Hostname};
+use super::{history::History, moves, observed::Observed};
+use crate::ledger::Footprint;
 
 pub fn update(observed: &Observed<'_>, history: &mut History) {
     let gateways = &observed.translation.gateways;
@@ -30,7 +25,7 @@ pub fn update(observed: &Observed<'_>, history: &mut History) {
         };
         if let Some(published) = observed.report(id).published.as_ref().filter(|_| is_due) {
             let gateways = known.uids.clone();
-            let rules = Arc::new(digests(published, &known.desired.unmanaged));
+            let rules = Arc::new(published.digests(&known.unmanaged));
             history
                 .footprints
                 .insert(id.to_string(), Footprint { gateways, rules });
@@ -42,12 +37,4 @@ pub fn update(observed: &Observed<'_>, history: &mut History) {
                 .iter()
                 .any(|gateway| footprint.gateways.contains(&gateway.uid))
     });
-}
-
-fn digests(published: &Published, unmanaged: &BTreeSet<Hostname>) -> BTreeSet<String> {
-    let ours = published
-        .rules
-        .iter()
-        .filter(|rule| rule.forwards() && !unmanaged.contains(&rule.hostname));
-    ours.map(|rule| rule_digest(rule)).collect()
 }

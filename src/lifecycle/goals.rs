@@ -2,16 +2,16 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::Arc,
+    sync::{Arc, LazyLock},
 };
 
 use super::{
     Assignment, Policy, Steps,
-    account::{self, Peers, Readiness, Sweeper, Want},
+    account::{self, Neighbours, Peers, Readiness, Sweeper, Want},
     history::{History, Known},
-    moves::{self, Moves},
+    moves,
     observed::{Observed, TunnelView},
-    sidecars,
+    tables::TableState,
     tunnel::{self, Existence, Wanted, adoption},
 };
 use crate::{
@@ -19,20 +19,13 @@ use crate::{
     api::class_config::DeletionPolicy,
     identity::{Credentials, TunnelId},
     routing::{Action, Hostname},
-    translate::{Member, Standing, TunnelKey},
+    translate::{Desired, Member, Standing, TunnelKey},
 };
 
-pub fn assign(
-    observed: &Observed<'_>,
-    history: &History,
-    moves: &Moves,
-    policy: Policy,
-    steps: &mut Steps<'_>,
-) {
+pub fn assign(observed: &Observed<'_>, history: &History, policy: Policy, steps: &mut Steps<'_>) {
     let goals = Goals {
         observed,
         history,
-        moves,
         policy,
     };
     let mut accounts = Accounts::default();
@@ -96,7 +89,6 @@ impl Accounts {
 struct Goals<'a> {
     observed: &'a Observed<'a>,
     history: &'a History,
-    moves: &'a Moves,
     policy: Policy,
 }
 
@@ -107,7 +99,7 @@ impl Goals<'_> {
         view: &TunnelView<'_>,
         accounts: &mut Accounts,
     ) -> Option<Assignment<tunnel::Goal>> {
-        if view.tunnel.hold.is_some() || sidecars::is_stuck(view, self.history) {
+        if view.tunnel.hold.is_some() {
             return None;
         }
         let credentials = view.tunnel.credentials.as_ref()?;
@@ -147,12 +139,12 @@ impl Goals<'_> {
                 gateways: Vec::new(),
                 leaving: Vec::new(),
                 zones: zones.clone(),
-                unmanaged: known.desired.unmanaged.clone(),
+                unmanaged: known.unmanaged.clone(),
             });
         }
         Some(Assignment {
             credentials: credentials.clone(),
-            goal: Arc::new(self.vacated(id, known)),
+            goal: Arc::new(self.vacated(id)),
         })
     }
 
@@ -171,29 +163,10 @@ impl Goals<'_> {
                 .connector
                 .as_ref()
                 .is_some_and(|connector| connector.token.is_none()),
-            proxy: tunnel
-                .key
-                .id()
-                .map(|id| self.proxy(id, Some(view)))
-                .unwrap_or_default(),
             staying: uids(tunnel.gateways()),
             leaving: uids(tunnel.leaving()),
-            neighbours: self.observed.neighbours.clone(),
-            drained: tunnel
-                .key
-                .id()
-                .map(|id| self.moves.drained(id))
-                .unwrap_or_default(),
-        }
-    }
-
-    fn proxy(&self, id: &TunnelId, view: Option<&TunnelView<'_>>) -> tunnel::Proxy {
-        tunnel::Proxy {
-            pods: view
-                .filter(|view| view.tunnel.desired.awaits_proxy)
-                .and_then(sidecars::pods_with_proxy),
-            leaving: self.history.tables.leaving(id).to_vec(),
-            gaining_a_guard: sidecars::gaining_a_guard(self.observed, self.history, id),
+            pods_with_proxy: view.pods_with_proxy(),
+            has_table: view.table.is_some_and(TableState::is_delivered),
         }
     }
 
@@ -237,19 +210,32 @@ impl Goals<'_> {
             && (view.tunnel.dns.is_none() || view.tunnel.leaving().all(is_swept))
     }
 
-    fn vacated(&self, id: &TunnelId, known: &Known) -> tunnel::Goal {
+    fn vacated(&self, id: &TunnelId) -> tunnel::Goal {
+        static UNKNOWN: LazyLock<Arc<Desired>> = LazyLock::new(|| {
+            Arc::new(Desired {
+                awaits_reading: true,
+                ..Desired::default()
+            })
+        });
         tunnel::Goal {
             wanted: Wanted::Vacated,
             name: None,
-            desired: known.desired.clone(),
+            desired: self
+                .observed
+                .translation
+                .desired_of(id)
+                .unwrap_or(&UNKNOWN)
+                .clone(),
             is_adopted: false,
             footprint: Arc::default(),
             needs_token: false,
-            proxy: self.proxy(id, None),
             staying: BTreeSet::new(),
             leaving: BTreeSet::new(),
-            neighbours: self.observed.neighbours.clone(),
-            drained: self.moves.drained(id),
+            pods_with_proxy: None,
+            has_table: self
+                .observed
+                .table(id)
+                .is_some_and(TableState::is_delivered),
         }
     }
 
@@ -328,7 +314,7 @@ impl Goals<'_> {
             .map(|id| (id.clone(), Some(Arc::default())));
         let classes = observed.translation.memory.settings.values();
         Peers {
-            neighbours: observed.neighbours.clone(),
+            neighbours: Neighbours::of(observed.translation),
             gateways: gateways.iter().map(|gateway| gateway.uid.clone()).collect(),
             adopted: history.adopted.clone(),
             held: observed.translation.held.clone(),
@@ -343,9 +329,8 @@ impl Goals<'_> {
 
 /// The guard goes up before a new hostname's record. One that also has other paths does not wait for ever.
 fn awaits_guard(view: &TunnelView<'_>, name: &Hostname) -> bool {
-    let table = &view.tunnel.table;
-    let host = table.hosts.iter().find(|host| host.hostname == *name);
-    let is_closed = host.is_some_and(|host| {
+    let table = &view.tunnel.desired.table;
+    let is_closed = table.host(name).is_some_and(|host| {
         table
             .entries(host)
             .all(|(rule, _)| rule.action == Action::Closed)
@@ -355,7 +340,9 @@ fn awaits_guard(view: &TunnelView<'_>, name: &Hostname) -> bool {
 
 /// A tunnel that ends has lost its deleted Gateways' rules only when the moving ones have gone too.
 pub fn has_lost_its_rules(view: &TunnelView<'_>) -> bool {
-    let is_moving = view.is_ending() && view.is_adopted() && !view.report.moving.is_empty();
+    let desired = &view.tunnel.desired;
+    let has_moving = view.report.serves_moving || !desired.leaving.is_empty();
+    let is_moving = view.is_ending() && view.is_adopted() && has_moving;
     view.is_withdrawn() && !is_moving
 }
 

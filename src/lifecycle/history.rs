@@ -8,17 +8,14 @@ use std::{
 
 use tokio::time::Instant;
 
-use super::{
-    observed::{Observed, TunnelView},
-    tables::Tables,
-};
+use super::observed::{Observed, TunnelView};
 use crate::{
     api::Name,
     finding::Reason,
     identity::{Credentials, TunnelId},
     ledger::Footprint,
     routing::Hostname,
-    translate::{Desired, Zones},
+    translate::{Leaving, Zones},
     workloads::Deployed,
 };
 
@@ -35,7 +32,8 @@ pub struct History {
     pub(super) timers: Timers,
     /// By tunnel id. The ledger keeps these beyond the term.
     pub footprints: BTreeMap<String, Footprint>,
-    pub tables: Tables,
+    /// What has left each tunnel that is in use, and needs it no more.
+    pub(super) drained: BTreeMap<TunnelId, Leaving>,
 }
 
 /// A tunnel as it was when it last had a Gateway.
@@ -46,17 +44,15 @@ pub(super) struct Known {
     pub gateways: Vec<Name>,
     /// The uids of those that are known to have had it. Another Gateway can have the same name.
     pub uids: BTreeSet<Arc<str>>,
-    /// Only its unmanaged hostnames are set.
-    pub desired: Arc<Desired>,
+    pub unmanaged: BTreeSet<Hostname>,
     /// Absent where its class left DNS alone, or is not known to have managed it.
     pub zones: Option<Zones>,
 }
 
 impl History {
-    pub fn new(footprints: BTreeMap<String, Footprint>, tables: Tables) -> Self {
+    pub fn new(footprints: BTreeMap<String, Footprint>) -> Self {
         Self {
             footprints,
-            tables,
             ..Self::default()
         }
     }
@@ -123,7 +119,7 @@ impl Known {
                 .iter()
                 .map(|member| member.uid.clone())
                 .collect(),
-            desired: Desired::nothing_but(tunnel.desired.unmanaged.clone()),
+            unmanaged: tunnel.desired.unmanaged.clone(),
             zones: tunnel.dns.as_ref().map(|dns| dns.zones.clone()),
         }
     }
@@ -142,7 +138,7 @@ impl Known {
                 .and_then(|settings| settings.credentials.clone()),
             gateways: connector.gateways.clone(),
             uids: former.map(|gateway| gateway.uid.clone()).collect(),
-            desired: Arc::default(),
+            unmanaged: BTreeSet::new(),
             zones: None,
         }
     }
@@ -150,8 +146,8 @@ impl Known {
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Timer {
-    /// Requests for a hostname may still reach the tunnel that it has left.
-    HostnameDrain(TunnelId, Hostname),
+    /// Requests for a hostname may still reach the tunnel that it has left. With the digest of its paths.
+    HostnameDrain(TunnelId, Hostname, String),
     /// The same, for the address of its former Gateways.
     AddressDrain(TunnelId),
     /// Of the Gateway with this uid.

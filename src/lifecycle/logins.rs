@@ -120,7 +120,12 @@ fn peers(observed: &Observed<'_>, history: &History) -> Peers {
         .iter()
         .filter(|it| !matches!(it.state, GatewayState::Frozen(_)));
     let mut peers = Peers {
-        claimed: claimed.collect(),
+        claimed: translation
+            .dormant_applications
+            .clone()
+            .into_iter()
+            .chain(claimed)
+            .collect(),
         known: translation.memory.applications.clone(),
         tunnels: observed
             .tunnels
@@ -132,7 +137,7 @@ fn peers(observed: &Observed<'_>, history: &History) -> Peers {
         ..Peers::default()
     };
     for id in history.known.keys() {
-        if let Some(audiences) = audiences(observed, history, id) {
+        if let Some(audiences) = audiences(observed, id) {
             peers.audiences.extend(audiences);
         } else {
             peers.unread.insert(id.clone());
@@ -142,21 +147,12 @@ fn peers(observed: &Observed<'_>, history: &History) -> Peers {
 }
 
 /// Those that a tunnel's rules and its proxy check, if its rules are known.
-fn audiences(
-    observed: &Observed<'_>,
-    history: &History,
-    id: &TunnelId,
-) -> Option<BTreeSet<String>> {
+fn audiences(observed: &Observed<'_>, id: &TunnelId) -> Option<BTreeSet<String>> {
     let published = observed.report(id).published.as_ref()?;
-    let tags = published
-        .rules
-        .iter()
-        .filter_map(|rule| rule.access()?["audTag"].as_array())
-        .flatten();
-    let mut audiences: BTreeSet<String> = tags
-        .filter_map(|tag| Some(tag.as_str()?.to_owned()))
-        .collect();
-    for table in history.tables.in_use(id).filter(|_| published.uses_proxy) {
+    let mut audiences: BTreeSet<String> = published.audiences().collect();
+    let state = observed.table(id).filter(|_| published.uses_proxy);
+    let live = state.and_then(|it| it.live.as_ref()).map(|it| &it.table);
+    for table in state.map(|it| &it.wanted).into_iter().chain(live) {
         let guards = table.rules.iter().filter_map(|rule| rule.guard.as_ref());
         audiences.extend(guards.flat_map(|guard| guard.audiences.iter().cloned()));
     }

@@ -20,12 +20,11 @@ mod footprints;
 mod goals;
 mod history;
 mod lag;
-mod leaving;
+mod learn;
 mod logins;
 mod mark;
 mod moves;
 mod observed;
-mod sidecars;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -38,7 +37,7 @@ use std::{
 };
 
 pub use history::History;
-pub use logins::learn as learn_applications;
+pub use learn::learn;
 pub use observed::{Observed, Reports, TunnelView};
 pub use tables::Tables;
 use tokio::time::Instant;
@@ -47,9 +46,9 @@ use self::moves::Moves;
 use crate::{
     api::{Key, Name},
     finding::Problem,
-    identity::{Credentials, Token, TunnelId},
+    identity::{Credentials, Token},
     translate::TunnelKey,
-    workloads::{Connector, Delivery},
+    workloads::{Connector, TableSecret},
 };
 
 #[derive(Clone, Copy)]
@@ -70,7 +69,7 @@ pub struct Assignment<G> {
 pub struct Run<'a> {
     pub connector: &'a Connector,
     pub token: &'a Token,
-    pub table: Option<Delivery>,
+    pub table: Option<TableSecret<'a>>,
 }
 
 #[derive(Default)]
@@ -81,8 +80,8 @@ pub struct Steps<'a> {
     pub accounts: BTreeMap<String, Option<Assignment<account::Goal>>>,
     pub access: BTreeMap<String, Option<Assignment<access::Goal>>>,
     pub run: Vec<Run<'a>>,
-    /// The tunnels whose rules may point at the proxy.
-    pub proxied: BTreeSet<TunnelId>,
+    /// Those of the connectors that are on their way out.
+    pub tables: Vec<TableSecret<'a>>,
     /// The objects of connectors that are to go.
     pub remove: Vec<&'a Key>,
     /// The Gateways that should have our finalizer, and those that should lose it.
@@ -94,6 +93,8 @@ pub struct Steps<'a> {
     pub warnings: Vec<(&'a Name, Problem)>,
     /// When time alone will change the decision.
     pub wake_at: Option<Instant>,
+    /// A hostname has drained, which the next translation must [`learn`].
+    pub has_news: bool,
 }
 
 /// Brings `history` up to date, and says what should be now.
@@ -101,14 +102,14 @@ pub fn decide<'a>(observed: &'a Observed<'a>, history: &mut History, policy: Pol
     history.learn(observed);
     let moves = Moves::assess(observed, history, policy);
     footprints::update(observed, history);
-    sidecars::ship_tables(observed, history, &moves);
+    let drained = moves.drained(observed);
 
     let mut steps = Steps {
         moving: moves::gateways_on_their_way(observed, history),
-        proxied: sidecars::proxied(observed),
+        has_news: std::mem::replace(&mut history.drained, drained.clone()) != drained,
         ..Steps::default()
     };
-    goals::assign(observed, history, &moves, policy, &mut steps);
+    goals::assign(observed, history, policy, &mut steps);
     steps.access = logins::assign(observed, history, policy);
     connectors::decide(observed, history, &moves, policy, &mut steps);
     finalizers::decide(observed, history, &moves, policy, &mut steps);

@@ -1,10 +1,7 @@
 //! How far each move has come. A hostname *arrives* when its new tunnel serves it and its record has left
 //! the old one. It has *drained* `CF_DRAIN_TIME` later, and only then does the old tunnel stop serving it.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     Policy,
@@ -14,11 +11,10 @@ use super::{
 };
 use crate::{
     api::Name,
-    cloudflared::Rule,
     finding::Reason,
     identity::TunnelId,
     routing::Hostname,
-    translate::{GatewayReport, GatewayState},
+    translate::{GatewayReport, GatewayState, Leaving},
 };
 
 /// How much a tunnel is still needed for what has left it. Later sorts higher.
@@ -45,7 +41,6 @@ impl Moves {
             known,
             timers,
             deleted,
-            tables,
             ..
         } = history;
         let mut drain = |timer| {
@@ -56,16 +51,16 @@ impl Moves {
             }
         };
         for (id, tunnel) in known.iter() {
-            let departing = departing(observed, id, tunnel, tables.leaving(id));
-            let mut moving = departing.clone();
-            moving.extend(tables.leaving(id).iter().map(|rule| &rule.hostname));
-            moving.extend(&observed.report(id).moving);
             let arrived = moves.arrived.entry(id.clone()).or_default();
-            for name in moving {
-                if has_arrived(observed, id, name) {
-                    let departure = drain(Timer::HostnameDrain(id.clone(), name.clone()));
-                    arrived.insert(name.clone(), departure);
-                }
+            for (name, paths) in
+                leaving(observed, id).filter(|(name, _)| has_arrived(observed, id, name))
+            {
+                let departure = drain(Timer::HostnameDrain(
+                    id.clone(),
+                    name.clone(),
+                    paths.clone(),
+                ));
+                arrived.insert(name.clone(), departure);
             }
 
             if observed.tunnel(id).is_some_and(|view| !view.is_ending()) {
@@ -80,7 +75,7 @@ impl Moves {
                     Departure::Draining => drain(Timer::AddressDrain(id.clone())),
                     departure => departure,
                 };
-                of_gateways.min(moves.of_hostnames(observed, id, tunnel, &departing))
+                of_gateways.min(moves.of_hostnames(observed, id, tunnel))
             };
             moves.departures.insert(id.clone(), departure);
         }
@@ -90,10 +85,23 @@ impl Moves {
         moves
     }
 
-    pub fn drained(&self, id: &TunnelId) -> BTreeSet<Hostname> {
-        let arrived = self.arrived.get(id).into_iter().flatten();
-        let drained = arrived.filter(|(_, departure)| **departure == Departure::Done);
-        drained.map(|(name, _)| name.clone()).collect()
+    /// What each tunnel that is in use can stop serving. A vacated one loses its connector instead.
+    pub fn drained(&self, observed: &Observed<'_>) -> BTreeMap<TunnelId, Leaving> {
+        let in_use = self
+            .arrived
+            .iter()
+            .filter(|(id, _)| observed.tunnel(id).is_some());
+        let drained = in_use.map(|(id, arrived)| {
+            let done = leaving(observed, id)
+                .filter(|(name, _)| arrived.get(*name) == Some(&Departure::Done));
+            (
+                id.clone(),
+                Leaving::from_iter(done.map(|(name, paths)| (name.clone(), paths.clone()))),
+            )
+        });
+        drained
+            .filter(|(_, hostnames)| !hostnames.is_empty())
+            .collect()
     }
 
     /// For a tunnel that no Gateway stays on.
@@ -105,54 +113,30 @@ impl Moves {
         self.departure(id) == Departure::Done
     }
 
-    fn of_hostnames(
-        &self,
-        observed: &Observed<'_>,
-        id: &TunnelId,
-        known: &Known,
-        departing: &BTreeSet<&Hostname>,
-    ) -> Departure {
-        if observed.report(id).published.is_none() && may_still_serve(observed, id, known) {
+    fn of_hostnames(&self, observed: &Observed<'_>, id: &TunnelId, known: &Known) -> Departure {
+        let is_unknown = observed
+            .translation
+            .desired_of(id)
+            .is_none_or(|it| it.awaits_reading);
+        if is_unknown && may_still_serve(observed, id, known) {
             return Departure::Underway;
         }
-        let moving = departing.iter().copied();
-        let departure = |name| {
-            self.arrived
-                .get(id)
-                .and_then(|arrived| arrived.get(name))
-                .copied()
-        };
-        moving
-            .map(|name| departure(name).unwrap_or(Departure::Underway))
-            .min()
-            .unwrap_or(Departure::Done)
+        let departure = |name| self.arrived.get(id)?.get(name).copied();
+        let departures =
+            leaving(observed, id).map(|(name, _)| departure(name).unwrap_or(Departure::Underway));
+        departures.min().unwrap_or(Departure::Done)
     }
 }
 
-/// The hostnames that are moving off a tunnel which no Gateway stays on. This goes by its rules, since its
-/// task may be stopped, or may not have looked yet.
-fn departing<'a>(
+fn leaving<'a>(
     observed: &Observed<'a>,
     id: &TunnelId,
-    known: &Known,
-    in_table: &'a [Arc<Rule>],
-) -> BTreeSet<&'a Hostname> {
-    let is_moving = |rule: &&Arc<Rule>| {
-        let is_ours = !rule.hostname.is_any() && !known.desired.unmanaged.contains(&rule.hostname);
-        is_ours && rule.forwards() && observed.neighbours.successors(id, rule).next().is_some()
-    };
-    let published = observed
-        .report(id)
-        .published
-        .as_ref()
-        .filter(|_| observed.tunnel(id).is_none_or(TunnelView::is_ending));
-    let rules = published.into_iter().flat_map(|published| {
-        published
-            .rules
-            .iter()
-            .chain(in_table.iter().filter(|_| published.sends_all_to_proxy))
-    });
-    rules.filter(is_moving).map(|rule| &rule.hostname).collect()
+) -> impl Iterator<Item = (&'a Hostname, &'a String)> + use<'a> {
+    observed
+        .translation
+        .desired_of(id)
+        .into_iter()
+        .flat_map(|desired| &desired.leaving)
 }
 
 /// For a tunnel whose rules are not known.
@@ -165,11 +149,12 @@ fn may_still_serve(observed: &Observed<'_>, id: &TunnelId, known: &Known) -> boo
     let failure = observed.report(id).failure.as_ref();
     let will_be_read = known.credentials.is_some()
         && failure.is_none_or(|failure| !LASTING.contains(&failure.reason));
-    let may_have_moved = observed
-        .neighbours
-        .0
-        .iter()
-        .any(|(_, desired)| !desired.claimed.is_empty());
+    let translation = observed.translation;
+    let may_have_moved = !translation.waiting.is_empty()
+        || translation
+            .tunnels
+            .iter()
+            .any(|it| !it.desired.hostnames.is_empty());
     let mut records = observed
         .accounts()
         .flat_map(|account| account.records.values());
@@ -177,7 +162,7 @@ fn may_still_serve(observed: &Observed<'_>, id: &TunnelId, known: &Known) -> boo
         || records.any(|state| state.wanted != *id && state.lead == Lead::Tunnel(id.clone()))
 }
 
-/// Goes by the tunnel that is to have the name's record, and else by any that has rules for it.
+/// Goes by the tunnel that is to have the name's record, and else by any that serves it.
 fn has_arrived(observed: &Observed<'_>, old: &TunnelId, name: &Hostname) -> bool {
     let has_left = |state: &RecordState| match &state.lead {
         Lead::Unknown => false,
@@ -196,10 +181,12 @@ fn has_arrived(observed: &Observed<'_>, old: &TunnelId, name: &Hostname) -> bool
             .is_some_and(|dns| dns.names.contains_key(name))
     };
     let mut others = observed.tunnels.iter().filter(|view| {
-        view.tunnel.key.id() != Some(old) && !view.tunnel.desired.claims(name).is_empty()
+        view.tunnel.key.id() != Some(old) && view.tunnel.desired.hostnames.contains(name)
     });
     match others.clone().find(has_its_record) {
         Some(new) => serves(new) && new.record(name).is_some_and(has_left),
+        // No other tunnel has room for it, so there is nothing to wait for.
+        None if others.clone().next().is_none() => !observed.translation.waiting.contains(name),
         None => others.any(serves),
     }
 }

@@ -1,9 +1,6 @@
 //! All that the installation's decision rests on.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, LazyLock},
-};
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use tokio::time::Instant;
 
@@ -11,16 +8,16 @@ use super::{
     Policy, access,
     account::{self, Readiness, RecordState},
     lag::Lag,
-    tunnel::{self, Existence, Neighbours},
+    tables::{TableState, Tables},
+    tunnel,
 };
 use crate::{
     access::Domain,
-    cloudflared::Rule,
-    finding::{Problem, Reason},
+    finding::Problem,
     identity::TunnelId,
     routing::Hostname,
-    translate::{GatewayReport, Hold, Member, Memory, Standing, Translation, Tunnel, TunnelKey},
-    workloads::Deployed,
+    translate::{GatewayReport, Hold, Member, Plane, Standing, Translation, Tunnel, TunnelKey},
+    workloads::{Deployed, SidecarState},
 };
 
 static NOTHING_KNOWN: LazyLock<tunnel::Report> = LazyLock::new(tunnel::Report::default);
@@ -32,38 +29,6 @@ pub struct Reports {
     /// By the fingerprint of their credentials.
     pub accounts: BTreeMap<String, account::Report>,
     pub access: BTreeMap<String, access::Report>,
-    /// What each proxy's Secret does not have yet.
-    pub lags: BTreeMap<TunnelId, Lag>,
-}
-
-impl Reports {
-    /// Notes what the next translation needs to know. Returns whether it would differ from the last.
-    pub fn update_memory(&self, tunnels: &[Tunnel], memory: &mut Memory) -> bool {
-        let mut is_news = false;
-        for tunnel in tunnels {
-            let Some(report) = self.tunnels.get(&tunnel.key) else {
-                continue;
-            };
-            if let Some((id, foreign)) = tunnel.key.id().zip(report.foreign) {
-                memory.foreign.insert(id.clone(), foreign);
-                is_news |= foreign != tunnel.desired.foreign;
-            }
-            match (&report.existence, &tunnel.provisioned) {
-                (Existence::Found(id), Some(provisioned)) => {
-                    is_news |= memory
-                        .provisioned
-                        .insert(provisioned.name.clone(), id.clone())
-                        .as_ref()
-                        != Some(id);
-                }
-                (Existence::Absent, _) if tunnel.gateways().next().is_none() => {
-                    memory.deleted.extend(tunnel.key.id().cloned())
-                }
-                _ => {}
-            }
-        }
-        is_news
-    }
 }
 
 pub struct Observed<'a> {
@@ -72,7 +37,7 @@ pub struct Observed<'a> {
     pub tunnels: Vec<TunnelView<'a>>,
     pub connectors: &'a [Deployed],
     pub now: Instant,
-    pub(super) neighbours: Neighbours,
+    tables: &'a Tables,
     reports: &'a Reports,
 }
 
@@ -85,7 +50,9 @@ pub struct TunnelView<'a> {
     /// Of the connectors that we run for it. `None` without a Deployment.
     pub ready_pods: Option<u32>,
     pub(super) connectors: Vec<&'a Deployed>,
-    lag: Option<&'a Lag>,
+    pub(super) table: Option<&'a TableState>,
+    /// Absent where it is not known.
+    pub lag: Option<Lag>,
 }
 
 impl<'a> Observed<'a> {
@@ -93,6 +60,7 @@ impl<'a> Observed<'a> {
         translation: &'a Translation,
         reports: &'a Reports,
         connectors: &'a [Deployed],
+        tables: &'a Tables,
         now: Instant,
     ) -> Self {
         let view = |tunnel: &'a Tunnel| {
@@ -100,9 +68,12 @@ impl<'a> Observed<'a> {
                 .iter()
                 .filter(|connector| tunnel.key.id() == Some(&connector.tunnel));
             let credentials = tunnel.credentials.as_ref();
+            let report = reports.tunnels.get(&tunnel.key).unwrap_or(&NOTHING_KNOWN);
+            let table = tunnel.key.id().and_then(|id| tables.get(id));
             TunnelView {
                 tunnel,
-                report: reports.tunnels.get(&tunnel.key).unwrap_or(&NOTHING_KNOWN),
+                report,
+                table,
                 account: credentials
                     .and_then(|credentials| reports.accounts.get(&credentials.fingerprint())),
                 access: credentials
@@ -113,21 +84,18 @@ impl<'a> Observed<'a> {
                     .filter_map(|connector| connector.ready_pods)
                     .max(),
                 connectors: own.collect(),
-                lag: tunnel.key.id().and_then(|id| reports.lags.get(id)),
+                lag: report
+                    .published
+                    .as_ref()
+                    .and_then(|it| Lag::of(&tunnel.desired, it, table)),
             }
         };
-        let desired = translation
-            .tunnels
-            .iter()
-            .map(|tunnel| (tunnel.key.clone(), tunnel.desired.clone()));
-        let frozen = Some(translation.frozen.clone()).filter(|frozen| !frozen.claimed.is_empty());
-        let frozen = frozen.map(|frozen| (TunnelKey::Name(String::new()), frozen));
         Self {
             translation,
             tunnels: translation.tunnels.iter().map(view).collect(),
             connectors,
             now,
-            neighbours: Neighbours(desired.chain(frozen).collect::<Arc<_>>()),
+            tables,
             reports,
         }
     }
@@ -150,6 +118,10 @@ impl<'a> Observed<'a> {
             .tunnels
             .get(&TunnelKey::Id(id.clone()))
             .unwrap_or(&NOTHING_KNOWN)
+    }
+
+    pub(super) fn table(&self, id: &TunnelId) -> Option<&'a TableState> {
+        self.tables.get(id)
     }
 
     pub(super) fn accounts(&self) -> impl Iterator<Item = &'a account::Report> {
@@ -185,31 +157,30 @@ impl<'a> TunnelView<'a> {
         hold.or_else(|| self.report.obstacle().cloned())
     }
 
-    /// Whether Cloudflare has a rule, and the proxy has what it needs for it.
-    pub fn has(&self, rule: &Rule) -> bool {
-        let Some(published) = &self.report.published else {
-            return false;
-        };
-        if !rule.is_to_proxy() {
-            return published.rules.contains(rule);
-        }
-        (published.rules.contains(rule) || published.sends_all_to_proxy)
-            && !self.lag.is_some_and(|lag| lag.concerns(rule))
+    /// How many of our pods Cloudflare should list, unless one lacks the proxy. One that is not ready may not
+    /// be listed, and must not excuse someone else's.
+    pub(super) fn pods_with_proxy(&self) -> Option<u32> {
+        let deployments = self
+            .connectors
+            .iter()
+            .filter_map(|it| Some((it.ready_pods?, it.sidecar)));
+        deployments
+            .map(|(ready, sidecar)| (sidecar == SidecarState::Running).then_some(ready))
+            .sum()
     }
 
-    /// Why rules do not point at the proxy yet, though they should.
-    pub fn proxy_obstacle(&self) -> Option<Problem> {
-        let rolling = || {
-            Problem::new(
-                Reason::Pending,
-                "Waiting until every connector pod has the proxy",
-            )
-            .cure("see the Gateway's ConnectorReady")
-        };
-        self.tunnel
-            .desired
-            .awaits_proxy
-            .then(|| self.report.proxy_obstacle.clone().unwrap_or_else(rolling))
+    /// Whether its proxy serves by a table that is behind.
+    pub fn awaits_table(&self) -> bool {
+        self.tunnel.desired.plane == Plane::Proxy
+            && self
+                .table
+                .is_some_and(|it| it.live.is_some() && !it.is_delivered())
+    }
+
+    /// Whether a change waits for pods that know the table's format.
+    pub fn awaits_new_image(&self) -> bool {
+        self.table
+            .is_some_and(|it| it.encoded.first_format.is_some())
     }
 
     /// Why the clean-up after a deleted Gateway does not go on.
@@ -249,11 +220,11 @@ impl<'a> TunnelView<'a> {
         self.tunnel.gateways().next().is_none()
     }
 
-    /// Cloudflare no longer has the rules of its deleted Gateways, but for those that are moving.
+    /// It no longer serves the routes of its deleted Gateways, but for those that are moving.
     pub(super) fn is_withdrawn(&self) -> bool {
         self.tunnel
             .leaving()
-            .all(|member| self.report.withdrawn.contains(&member.uid))
+            .all(|member| self.report.withdrawn.contains(&member.uid) && !self.awaits_table())
     }
 
     pub(super) fn is_connected(&self) -> bool {
@@ -263,26 +234,28 @@ impl<'a> TunnelView<'a> {
     pub(super) fn serves(&self, gateway: &GatewayReport) -> bool {
         self.report.served.contains(&gateway.uid)
             && self.is_connected()
-            && !self.tunnel.desired.awaits_proxy
+            && self.tunnel.desired.awaiting_proxy.is_empty()
     }
 
     pub(super) fn readiness(&self, name: &Hostname) -> Readiness {
-        let published = self
+        let Some(published) = self
             .report
             .published
             .as_ref()
-            .filter(|_| self.report.is_adopted());
-        let claims = self.tunnel.desired.claims(name);
-        if !published.is_some_and(|published| published.names(name))
-            && !claims
-                .iter()
-                .any(|rule| self.report.is_adopted() && self.has(rule))
-        {
+            .filter(|_| self.report.is_adopted())
+        else {
             return Readiness::NoRule;
-        }
-        let has_all = claims.iter().all(|rule| self.has(rule)) && !self.tunnel.desired.awaits_proxy;
+        };
+        let desired = &self.tunnel.desired;
+        let has_all = desired.hostnames.contains(name)
+            && !desired.awaiting_proxy.contains(name)
+            && self
+                .lag
+                .as_ref()
+                .is_some_and(|lag| !lag.hostnames.contains(name));
         match (has_all, self.is_connected()) {
-            (false, _) => Readiness::SomeRules,
+            (false, _) if published.names(name) => Readiness::SomeRules,
+            (false, _) => Readiness::NoRule,
             (true, false) => Readiness::AllRules,
             (true, true) => Readiness::Serving,
         }

@@ -71,6 +71,10 @@ impl Matcher {
         }
     }
 
+    pub fn table(&self) -> &Table {
+        &self.table
+    }
+
     /// `sent` is the request's path before it was decoded.
     pub fn judge(&self, request: &Request<'_>, sent: &str) -> Verdict<'_> {
         let is_ambiguous = is_ambiguous(sent);

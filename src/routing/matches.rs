@@ -64,6 +64,12 @@ impl Match {
         self.path.matches(request.path) && conditions.is_none_or(|all| all.hold(request))
     }
 
+    /// Whether it is known to take every request that `other` does.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.path.covers(&other.path)
+            && (self.conditions.is_none() || self.conditions == other.conditions)
+    }
+
     pub fn precedence(&self) -> Precedence {
         let conditions = self.conditions.as_deref();
         Precedence {

@@ -92,6 +92,29 @@ pub struct OriginOptions {
     pub offer_http2: Option<bool>,
 }
 
+impl OriginOptions {
+    /// Each absent option is taken from `defaults`.
+    pub fn or(&self, defaults: &Self) -> Self {
+        let (own, defaults) = (self.clone(), defaults.clone());
+        Self {
+            connect_timeout: own.connect_timeout.or(defaults.connect_timeout),
+            tls_timeout: own.tls_timeout.or(defaults.tls_timeout),
+            tcp_keep_alive: own.tcp_keep_alive.or(defaults.tcp_keep_alive),
+            idle_timeout: own.idle_timeout.or(defaults.idle_timeout),
+            idle_connections: own.idle_connections.or(defaults.idle_connections),
+            no_happy_eyeballs: own.no_happy_eyeballs.or(defaults.no_happy_eyeballs),
+            host_header: own.host_header.or(defaults.host_header),
+            server_name: own.server_name.or(defaults.server_name),
+            server_name_from_host: own.server_name_from_host.or(defaults.server_name_from_host),
+            accept_any_certificate: own
+                .accept_any_certificate
+                .or(defaults.accept_any_certificate),
+            no_chunked_encoding: own.no_chunked_encoding.or(defaults.no_chunked_encoding),
+            offer_http2: own.offer_http2.or(defaults.offer_http2),
+        }
+    }
+}
+
 /// How a backend's owner wants its certificate checked.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]

@@ -72,6 +72,24 @@ impl PathMatch {
         }
     }
 
+    /// Whether it is known to take every path that `other` does.
+    pub fn covers(&self, other: &Self) -> bool {
+        match (self, other) {
+            _ if self.is_everything() || self == other => true,
+            (Self::Prefix(_), Self::Prefix(path) | Self::Exact(path)) => self.matches(path),
+            _ => false,
+        }
+    }
+
+    /// False only where no path can match both.
+    pub fn may_overlap(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Exact(path), pattern) | (pattern, Self::Exact(path)) => pattern.matches(path),
+            (Self::Prefix(_), Self::Prefix(_)) => self.covers(other) || other.covers(self),
+            _ => true,
+        }
+    }
+
     pub fn matches(&self, path: &str) -> bool {
         match self {
             Self::WholeHost | Self::Otherwise => true,

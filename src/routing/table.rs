@@ -9,7 +9,7 @@ use super::{hostname::Hostname, matches::Match, rule::Rule};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Table {
-    /// A pattern comes before every pattern that covers it.
+    /// By breadth and then by name, so a pattern comes before every pattern that covers it.
     pub hosts: Vec<Host>,
     /// Each is here once, however many hostnames it serves.
     pub rules: Vec<Arc<Rule>>,
@@ -81,6 +81,14 @@ impl Table {
             .chain(self.by_port.values());
         let theirs = variants.flat_map(|variant| variant.table.all_rules());
         self.rules.iter().chain(theirs).collect()
+    }
+
+    pub fn host(&self, hostname: &Hostname) -> Option<&Host> {
+        let sought = (hostname.breadth(), hostname);
+        let found = self
+            .hosts
+            .binary_search_by(|host| (host.hostname.breadth(), &host.hostname).cmp(&sought));
+        self.hosts.get(found.ok()?)
     }
 
     /// The entries of one of its hosts, in order.

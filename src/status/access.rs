@@ -61,7 +61,7 @@ fn login_programmed(usage: &Use, facts: &Facts<'_>, routes: &Routes<'_>) -> Want
         } = &parent.state
             && Some(own.tunnel) == usage.tunnel
         {
-            match programmed(own, facts.view) {
+            match programmed(own, facts) {
                 WantedCondition::Is(condition) if !condition.is_problem() => {}
                 other => return other,
             }
@@ -87,7 +87,7 @@ fn awaits_applications(usage: &Use, facts: &Facts<'_>) -> Option<WantedCondition
     }
     let waiting = || match Problem::merge(&problems) {
         Some(problem) => Condition::reports(KIND, &problem),
-        None => not_yet(KIND, facts.view),
+        None => not_yet(KIND, facts),
     };
     if is_lacking {
         return Some(WantedCondition::Is(waiting()));

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use super::claim::pending;
 use crate::{
     api::Name,
-    finding::{Condition, ConditionType, Problem},
+    finding::{Condition, ConditionType, Problem, Reason},
     lifecycle::{Observed, TunnelView},
+    routing::Hostname,
 };
 
 /// What is known of one tunnel.
@@ -17,11 +18,28 @@ pub struct Facts<'a> {
     /// The Gateways whose address stays on their old tunnel for now.
     pub moving: &'a BTreeSet<&'a Name>,
     pub observed: &'a Observed<'a>,
+    /// Why its proxy's table cannot be stored.
+    pub table_failure: Option<Problem>,
+    /// Why the ledger cannot be, with the hostnames that would be anyone's after a restart.
+    pub ledger_failure: Option<&'a (Problem, BTreeSet<Hostname>)>,
 }
 
 /// Names what holds the tunnel up, if that is known.
-pub fn not_yet(kind: ConditionType, view: &TunnelView<'_>) -> Condition {
-    view.obstacle()
-        .or_else(|| view.proxy_obstacle())
-        .map_or_else(|| pending(kind), |cause| Condition::reports(kind, &cause))
+pub fn not_yet(kind: ConditionType, facts: &Facts<'_>) -> Condition {
+    let old_pods = || {
+        let problem = Problem::new(
+            Reason::Pending,
+            "Waiting until every connector pod has the new image",
+        );
+        facts
+            .view
+            .awaits_new_image()
+            .then(|| problem.cure("see the Gateway's ConnectorReady"))
+    };
+    let cause = facts
+        .view
+        .obstacle()
+        .or_else(|| facts.table_failure.clone())
+        .or_else(old_pods);
+    cause.map_or_else(|| pending(kind), |cause| Condition::reports(kind, &cause))
 }

@@ -26,7 +26,9 @@ pub fn gateway(report: &GatewayReport, facts: Option<&Facts<'_>>) -> Option<Whol
                 Some(cause) => whole
                     .conditions
                     .push(fails(ConditionType::Programmed, &cause)),
-                None if view.report.moving.is_empty() || !report.stored.accepted => return None,
+                None if view.tunnel.desired.leaving.is_empty() || !report.stored.accepted => {
+                    return None;
+                }
                 None => {
                     whole.conditions = draining()
                         .into_iter()

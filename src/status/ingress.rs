@@ -36,7 +36,7 @@ pub fn ingress_address(
             .iter()
             .find(|gateway| gateway.name == name);
         if let Some((gateway, facts)) = gateway.zip(facts.get(own.tunnel))
-            && matches!(programmed(own, facts.view), WantedCondition::Is(condition) if !condition.is_problem())
+            && matches!(programmed(own, facts), WantedCondition::Is(condition) if !condition.is_problem())
             && let Some(tunnel) = address(gateway, Some(facts)).cloned()
         {
             let has_no_pod =

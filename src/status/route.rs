@@ -8,7 +8,6 @@ use super::{
 };
 use crate::{
     finding::{Condition, ConditionType, Problem, Reason, list},
-    lifecycle::TunnelView,
     translate::{DnsGoal, ParentState, Publication},
 };
 
@@ -31,48 +30,47 @@ pub fn parent(state: &ParentState, facts: &[Facts<'_>]) -> Option<Box<[WantedCon
     match publication {
         Err(why) => all.push(fails(ConditionType::Programmed, why)),
         Ok(own) => {
-            if let Some(Facts { view, .. }) = facts.get(own.tunnel) {
-                all.push(programmed(own, view));
-                all.extend(
-                    view.tunnel
-                        .dns
-                        .as_ref()
-                        .map(|goal| dns_ready(own, view, goal)),
-                );
+            if let Some(facts) = facts.get(own.tunnel) {
+                all.push(programmed(own, facts));
+                let goal = facts.view.tunnel.dns.as_ref();
+                all.extend(goal.map(|goal| dns_ready(own, facts, goal)));
             }
         }
     }
     Some(all.into())
 }
 
-/// Goes by the route's own rules, so that a route which is published stays True through an outage.
-pub fn programmed(publication: &Publication, view: &TunnelView<'_>) -> WantedCondition {
+/// Goes by the route's own entries, so that a route which is served stays True through an outage.
+pub fn programmed(publication: &Publication, facts: &Facts<'_>) -> WantedCondition {
     const KIND: ConditionType = ConditionType::Programmed;
-    let report = view.report;
-    if report.published.is_none() {
-        return WantedCondition::Presumed(not_yet(KIND, view));
+    let (report, route) = (facts.view.report, publication.route.as_str());
+    if let Some((problem, unsaved)) = facts.ledger_failure
+        && publication
+            .hostnames
+            .iter()
+            .any(|name| unsaved.contains(name))
+    {
+        return fails(KIND, problem);
     }
-    let mut missing = publication
-        .rules
-        .iter()
-        .filter(|rule| !view.has(rule))
-        .peekable();
-    if report.is_adopted() && missing.peek().is_none() {
+    let Some(lag) = &facts.view.lag else {
+        return WantedCondition::Presumed(not_yet(KIND, facts));
+    };
+    if report.is_adopted() && !lag.routes.contains(route) {
         return WantedCondition::Is(Condition::holds(KIND, "Cloudflare has the route's rules"));
     }
-    match missing.find_map(|rule| report.refused.get(rule)) {
+    match report.refused.get(route) {
         Some(refusal) => fails(KIND, refusal),
-        None => WantedCondition::Is(not_yet(KIND, view)),
+        None => WantedCondition::Is(not_yet(KIND, facts)),
     }
 }
 
-fn dns_ready(publication: &Publication, view: &TunnelView<'_>, goal: &DnsGoal) -> WantedCondition {
+fn dns_ready(publication: &Publication, facts: &Facts<'_>, goal: &DnsGoal) -> WantedCondition {
     const KIND: ConditionType = ConditionType::DnsReady;
-    let hostnames = publication.rules.iter().map(|rule| &rule.hostname);
+    let hostnames = publication.hostnames.iter();
     let names: BTreeSet<_> = hostnames.filter(|name| goal.zones.concern(name)).collect();
     let (mut problems, mut notes) = (Vec::new(), Vec::new());
     for name in names {
-        match view.record(name).map(|state| &state.verdict) {
+        match facts.view.record(name).map(|state| &state.verdict) {
             _ if !goal.names.contains_key(name) => {
                 let cause = format!(
                     "{name} points at the tunnel of an older route, or of one that served it first"
@@ -82,7 +80,7 @@ fn dns_ready(publication: &Publication, view: &TunnelView<'_>, goal: &DnsGoal) -
             }
             Some(Ok(note)) => notes.extend(note),
             Some(Err(problem)) => problems.push(problem.clone()),
-            None => return WantedCondition::Presumed(not_yet(KIND, view)),
+            None => return WantedCondition::Presumed(not_yet(KIND, facts)),
         }
     }
     let mut ready = Condition::unless(

@@ -82,7 +82,6 @@ impl Tasks {
             tunnels: self.tunnels.reports(),
             accounts: self.accounts.reports(),
             access: self.access.reports(),
-            ..Reports::default()
         }
     }
 

@@ -1,4 +1,4 @@
-//! For random clusters, the table's matcher, the lowered rules and a naive matcher written from the
+//! For random clusters, the table's matcher, cloudflared's rules and a naive matcher written from the
 //! spec send every request to the same place, past the same guard.
 
 use std::{collections::BTreeSet, sync::Arc};
@@ -18,14 +18,12 @@ use testbed::{
 
 use crate::{
     files::Manifests,
-    routing::{
-        Backend, Matcher, Request, RouteKind, Scheme, Table, Verdict, filter::Filter, is_ambiguous,
-    },
+    routing::{Backend, Matcher, Request, Scheme, Table, Verdict, filter::Filter, is_ambiguous},
     settings::Settings,
-    translate::{Memory, Options, ProxyUse, Tunnel, translate},
+    translate::{Memory, Options, Tunnel, translate},
 };
 
-fn tunnels(cluster: &Cluster, mode: &str, proxy: ProxyUse) -> Vec<Tunnel> {
+fn tunnels(cluster: &Cluster, mode: &str) -> Vec<Tunnel> {
     let mut objects = random::objects(cluster);
     for object in &mut objects {
         if object["kind"] == "GatewayClassConfig" {
@@ -38,7 +36,6 @@ fn tunnels(cluster: &Cluster, mode: &str, proxy: ProxyUse) -> Vec<Tunnel> {
     files.add_text("cluster", &yaml).unwrap();
     let options = Options {
         offline: true,
-        proxy,
         ..Settings::defaults().unwrap().for_preview("default")
     };
     translate(&files.snapshot, &options, &Memory::default()).tunnels
@@ -51,7 +48,7 @@ fn served(tunnels: &[Tunnel], id: &str) -> (Arc<Table>, Value) {
     };
     let config = json!({"ingress": tunnel.desired.rules});
     assert_eq!(cloudflared::validate(&config), Ok(()));
-    (tunnel.table.clone(), config)
+    (tunnel.desired.table.clone(), config)
 }
 
 fn through_json(table: &Table) -> Table {
@@ -78,10 +75,6 @@ impl Visitor {
 fn visitors() -> impl Strategy<Value = [Visitor; 3]> {
     random::conditions(0.5)
         .prop_map(|some| [Conditions::default(), Conditions::ALL, some].map(Visitor::over_https))
-}
-
-fn modes() -> impl Strategy<Value = &'static str> {
-    select(&["Auto", "Always"][..])
 }
 
 fn plain_host(probe: &Probe<'_>) -> String {
@@ -141,10 +134,8 @@ fn taker<'a>(config: &'a Value, probe: &Probe<'_>) -> &'a Value {
         .map_or(&Value::Null, |index| &config["ingress"][*index])
 }
 
-/// The scheme in which cloudflared hands the request to the proxy, if it does.
-fn hop<'a>(config: &'a Value, probe: &Probe<'_>) -> Option<&'a str> {
-    let service = text(&taker(config, probe)["service"]);
-    Some(service.split_once("://127.0.0.1:")?.0)
+fn reaches_proxy(config: &Value, probe: &Probe<'_>) -> bool {
+    text(&taker(config, probe)["service"]).contains("://127.0.0.1:")
 }
 
 /// As [`answer`], with cloudflared in front.
@@ -158,22 +149,22 @@ fn answer_of_both(
     let guard = access["audTag"][0]
         .as_str()
         .filter(|_| access["required"] == true);
-    if hop(config, probe).is_none() {
+    if !reaches_proxy(config, probe) {
         return Answer::new(probe.answer, guard);
     }
     assert_eq!(guard, None, "a rule to the proxy has a guard in {config:#}");
     answer(matcher, probe, visitor)
 }
 
-/// Each spelling of a guarded request must meet the same guard, or be refused. Where cloudflared reads
-/// it as a request for something else, it may go there, but with a proxy never to a guarded Service.
+/// Each spelling of a guarded request must meet the same guard, or be refused. Where a direct rule reads
+/// it as a request for something else, it may go there.
 fn check_guards(
     cluster: &Cluster,
     mode: &str,
     reading: Reading,
     visitors: [Visitor; 3],
 ) -> Result<(), TestCaseError> {
-    let tunnels = tunnels(cluster, mode, ProxyUse::Assumed);
+    let tunnels = tunnels(cluster, mode);
     for id in BTreeSet::from(TUNNELS) {
         let (table, config) = served(&tunnels, id);
         let (naive, matcher) = (naive::Tunnel::with_proxy(cluster, id), Matcher::new(table));
@@ -192,11 +183,7 @@ fn check_guards(
                     let answer = answer_of_both(&config, &matcher, probe, visitor);
                     let is_misread =
                         probe.host != host || (reading == Reading::Cleaned && is_ambiguous(path));
-                    let is_excused = match mode {
-                        "Never" => is_misread,
-                        "Auto" => is_misread && !answer.shares_a_service_with(&expected),
-                        _ => false,
-                    };
+                    let is_excused = mode == "Never" && is_misread;
                     prop_assert!(
                         answer.is_refusal() || answer.guard == expected.guard || is_excused,
                         "{}{} gets {:?} in place of {:?}, for {:?} with {:#}",
@@ -221,7 +208,7 @@ proptest! {
     fn the_table_and_its_valid_rules_send_every_request_where_the_spec_says(
         cluster in random::cluster(),
     ) {
-        let tunnels = tunnels(&cluster, "Never", ProxyUse::Assumed);
+        let tunnels = tunnels(&cluster, "Never");
         let visitor = Visitor::over_https(Conditions::ALL);
         for id in BTreeSet::from(TUNNELS) {
             let (table, config) = served(&tunnels, id);
@@ -247,10 +234,9 @@ proptest! {
     #[test]
     fn cloudflared_and_the_proxy_together_send_every_request_where_the_spec_says(
         cluster in random::guarded_cluster(),
-        mode in modes(),
         visitors in visitors(),
     ) {
-        let tunnels = tunnels(&cluster, mode, ProxyUse::Assumed);
+        let tunnels = tunnels(&cluster, "Auto");
         for id in BTreeSet::from(TUNNELS) {
             let (table, config) = served(&tunnels, id);
             let naive = naive::Tunnel::with_proxy(&cluster, id);
@@ -262,19 +248,6 @@ proptest! {
                         naive.answer_with(probe.host, probe.path, visitor.has),
                         "{}{} for {:?}, with {:#}", probe.host, probe.path, visitor, config
                     );
-                    // A direct rule cannot tell the schemes apart.
-                    let over_http = Visitor { scheme: Scheme::Http, ..visitor };
-                    if hop(&config, &probe).is_some() {
-                        prop_assert_eq!(
-                            answer_of_both(&config, &matcher, &probe, over_http),
-                            answer(&matcher, &probe, over_http),
-                            "http://{}{} for {:?}, with {:#}", probe.host, probe.path, visitor, config
-                        );
-                    }
-                    let verdict = judge(&matcher, &probe, visitor);
-                    if matches!(verdict, Verdict::Serve(found) if found.rule.id.kind == RouteKind::Grpc) {
-                        prop_assert_ne!(hop(&config, &probe), Some("http"), "{:#}", config);
-                    }
                 }
             }
         }
@@ -283,61 +256,11 @@ proptest! {
     #[test]
     fn no_spelling_of_a_path_or_host_passes_a_guard(
         cluster in random::guarded_cluster(),
-        mode in select(&["Auto", "Auto", "Always", "Never"][..]),
+        mode in select(&["Auto", "Never"][..]),
         visitors in visitors(),
     ) {
         for reading in [Reading::Literal, Reading::Cleaned] {
             check_guards(&cluster, mode, reading, visitors)?;
-        }
-    }
-}
-
-proptest! {
-    // Each case takes several translations.
-    #![proptest_config(ProptestConfig { cases: 24, ..random::config() })]
-
-    #[test]
-    fn with_the_rules_or_the_table_a_version_behind_a_request_gets_the_old_answer_or_the_new(
-        clusters in [random::guarded_cluster(), random::guarded_cluster()],
-        modes in [modes(), modes()],
-        visitors in visitors(),
-    ) {
-        let id = TUNNELS[0];
-        let naive = [0, 1].map(|at| naive::Tunnel::with_proxy(&clusters[at], id));
-        let versions =
-            [0, 1].map(|at| served(&tunnels(&clusters[at], modes[at], ProxyUse::Assumed), id));
-        for (rules, table) in [(0, 1), (1, 0)] {
-            let (config, matcher) = (&versions[rules].1, Matcher::new(versions[table].0.clone()));
-            for probe in random::probe(items(&config["ingress"])) {
-                for visitor in visitors {
-                    let answer = answer_of_both(config, &matcher, &probe, visitor);
-                    let gives = |version: &naive::Tunnel<'_>| {
-                        version.answer_with(probe.host, probe.path, visitor.has) == answer
-                    };
-                    prop_assert!(
-                        naive.iter().any(gives),
-                        "{}{} gets {:?}, with {:#}", probe.host, probe.path, answer, config
-                    );
-                }
-            }
-        }
-    }
-
-    #[test]
-    fn until_the_proxy_runs_the_rules_are_those_without_it_and_the_table_is_whole(
-        mut cluster in random::guarded_cluster(),
-        mode in modes(),
-    ) {
-        // A route that waits for the proxy holds its hostnames, which one that is refused does not.
-        cluster.exclusive_hostnames = false;
-        let waiting = tunnels(&cluster, mode, ProxyUse::Deployed);
-        let running = tunnels(&cluster, mode, ProxyUse::Assumed);
-        let never = tunnels(&cluster, "Never", ProxyUse::Deployed);
-        for ((waiting, running), never) in waiting.iter().zip(&running).zip(&never) {
-            prop_assert_eq!(&waiting.desired.rules, &never.desired.rules);
-            prop_assert_eq!(&waiting.table, &running.table);
-            prop_assert_eq!(waiting.desired.awaits_proxy, running.needs_proxy);
-            prop_assert!(!running.desired.awaits_proxy && !never.needs_proxy);
         }
     }
 }

@@ -3,17 +3,18 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fmt,
-    sync::{Arc, OnceLock},
+    sync::Arc,
 };
 
-use foldhash::HashMap;
+use foldhash::HashSet;
 
+use super::{moves::Leaving, plane::Plane};
 use crate::{
     api::{Name, class_config::DeletionPolicy},
-    cloudflared::{Rule, Rules, Size},
+    cloudflared::{Rules, Size},
     finding::{Problem, Reason},
     identity::{Credentials, TunnelId},
-    routing::{Hostname, Table},
+    routing::{Hostname, OriginOptions, Table},
     workloads::Connector,
 };
 
@@ -55,9 +56,6 @@ pub struct Tunnel {
     pub is_adopted: bool,
     pub connector: Option<Connector>,
     pub desired: Arc<Desired>,
-    pub table: Arc<Table>,
-    /// Some of its rules point at the proxy, or will once that runs.
-    pub needs_proxy: bool,
     /// Its class lets us make Access applications.
     pub has_access: bool,
     /// Absent where its class leaves DNS alone.
@@ -82,6 +80,10 @@ impl Tunnel {
         self.members
             .iter()
             .filter(|member| member.standing == Standing::Leaving)
+    }
+
+    pub fn has_proxy(&self) -> bool {
+        self.desired.plane == Plane::Proxy
     }
 
     pub fn is_paused(&self) -> bool {
@@ -128,58 +130,30 @@ impl Hold {
     }
 }
 
-/// What a tunnel's config should hold.
+/// What a tunnel should serve, and how.
 #[derive(Clone, Default)]
 pub struct Desired {
-    /// Ends in a rule for every request: the 404, or one to the proxy.
+    pub plane: Plane,
+    /// Its own routes, those that are moving away, and 503s for the guards of others.
+    pub table: Arc<Table>,
+    /// cloudflared's, which serve the table or lead to the proxy. The last takes every request.
     pub rules: Rules,
-    /// Those of them that routes have under their own hostnames.
-    pub claimed: Rules,
+    /// Those under which its own routes have entries.
+    pub hostnames: HashSet<Hostname>,
+    /// Those that its own routes need the proxy for, while that is on its way.
+    pub awaiting_proxy: BTreeSet<Hostname>,
+    /// Direct rules cannot serve these as they are now, so they keep the rules that they have.
+    pub kept: BTreeSet<Hostname>,
+    pub leaving: Leaving,
+    /// Its rules must be read before it is known what is `leaving`.
+    pub awaits_reading: bool,
     pub unmanaged: BTreeSet<Hostname>,
     /// What rules and keys that come from no route here were taken to need, when `rules` were fitted.
     pub foreign: Size,
+    /// What the tunnel's own `originRequest` was taken to say.
+    pub origin_defaults: Arc<OriginOptions>,
     /// Take the tunnel over even if hostnames are lost.
     pub adopt: bool,
-    /// The proxy is needed and not there yet, so `rules` are what cloudflared can serve alone.
-    pub awaits_proxy: bool,
-    /// The hostnames that the proxy's table serves, where it is needed. The rules may not name them.
-    pub proxied_hostnames: Vec<Hostname>,
-    /// Set while it awaits the proxy.
-    pub awaited_paths: HashMap<Hostname, AwaitedPaths>,
-    /// `claimed`, by hostname. Only moves and DNS need it.
-    pub index: OnceLock<HashMap<Hostname, Rules>>,
-}
-
-/// What a hostname will have once the proxy runs, as cloudflared's patterns.
-#[derive(Clone, Default)]
-pub struct AwaitedPaths {
-    pub forwarded: Vec<String>,
-    /// Each with its `access` setting.
-    pub guarded: Vec<(String, serde_json::Value)>,
-}
-
-impl Desired {
-    pub fn nothing_but(unmanaged: BTreeSet<Hostname>) -> Arc<Self> {
-        Arc::new(Self {
-            unmanaged,
-            ..Self::default()
-        })
-    }
-
-    /// The rules that routes have for exactly this hostname.
-    pub fn claims(&self, hostname: &Hostname) -> &[Arc<Rule>] {
-        let index = self.index.get_or_init(|| {
-            let mut index: HashMap<Hostname, Rules> = HashMap::default();
-            for rule in &self.claimed {
-                index
-                    .entry(rule.hostname.clone())
-                    .or_default()
-                    .push(rule.clone());
-            }
-            index
-        });
-        index.get(hostname).map_or(&[], Vec::as_slice)
-    }
 }
 
 #[derive(Clone, Default)]

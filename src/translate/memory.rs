@@ -5,13 +5,16 @@ use std::{
     sync::Arc,
 };
 
-use super::settings::ClassSettings;
+use super::{
+    desired::Desired,
+    guards::Admissions,
+    holders::Holders,
+    moves::{Leaving, Past},
+    plane::Plane,
+    settings::ClassSettings,
+};
 use crate::{
-    access::Applications,
-    api::Name,
-    cloudflared::Size,
-    identity::TunnelId,
-    ledger::{Holders, Ledger},
+    access::Applications, api::Name, cloudflared::Size, identity::TunnelId, routing::OriginOptions,
 };
 
 /// All of it can be lost, as all that the ledger does not keep is in a restart.
@@ -24,21 +27,41 @@ pub struct Memory {
     /// Those of them that are gone. A Gateway that is leaving one needs its id, but a successor must
     /// search anew.
     pub deleted: BTreeSet<TunnelId>,
-    /// What rules and keys that come from no route take of each tunnel's config.
-    pub foreign: BTreeMap<TunnelId, Size>,
-    /// The tunnels whose rules may point at the proxy.
-    pub proxied: BTreeSet<TunnelId>,
+    /// Those that are in use, and those that have lost their Gateways and not drained yet.
+    pub tunnels: BTreeMap<TunnelId, TunnelMemory>,
     pub holders: Arc<Holders>,
+    pub admissions: Arc<Admissions>,
     pub applications: Arc<Applications>,
     /// The Gateways that Ingresses lead to, for when we may no longer list those.
     pub with_ingresses: BTreeSet<String>,
 }
 
-impl Memory {
-    /// Takes up what an earlier leader knew.
-    pub fn recall(&mut self, ledger: &Ledger) {
-        self.holders = ledger.holders.clone();
-        self.applications = ledger.applications.clone();
-        self.with_ingresses = ledger.with_ingresses.clone();
+#[derive(Clone, Default)]
+pub struct TunnelMemory {
+    pub plane: Plane,
+    pub foreign: Size,
+    pub origin_defaults: Arc<OriginOptions>,
+    /// Absent until its table or its rules have been read.
+    pub past: Option<Past>,
+    /// What has left it, and needs it no more.
+    pub drained: Leaving,
+}
+
+impl TunnelMemory {
+    /// What a tunnel starts from, before it has routes.
+    pub(super) fn blank(&self, allowed: Plane) -> Desired {
+        Desired {
+            plane: allowed.after(self.plane),
+            foreign: self.foreign,
+            origin_defaults: self.origin_defaults.clone(),
+            ..Desired::default()
+        }
+    }
+
+    pub(super) fn note(&mut self, desired: &Desired) {
+        self.plane = desired.plane;
+        if !desired.awaits_reading {
+            self.past = Some(Past::Table(desired.table.clone()));
+        }
     }
 }

@@ -1,27 +1,33 @@
 //! Turns a [`Snapshot`] into desired tunnels, reports for status, and owned objects.
 //!
-//! It has no client, clock or log, and it cannot fail: a user's mistake is a finding. There are four
-//! stages, and only the first sees the snapshot.
+//! It has no client, clock or log, and it cannot fail: a user's mistake is a finding. Only the first stage
+//! sees the snapshot.
 //!
 //! | Stage | Gives |
 //! |---|---|
 //! | `resolve` | Classes, Gateways, tunnels, and a binding with typed rules for each parent of each route |
-//! | `protect` | Access applications, and a guard or a 503 on each rule that an AccessPolicy claims |
-//! | `rank` | One routing table for each tunnel |
-//! | `lower` | cloudflared's rules, and the DNS names |
+//! | `cloudflared::restrict` | On a direct tunnel, only what cloudflared can serve |
+//! | `access` | Access applications, and a guard or a 503 on each rule that an AccessPolicy claims |
+//! | `assemble` | Each tunnel's table and rules, by way of `moves`, `rank`, `guards`, `cloudflared` and `limits` |
+//! | `dns`, `report` | The tunnel of each record, and what each status says |
 //!
-//! `lower` alone knows what cloudflared cannot do, so where there is no proxy it also restricts the
-//! bindings before they are ranked: what is not served must neither claim a hostname nor hide another
+//! Restricting comes before ranking, since what is not served must neither claim a hostname nor hide another
 //! route's match.
 
+mod access;
 #[cfg(test)]
 mod agreement;
+mod assemble;
+mod cloudflared;
 mod desired;
-mod fit;
-mod lower;
+mod dns;
+mod guards;
+mod holders;
+mod limits;
 mod memory;
+mod moves;
 mod options;
-mod protect;
+mod plane;
 mod rank;
 mod report;
 mod resolve;
@@ -33,29 +39,43 @@ use std::{
     sync::Arc,
 };
 
-pub use desired::{
-    AwaitedPaths, Desired, DnsGoal, Hold, Member, Standing, Tunnel, TunnelKey, Zones,
-};
-pub use lower::path_pattern;
-pub use memory::Memory;
+pub use access::{Application, Use};
+pub use cloudflared::{origin_defaults, path_pattern};
+pub use desired::{Desired, DnsGoal, Hold, Member, Standing, Tunnel, TunnelKey, Zones};
+pub use guards::Admissions;
+pub use holders::Holders;
+pub use memory::{Memory, TunnelMemory};
+pub use moves::{Leaving, Past};
 pub use options::{DefaultGateway, EnvClass, Options, ProxyUse};
-pub use protect::{Application, Use};
+pub use plane::{NoProxy, Plane};
 pub use report::{
     AccessReport, ClassReport, ConfigReport, GatewayReport, GatewayState, ParentReport,
     ParentState, PolicyReport, Publication, RouteReport, SetReport,
 };
-pub use resolve::{BundleVersion, Departed, Reads, concerns_us, expose};
+pub use resolve::{BundleVersion, Departed, Reads, concerns_us, expose, missing_parent};
 pub use settings::{ClassSettings, Target};
 
-use crate::{access::Domain, identity::TunnelId, ledger::Holders, snapshot::Snapshot};
+use self::{
+    assemble::{Assembler, Assembly},
+    cloudflared::Restriction,
+    guards::Guard,
+    moves::Whereabouts,
+    resolve::{Binding, Resolved},
+    served::Served,
+};
+use crate::{access::Domain, api::Key, identity::TunnelId, routing::Hostname, snapshot::Snapshot};
 
 #[derive(Default)]
 pub struct Translation {
     pub tunnels: Vec<Tunnel>,
+    /// The tunnels that have lost their Gateways, with what is moving off them.
+    pub vacated: BTreeMap<TunnelId, Arc<Desired>>,
     /// Tunnels that nothing may touch, whether or not they are among `tunnels`.
     pub held: BTreeSet<TunnelId>,
-    /// It claims the hostnames of the routes on frozen Gateways, whose tunnel is not known.
-    pub frozen: Arc<Desired>,
+    /// The hostnames of the routes that wait for a frozen Gateway, or for the proxy.
+    pub waiting: Arc<BTreeSet<Hostname>>,
+    /// The routes that have a guard and a missing parent, and perhaps no status.
+    pub unparented: BTreeSet<Key>,
     pub classes: Vec<ClassReport>,
     pub configs: Vec<ConfigReport>,
     pub gateways: Vec<GatewayReport>,
@@ -66,58 +86,116 @@ pub struct Translation {
     pub policies: Vec<PolicyReport>,
     pub access_policies: Vec<AccessReport>,
     pub applications: BTreeMap<Domain, Application>,
+    /// The applications of rules that are not served now, each with its policy's namespace.
+    pub dormant_applications: BTreeMap<Domain, String>,
     pub exposure: expose::Exposure,
     pub reads: Reads,
     /// What the next translation should be given.
     pub memory: Memory,
 }
 
+impl Translation {
+    /// Of each tunnel whose id is known, in use or vacated.
+    pub fn desired(&self) -> impl Iterator<Item = (&TunnelId, &Arc<Desired>)> {
+        let in_use = self.tunnels.iter();
+        in_use
+            .filter_map(|it| Some((it.key.id()?, &it.desired)))
+            .chain(&self.vacated)
+    }
+
+    pub fn desired_of(&self, id: &TunnelId) -> Option<&Arc<Desired>> {
+        self.desired()
+            .find_map(|(own, desired)| (own == id).then_some(desired))
+    }
+}
+
 pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Translation {
     let mut resolved = resolve::resolve(snapshot, options, memory);
-    let mut bindings = std::mem::take(&mut resolved.bindings);
-    for binding in &mut bindings {
-        let no_proxy = resolved.no_proxy(&binding.gateway);
-        lower::restrict(binding, no_proxy);
-    }
+    let (bindings, mut waiting) = restrict(&mut resolved);
     let (mut bindings, owners) =
         rank::claim_hostnames(bindings, &resolved.tunnels, &memory.holders.exclusive);
     rank::yield_to_older_routes(&mut bindings);
-    let protection = protect::protect(&mut bindings, &resolved, options, memory);
-    let (lowered, served) = fit::rank_and_lower(
-        &resolved.tunnels,
-        bindings,
-        &owners,
+    let protection = access::protect(&mut bindings, &resolved, options, memory);
+    for binding in &mut waiting {
+        access::protect_as_last_known(binding, &memory.applications);
+    }
+
+    let unjudged = waiting.iter().filter(|binding| binding.tunnel.is_none());
+    let guards: Vec<Guard<'_>> = bindings
+        .iter()
+        .chain(unjudged)
+        .filter_map(|it| Guard::of(it, &memory.admissions))
+        .collect();
+    let vacated: Vec<_> = vacated(&resolved, memory).collect();
+    let is_alone =
+        resolved.tunnels.len() + vacated.len() < 2 && waiting.iter().all(|it| it.tunnel.is_some());
+    let current = bindings
+        .iter()
+        .filter(|it| !it.awaits_proxy)
+        .chain(&waiting);
+    let assembler = Assembler {
         options,
-        &memory.proxied,
-    );
-    let dns = lower::dns_names(
+        owners: &owners,
+        bindings: &bindings,
+        waiting: &waiting,
+        guards: &guards,
+        admissions: &memory.admissions,
+        whereabouts: (!is_alone).then(|| Whereabouts::new(current, &memory.holders.records)),
+    };
+    let in_use = resolved.tunnels.iter().enumerate().map(|(index, group)| {
+        assembler.in_use(
+            index,
+            group,
+            group.tunnel.key.id().and_then(|id| memory.tunnels.get(id)),
+        )
+    });
+    let mut assemblies: Vec<Assembly> = in_use.collect();
+    let vacated = vacated
+        .into_iter()
+        .map(|(id, known)| (id.clone(), Arc::new(assembler.vacated(known))));
+    let vacated = vacated.collect();
+    let unparented = guards.iter().filter(|it| it.binding.tunnel.is_none());
+    let unparented = unparented
+        .map(|guard| guard.binding.route.clone())
+        .collect();
+
+    let served = place(bindings, &mut assemblies);
+    let dns = dns::dns_names(
         &resolved.tunnels,
         &resolved.gateways,
         &served,
         &memory.holders.records,
     );
+    let admissions = guards::remember(&served, &waiting, &memory.admissions, |tunnel, name| {
+        dns.leads_to(tunnel, name)
+    });
     let mut holders = Holders {
         records: dns.holders,
         exclusive: owners.holders,
     };
     holders.keep(&memory.holders, &resolved.unjudged_tenants());
 
-    let frozen = Desired {
-        claimed: lower::frozen_claims(&resolved.routes),
-        ..Desired::default()
-    };
-
-    let gateways = report::gateways(&resolved, &served, &lowered);
+    let desired: Vec<&Desired> = assemblies.iter().map(|it| &it.desired).collect();
+    let gateways = report::gateways(&resolved, &served, &desired);
     let access_policies = report::access_policies(&resolved, protection.uses);
     let routes = report::routes(resolved.routes, served);
     let mut exposure = resolved.exposure;
     report::repeat_refusals_on_services(&routes, &mut exposure);
-    let tunnels = resolved.tunnels.into_iter().zip(lowered).zip(dns.goals);
-    let tunnels = tunnels.map(|((group, fitted), dns)| complete(group.tunnel, fitted, dns));
-    Translation {
-        tunnels: tunnels.collect(),
+    let tunnels = resolved.tunnels.into_iter().zip(assemblies).zip(dns.goals);
+    let mut translation = Translation {
+        tunnels: tunnels
+            .map(|((group, assembly), dns)| complete(group.tunnel, assembly, dns))
+            .collect(),
+        vacated,
         held: resolved.held,
-        frozen: Arc::new(frozen),
+        waiting: Arc::new(
+            waiting
+                .iter()
+                .flat_map(Binding::served_hostnames)
+                .cloned()
+                .collect(),
+        ),
+        unparented,
         classes: report::classes(&resolved.classes, &resolved.version),
         configs: report::configs(&resolved.classes),
         gateways,
@@ -131,32 +209,78 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
         policies: report::policies(resolved.policies),
         access_policies,
         applications: protection.applications,
+        dormant_applications: protection.dormant,
         exposure,
         reads: resolved.reads,
-        memory: Memory {
-            holders: Arc::new(holders),
-            ..resolved.memory
-        },
+        memory: Memory::default(),
+    };
+    let mut next = Memory {
+        holders: Arc::new(holders),
+        admissions: Arc::new(admissions),
+        ..resolved.memory
+    };
+    // A tunnel that is held serves what it did before.
+    for (id, desired) in translation
+        .desired()
+        .filter(|(id, _)| !translation.held.contains(id))
+    {
+        next.tunnels.entry(id.clone()).or_default().note(desired);
     }
+    translation.memory = next;
+    translation
 }
 
-/// Gives a tunnel its rules, table and records.
-fn complete(mut tunnel: Tunnel, fitted: fit::Fitted, dns: Option<DnsGoal>) -> Tunnel {
-    let desired = Arc::make_mut(&mut tunnel.desired);
-    desired.rules = fitted.rules;
-    desired.claimed = fitted.claimed;
-    desired.awaits_proxy = fitted.awaits_proxy;
-    if fitted.needs_proxy {
-        desired.proxied_hostnames = fitted.table.served_hostnames().cloned().collect();
+/// Cuts each binding down to what its tunnel serves. Also gives those that wait, whole.
+fn restrict(resolved: &mut Resolved) -> (Vec<Binding>, Vec<Binding>) {
+    let mut bindings = std::mem::take(&mut resolved.bindings);
+    let mut waiting = std::mem::take(&mut resolved.unjudged_bindings);
+    for binding in &mut bindings {
+        let plane = resolved.plane(&binding.gateway);
+        let whole = (plane.awaits_proxy() && binding.is_accepted()).then(|| binding.clone());
+        if cloudflared::restrict(binding, plane) == Restriction::Lossy {
+            binding.awaits_proxy = whole.is_some();
+            waiting.extend(whole);
+        }
     }
-    if fitted.awaits_proxy {
-        desired.awaited_paths = lower::awaited_paths(&fitted.table);
-    }
-    tunnel.needs_proxy = fitted.needs_proxy;
-    tunnel.dns = dns;
-    tunnel.table = Arc::new(fitted.table);
+    (bindings, waiting)
+}
+
+fn vacated<'a>(
+    resolved: &Resolved,
+    memory: &'a Memory,
+) -> impl Iterator<Item = (&'a TunnelId, &'a TunnelMemory)> {
+    let is_in_use = |id: &TunnelId| {
+        resolved
+            .tunnels
+            .iter()
+            .any(|it| it.tunnel.key.id() == Some(id))
+    };
+    memory
+        .tunnels
+        .iter()
+        .filter(move |(id, _)| !is_in_use(id) && !resolved.held.contains(id))
+}
+
+/// Joins each binding with what its tunnel made of it.
+fn place(bindings: Vec<Binding>, assemblies: &mut [Assembly]) -> Vec<Served> {
+    let placements = assemblies
+        .iter_mut()
+        .map(|it| std::mem::take(&mut it.placements).into_iter());
+    let mut by_tunnel: Vec<_> = placements.collect();
+    let served = bindings.into_iter().map(|binding| {
+        let placement = binding.tunnel.and_then(|index| by_tunnel[index].next());
+        Served::new(binding, placement.unwrap_or_default())
+    });
+    served.collect()
+}
+
+fn complete(mut tunnel: Tunnel, assembly: Assembly, dns: Option<DnsGoal>) -> Tunnel {
     if let Some(connector) = &mut tunnel.connector {
-        connector.carries_grpc = fitted.carries_grpc;
+        connector.carries_grpc = assembly.carries_grpc;
     }
-    tunnel
+    Tunnel {
+        desired: Arc::new(assembly.desired),
+        dns,
+        ..tunnel
+    }
 }

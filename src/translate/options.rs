@@ -28,9 +28,9 @@ pub struct Options {
 /// How a translation knows whether there is a proxy.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ProxyUse {
-    /// By the class, the image, and what the daemon has seen of the pods.
+    /// By the class and the image.
     Deployed,
-    /// By the class. An image and a running sidecar are assumed.
+    /// By the class. An image is assumed.
     Assumed,
     /// The proxy serves everything, with no cloudflared in front and so none of its limits.
     Alone,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::desired::Zones;
+use super::{desired::Zones, plane::Plane};
 use crate::{
     api::{
         Name,
@@ -15,7 +15,7 @@ use crate::{
     routing::{Access, OriginOptions, ascii_domain},
 };
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct ClassSettings {
     pub class: Name,
     pub created: Timestamp,
@@ -28,13 +28,14 @@ pub struct ClassSettings {
     pub credentials: Option<Credentials>,
     pub tunnel_token: Option<Token>,
     pub safeguards: Safeguards,
-    pub proxy: Result<Proxying, NoProxy>,
+    /// What it allows. A tunnel may have to wait for its proxy.
+    pub plane: Plane,
     pub spec: GatewayClassConfigSpec,
 }
 
 impl ClassSettings {
     pub fn has_proxy(&self) -> bool {
-        self.proxy.is_ok()
+        self.plane == Plane::Proxy
     }
 
     /// `None` where the class leaves DNS alone.
@@ -45,33 +46,6 @@ impl ClassSettings {
                 dns.zones.iter().map(|zone| ascii_domain(zone)).collect(),
             ))
         })
-    }
-}
-
-/// Which requests pass through the proxy.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Proxying {
-    WhereNeeded,
-    Everything,
-    /// Everything, with no cloudflared in front.
-    Alone,
-}
-
-/// Why a class has no proxy.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum NoProxy {
-    Never,
-    NoConnector,
-    NoImage,
-}
-
-impl NoProxy {
-    pub fn cure(self) -> &'static str {
-        match self {
-            Self::Never => "set the class's proxy.mode to Auto",
-            Self::NoConnector => "set cloudflared.enabled on the class, which brings the proxy",
-            Self::NoImage => "set CF_PROXY_IMAGE or the class's proxy.image",
-        }
     }
 }
 
@@ -108,4 +82,12 @@ impl Safeguards {
 pub enum Target {
     Existing(TunnelId),
     Provision { prefix: String },
+}
+
+impl Default for Target {
+    fn default() -> Self {
+        Self::Provision {
+            prefix: String::new(),
+        }
+    }
 }

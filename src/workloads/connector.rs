@@ -1,8 +1,9 @@
 //! A tunnel's connector: stock cloudflared, as a Deployment with a token Secret and a
-//! PodDisruptionBudget, and the proxy beside it where that is needed.
+//! PodDisruptionBudget, and the proxy beside it.
 
 use k8s_openapi::api::core::v1::ResourceRequirements;
 
+use super::marks::Marks;
 use crate::{
     api::{Key, Kind, Name, class_config::Cloudflared},
     identity::{Token, TunnelId},
@@ -37,6 +38,15 @@ pub struct Connector {
 }
 
 impl Connector {
+    pub fn marks(&self) -> Marks<'_> {
+        Marks {
+            name: &self.name,
+            tunnel: &self.tunnel,
+            class: &self.class,
+            gateways: &self.gateways,
+        }
+    }
+
     /// Every object that it can have.
     pub fn keys(&self) -> impl Iterator<Item = Key> {
         let named_alike = KINDS.map(|kind| Key::new(kind, &self.name));

@@ -42,11 +42,11 @@ pub fn probe(port_name: &str, path: &str) -> Probe {
     }
 }
 
-pub fn resources(given: Option<&ResourceRequirements>) -> ResourceRequirements {
+pub fn resources(given: Option<&ResourceRequirements>, memory: &str) -> ResourceRequirements {
     given.cloned().unwrap_or_else(|| ResourceRequirements {
         requests: Some(BTreeMap::from([
             ("cpu".into(), Quantity("10m".into())),
-            ("memory".into(), Quantity("32Mi".into())),
+            ("memory".into(), Quantity(memory.into())),
         ])),
         ..Default::default()
     })

@@ -11,12 +11,12 @@ use serde_json::json;
 
 use super::{
     connector::{Connector, table_name},
-    marks::TABLE_DIGEST_ANNOTATION,
-    objects::{metadata, owned},
+    marks::{Marks, TABLE_REVISION_ANNOTATION},
+    objects::owned,
     owned::Owned,
 };
 use crate::{
-    api::Kind,
+    api::{Key, Kind},
     finding::{Problem, Reason},
     routing::parcel,
     snapshot::Snapshot,
@@ -26,60 +26,71 @@ use crate::{
 const LARGEST_SECRET: usize = 1 << 20;
 
 #[derive(Clone)]
-pub struct Delivery {
-    /// Encoded.
-    pub parcel: Arc<[u8]>,
-    /// Of the table alone. A Secret that has this digest is not written again.
-    pub digest: String,
+pub struct EncodedTable {
+    pub packed: Arc<[u8]>,
+    pub revision: u64,
     /// What the Secret has in the first format. It stays as it is while a pod may know no other.
     pub first_format: Option<Arc<[u8]>>,
 }
 
-impl Delivery {
-    /// Why the table cannot be stored.
+/// The Secret of one connector's proxy.
+pub struct TableSecret<'a> {
+    pub marks: Marks<'a>,
+    pub table: EncodedTable,
+}
+
+impl TableSecret<'_> {
+    pub fn key(&self) -> Key {
+        Key::new(Kind::Secret, &table_name(self.marks.name))
+    }
+
+    /// Why it cannot be stored. The pods can roll all the same, since a new proxy reads the first format too.
     pub fn problem(&self) -> Option<Problem> {
-        (!self.fits()).then(|| {
-            let cause = format!(
-                "The proxy's table packs to {} bytes and a Secret holds {LARGEST_SECRET}, so no change reaches the proxy",
-                self.size()
-            );
-            Problem::new(Reason::TableTooLarge, cause).cure("wait until the routes that are moving away have drained")
+        let EncodedTable {
+            packed,
+            first_format,
+            ..
+        } = &self.table;
+        let size = packed.len() + first_format.as_ref().map_or(0, |it| it.len());
+        (size > LARGEST_SECRET).then(|| {
+            let cause = format!("The proxy's table packs to {size} bytes in its two formats, and a Secret holds {LARGEST_SECRET}");
+            Problem::new(Reason::TableTooLarge, cause).cure("wait until every pod has the new image")
         })
     }
 
-    pub(super) fn fits(&self) -> bool {
-        self.size() <= LARGEST_SECRET
-    }
-
-    fn size(&self) -> usize {
-        self.parcel.len() + self.first_format.as_ref().map_or(0, |it| it.len())
-    }
-
-    pub(super) fn due(&self, connector: &Connector, snapshot: &Snapshot) -> Vec<Owned> {
-        let mut due = vec![service_account(connector), role(connector)];
-        // The API server refuses a binding to a Role that it cannot inspect.
-        if snapshot.roles.contains_key(&connector.name) {
-            due.push(role_binding(connector));
+    /// `None` if there is nothing to write. Its revision says which table it holds, if it `is_untouched` since
+    /// we wrote that.
+    pub fn due(
+        &self,
+        installation: &str,
+        snapshot: &Snapshot,
+        is_untouched: bool,
+    ) -> Option<Owned> {
+        let mut body = json!({"metadata": self.marks.metadata()});
+        body["metadata"]["annotations"][TABLE_REVISION_ANNOTATION] =
+            self.table.revision.to_string().into();
+        let mut secret = Owned::new(self.key(), installation, body);
+        if self.problem().is_some() || (is_untouched && secret.is_in_step(snapshot)) {
+            return None;
         }
-        due.retain(|object| !object.is_in_step(snapshot));
-
-        let mut secret = self.empty_secret(connector);
-        if self.fits() && !secret.is_in_step(snapshot) {
-            secret.manifest["data"] = json!({parcel::KEY: BASE64_STANDARD.encode(&self.parcel)});
-            if let Some(first) = &self.first_format {
-                secret.manifest["data"][parcel::FIRST_KEY] = BASE64_STANDARD.encode(first).into();
-            }
-            due.push(secret);
+        let data = &mut secret.manifest["data"];
+        data[parcel::KEY] = BASE64_STANDARD.encode(&self.table.packed).into();
+        if let Some(first) = &self.table.first_format {
+            data[parcel::FIRST_KEY] = BASE64_STANDARD.encode(first).into();
         }
-        due
+        Some(secret)
     }
+}
 
-    /// The parcel stays out of the comparison, since a restart gives the same table another revision.
-    fn empty_secret(&self, connector: &Connector) -> Owned {
-        let mut body = json!({"metadata": metadata(connector)});
-        body["metadata"]["annotations"][TABLE_DIGEST_ANNOTATION] = self.digest.as_str().into();
-        Owned::new(connector.table_key(), &connector.installation, body)
+/// The proxy's account and its rights, as far as they are not in step.
+pub fn due(connector: &Connector, snapshot: &Snapshot) -> Vec<Owned> {
+    let mut due = vec![service_account(connector), role(connector)];
+    // The API server refuses a binding to a Role that it cannot inspect.
+    if snapshot.roles.contains_key(&connector.name) {
+        due.push(role_binding(connector));
     }
+    due.retain(|object| !object.is_in_step(snapshot));
+    due
 }
 
 /// Whether a proxy that started now would find a table, and hear of the next.
@@ -91,7 +102,7 @@ pub fn is_set_up(connector: &Connector, snapshot: &Snapshot) -> bool {
 
 fn service_account(connector: &Connector) -> Owned {
     let account = ServiceAccount {
-        metadata: metadata(connector),
+        metadata: connector.marks().metadata(),
         automount_service_account_token: Some(false),
         ..Default::default()
     };
@@ -107,7 +118,7 @@ fn role(connector: &Connector) -> Owned {
         ..Default::default()
     };
     let role = Role {
-        metadata: metadata(connector),
+        metadata: connector.marks().metadata(),
         rules: Some(vec![read_table]),
     };
     owned(connector, Kind::Role, role)
@@ -116,7 +127,7 @@ fn role(connector: &Connector) -> Owned {
 fn role_binding(connector: &Connector) -> Owned {
     let name = &connector.name;
     let binding = RoleBinding {
-        metadata: metadata(connector),
+        metadata: connector.marks().metadata(),
         role_ref: RoleRef {
             api_group: Kind::Role.group().into(),
             kind: Kind::Role.name().into(),

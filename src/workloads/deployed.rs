@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use super::{
     connector::{KINDS, connector_of_table},
-    marks::{CLASS_ANNOTATION, GATEWAYS_ANNOTATION, TABLE_DIGEST_ANNOTATION, TUNNEL_LABEL},
+    marks::{
+        CLASS_ANNOTATION, GATEWAYS_ANNOTATION, Marks, TABLE_REVISION_ANNOTATION, TUNNEL_LABEL,
+    },
     owned::is_ours,
     progress::Progress,
     sidecar,
@@ -28,10 +30,8 @@ pub struct Deployed {
     /// Whether the pod template has the proxy.
     pub wants_sidecar: bool,
     pub sidecar: SidecarState,
-    /// Every pod has a proxy that reads the format which we write.
-    pub reads_our_tables: bool,
-    /// Of the table that its Secret holds.
-    pub table_digest: Option<String>,
+    /// Of the table that its Secret holds, if it has one. Zero where that does not say.
+    pub table_revision: Option<u64>,
     /// Those of `keys` that only the proxy needs.
     pub sidecar_keys: Vec<Key>,
 }
@@ -41,7 +41,7 @@ pub struct Deployed {
 pub enum SidecarState {
     /// None.
     Absent,
-    /// Perhaps some. A Deployment does not say what its older pods have, so any roll counts.
+    /// Perhaps some, or one that is too old for our tables. A Deployment does not say what its older pods have, so any roll counts.
     Rolling,
     /// All, and so will the next.
     Running,
@@ -67,6 +67,15 @@ pub fn deployed(snapshot: &Snapshot, installation: &str) -> Vec<Deployed> {
 }
 
 impl Deployed {
+    pub fn marks(&self) -> Marks<'_> {
+        Marks {
+            name: &self.name,
+            tunnel: &self.tunnel,
+            class: &self.class,
+            gateways: &self.gateways,
+        }
+    }
+
     fn from_marks(meta: &Meta) -> Option<Self> {
         let gateways = meta.annotation(GATEWAYS_ANNOTATION).unwrap_or_default();
         Some(Self {
@@ -78,8 +87,7 @@ impl Deployed {
             ready_pods: None,
             wants_sidecar: false,
             sidecar: SidecarState::Absent,
-            reads_our_tables: false,
-            table_digest: None,
+            table_revision: None,
             sidecar_keys: Vec::new(),
         })
     }
@@ -88,8 +96,8 @@ impl Deployed {
         let key = Key::new(kind, &object.meta.name);
         let is_table = kind == Kind::Secret && key.name != self.name;
         if is_table {
-            let digest = object.meta.annotation(TABLE_DIGEST_ANNOTATION);
-            self.table_digest = digest.map(str::to_owned);
+            let revision = object.meta.annotation(TABLE_REVISION_ANNOTATION);
+            self.table_revision = Some(revision.and_then(|it| it.parse().ok()).unwrap_or(0));
         }
         if is_table || kind.grants_access() {
             self.sidecar_keys.push(key.clone());
@@ -106,13 +114,12 @@ impl Deployed {
         let pod = &deployment.whole_spec()["template"]["spec"];
         self.wants_sidecar = sidecar::is_in(pod);
         let is_rolled_out = progress.is_rolled_out(deployment.meta.generation);
-        self.reads_our_tables = is_rolled_out && sidecar::reads_our_tables(pod);
         self.sidecar = match (self.wants_sidecar, is_rolled_out) {
-            (true, true) => SidecarState::Running,
+            (true, true) if sidecar::reads_our_tables(pod) => SidecarState::Running,
             (false, true) => SidecarState::Absent,
             // The proxy's objects outlast its last pod.
             (false, false) if self.sidecar_keys.is_empty() => SidecarState::Absent,
-            (_, false) => SidecarState::Rolling,
+            (true, true) | (_, false) => SidecarState::Rolling,
         };
     }
 }

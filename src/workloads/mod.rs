@@ -18,5 +18,5 @@ mod sidecar;
 mod tests;
 
 pub use connector::{Connector, KINDS, Sidecar, connector_name, connector_of_table, table_name};
-pub use delivery::Delivery;
+pub use delivery::{EncodedTable, TableSecret};
 pub use deployed::{Deployed, SidecarState, deployed};

@@ -7,14 +7,13 @@ use k8s_openapi::{
         core::v1::Secret,
         policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec},
     },
-    apimachinery::pkg::{apis::meta::v1::ObjectMeta, util::intstr::IntOrString},
+    apimachinery::pkg::util::intstr::IntOrString,
 };
 use serde::Serialize;
 use serde_json::json;
 
 use super::{
     connector::{Connector, Sidecar, TOKEN_KEY},
-    marks,
     owned::Owned,
     pod,
 };
@@ -28,7 +27,7 @@ const DEFAULT_REPLICAS: i64 = 2;
 
 pub fn secret(connector: &Connector, token: &Token) -> Owned {
     let secret = Secret {
-        metadata: metadata(connector),
+        metadata: connector.marks().metadata(),
         data: Some([(TOKEN_KEY.into(), ByteString(token.expose().into()))].into()),
         ..Default::default()
     };
@@ -49,7 +48,7 @@ pub fn deployment(
         }),
     };
     let deployment = Deployment {
-        metadata: metadata(connector),
+        metadata: connector.marks().metadata(),
         spec: Some(DeploymentSpec {
             replicas: connector.spec.replicas,
             selector: pod::selector(connector),
@@ -77,7 +76,7 @@ fn running_replicas(connector: &Connector, snapshot: &Snapshot) -> Option<i64> {
 
 pub fn disruption_budget(connector: &Connector) -> Owned {
     let budget = PodDisruptionBudget {
-        metadata: metadata(connector),
+        metadata: connector.marks().metadata(),
         spec: Some(PodDisruptionBudgetSpec {
             max_unavailable: Some(IntOrString::Int(1)),
             selector: Some(pod::selector(connector)),
@@ -86,14 +85,6 @@ pub fn disruption_budget(connector: &Connector) -> Owned {
         ..Default::default()
     };
     owned(connector, Kind::DisruptionBudget, budget)
-}
-
-pub fn metadata(connector: &Connector) -> ObjectMeta {
-    ObjectMeta {
-        labels: Some(marks::labels(connector)),
-        annotations: Some(marks::annotations(connector)),
-        ..Default::default()
-    }
 }
 
 pub fn owned(connector: &Connector, kind: Kind, object: impl Serialize) -> Owned {

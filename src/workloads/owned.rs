@@ -20,6 +20,7 @@ pub enum Action {
     Delete,
 }
 
+#[derive(Clone)]
 pub struct Owned {
     pub key: Key,
     pub manifest: Value,

@@ -11,7 +11,7 @@ use k8s_openapi::{
 
 use super::{
     connector::{Connector, Sidecar, TOKEN_KEY},
-    container, marks, sidecar,
+    container, sidecar,
 };
 use crate::{
     api::{Name, class_config::Protocol},
@@ -21,6 +21,8 @@ use crate::{
 
 const IMAGE: &str = "cloudflare/cloudflared:2026.11.2";
 const TOKEN_DIGEST: &str = "tunnelgate.dev/token-digest";
+/// It holds 42 MiB at rest.
+const MEMORY: &str = "48Mi";
 const METRICS_PORT: u16 = 2000;
 const METRICS_PORT_NAME: &str = "metrics";
 /// The user and group of the official image.
@@ -28,7 +30,7 @@ const USER: i64 = 65532;
 
 pub fn selector(connector: &Connector) -> LabelSelector {
     LabelSelector {
-        match_labels: Some(marks::labels(connector)),
+        match_labels: Some(connector.marks().labels()),
         ..Default::default()
     }
 }
@@ -51,7 +53,7 @@ pub fn template(
 
 fn metadata(connector: &Connector, token: &Token) -> ObjectMeta {
     let mut labels = connector.spec.pod_labels.clone().unwrap_or_default();
-    labels.extend(marks::labels(connector));
+    labels.extend(connector.marks().labels());
     let mut annotations = connector.spec.pod_annotations.clone().unwrap_or_default();
     // cloudflared reads its token once, so a new token must roll the pods.
     annotations.insert(TOKEN_DIGEST.into(), fingerprint(&[token.expose()]));
@@ -131,7 +133,7 @@ fn cloudflared(connector: &Connector) -> Container {
             failure_threshold: Some(6),
             ..container::probe(METRICS_PORT_NAME, "/healthcheck")
         }),
-        resources: Some(container::resources(settings.resources.as_ref())),
+        resources: Some(container::resources(settings.resources.as_ref(), MEMORY)),
         security_context: Some(container::restricted()),
         ..Default::default()
     }

@@ -36,7 +36,8 @@ impl Progress {
 
     /// Whether every pod is of this generation's template.
     pub fn is_rolled_out(&self, generation: i64) -> bool {
-        self.observed_generation >= generation && self.updated_replicas == self.pods()
+        let is_new = generation == 1 && self.pods() == 0;
+        is_new || (self.observed_generation >= generation && self.updated_replicas == self.pods())
     }
 
     /// Why the roll-out cannot finish. Pods that cannot be created also miss the deadline, and say more.

@@ -2,8 +2,7 @@
 
 use super::{
     connector::{Connector, TOKEN_KEY},
-    delivery::{self, Delivery},
-    objects,
+    delivery, objects,
     owned::Owned,
     progress::Progress,
 };
@@ -16,27 +15,12 @@ use crate::{
 
 impl Connector {
     /// The objects to apply now. `snapshot.secret_contents` must hold the connector's own Secret.
-    /// The pods have the proxy only with a `delivery`.
-    pub fn due(
-        &self,
-        token: &Token,
-        delivery: Option<&Delivery>,
-        snapshot: &Snapshot,
-    ) -> Vec<Owned> {
-        if self.name_conflict(snapshot).is_some() || self.wrong_token(token).is_some() {
+    pub fn due(&self, token: &Token, snapshot: &Snapshot) -> Vec<Owned> {
+        if !self.may_run(token, snapshot) {
             return Vec::new();
         }
-        // A proxy without a table would never start, and cloudflared waits for it.
-        let has_table = snapshot.get(&self.table_key()).is_some();
-        let has_sidecar = || {
-            snapshot
-                .deployments
-                .get(&self.name)
-                .is_some_and(|live| super::sidecar::is_in(&live.whole_spec()["template"]["spec"]))
-        };
-        let delivery = delivery
-            .filter(|it| self.sidecar.is_some() && (has_table || it.fits() || has_sidecar()));
-        let mut due = delivery.map_or_else(Vec::new, |it| it.due(self, snapshot));
+        let sidecar = self.sidecar.as_ref();
+        let mut due = sidecar.map_or_else(Vec::new, |_| delivery::due(self, snapshot));
 
         // Pods that rolled before their Secret had changed would start with the old token.
         let secret = objects::secret(self, token);
@@ -44,16 +28,20 @@ impl Connector {
             due.push(secret);
             return due;
         }
-        if delivery.is_some() && !delivery::is_set_up(self, snapshot) {
+        // A proxy without a table would never start, and cloudflared waits for it.
+        if sidecar.is_some() && !delivery::is_set_up(self, snapshot) {
             return due;
         }
-        let sidecar = delivery.and(self.sidecar.as_ref());
         let workload = [
             objects::deployment(self, token, sidecar, snapshot),
             objects::disruption_budget(self),
         ];
         due.extend(workload.into_iter().filter(|it| !it.is_in_step(snapshot)));
         due
+    }
+
+    pub fn may_run(&self, token: &Token, snapshot: &Snapshot) -> bool {
+        self.name_conflict(snapshot).is_none() && self.wrong_token(token).is_none()
     }
 
     /// `None` while there is no Deployment and nothing is known to be wrong.

@@ -17,6 +17,8 @@ use crate::{
 };
 
 const CONTAINER: &str = "tunnelgate-proxy";
+/// It holds 24 MiB with 900 routes.
+const MEMORY: &str = "32Mi";
 const ADMIN_PORT_NAME: &str = "proxy-metrics";
 const TABLE_VOLUME: &str = "proxy-table";
 const TABLE_FOLDER: &str = "/etc/tunnelgate";
@@ -93,7 +95,7 @@ fn proxy(table: &Name, sidecar: &Sidecar) -> Container {
             mount(TABLE_VOLUME, TABLE_FOLDER),
             mount(ACCOUNT_VOLUME, ACCOUNT_FOLDER),
         ]),
-        resources: Some(container::resources(sidecar.resources.as_ref())),
+        resources: Some(container::resources(sidecar.resources.as_ref(), MEMORY)),
         security_context: Some(container::restricted()),
         termination_message_policy: Some("FallbackToLogsOnError".into()),
         ..Default::default()

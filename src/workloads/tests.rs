@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{
     connector::{Connector, Sidecar},
-    delivery::Delivery,
+    delivery::{EncodedTable, TableSecret},
     deployed::{SidecarState, deployed},
 };
 use crate::{
@@ -50,11 +50,18 @@ impl Cluster {
     }
 
     /// The kinds that were applied, round by round.
-    fn settle(&mut self, delivery: Option<&Delivery>) -> Vec<Vec<Kind>> {
+    fn settle(&mut self, table: Option<&EncodedTable>) -> Vec<Vec<Kind>> {
+        let mut connector = self.connector.clone();
+        connector.sidecar.take_if(|_| table.is_none());
         let token = Token::parse("token").unwrap();
         let mut rounds = Vec::new();
         loop {
-            let due = self.connector.due(&token, delivery, &self.snapshot);
+            let mut due = connector.due(&token, &self.snapshot);
+            let secret = table.map(|table| TableSecret {
+                marks: connector.marks(),
+                table: table.clone(),
+            });
+            due.extend(secret.and_then(|secret| secret.due("ours", &self.snapshot, true)));
             if due.is_empty() {
                 return rounds;
             }
@@ -87,11 +94,11 @@ impl Cluster {
     }
 }
 
-fn delivery(digest: &str, bytes: usize) -> Delivery {
-    Delivery {
+fn table(revision: u64, bytes: usize) -> EncodedTable {
+    EncodedTable {
         first_format: None,
-        parcel: vec![0; bytes].into(),
-        digest: digest.into(),
+        packed: vec![0; bytes].into(),
+        revision,
     }
 }
 
@@ -100,7 +107,7 @@ fn what_the_proxy_needs_comes_before_its_pods() {
     let mut cluster = Cluster::new();
     cluster.settle(None);
     assert_eq!(
-        cluster.settle(Some(&delivery("a", 1))),
+        cluster.settle(Some(&table(1, 1))),
         [
             vec![Kind::ServiceAccount, Kind::Role, Kind::Secret],
             vec![Kind::RoleBinding],
@@ -110,20 +117,20 @@ fn what_the_proxy_needs_comes_before_its_pods() {
     let found = deployed(&cluster.snapshot, "ours");
     assert_eq!(found.len(), 1);
     assert_eq!((found[0].keys.len(), found[0].sidecar_keys.len()), (7, 4));
-    assert_eq!(found[0].table_digest.as_deref(), Some("a"));
+    assert_eq!(found[0].table_revision, Some(1));
 }
 
 #[test]
 fn only_another_table_is_written_and_it_rolls_no_pod() {
     let mut cluster = Cluster::new();
-    cluster.settle(Some(&delivery("a", 1)));
-    assert_eq!(cluster.settle(Some(&delivery("a", 2))), NOTHING);
-    assert_eq!(cluster.settle(Some(&delivery("b", 2))), [[Kind::Secret]]);
+    cluster.settle(Some(&table(1, 1)));
+    assert_eq!(cluster.settle(Some(&table(1, 2))), NOTHING);
+    assert_eq!(cluster.settle(Some(&table(2, 2))), [[Kind::Secret]]);
 }
 
 #[test]
 fn an_edited_role_or_binding_is_put_back() {
-    let (mut cluster, table) = (Cluster::new(), delivery("a", 1));
+    let (mut cluster, table) = (Cluster::new(), table(1, 1));
     cluster.settle(Some(&table));
     for (kind, field) in [(Kind::Role, "rules"), (Kind::RoleBinding, "subjects")] {
         cluster.edit(kind, field, json!([]));
@@ -132,19 +139,22 @@ fn an_edited_role_or_binding_is_put_back() {
 }
 
 #[test]
-fn a_table_that_is_too_large_neither_adds_the_proxy_nor_takes_it_away() {
-    let (mut cluster, huge) = (Cluster::new(), delivery("huge", (1 << 20) + 1));
-    assert_eq!(huge.problem().unwrap().reason, Reason::TableTooLarge);
+fn no_pod_starts_without_a_table_and_one_that_is_too_large_leaves_the_last() {
+    let (mut cluster, huge) = (Cluster::new(), table(2, (1 << 20) + 1));
+    let secret = TableSecret {
+        marks: cluster.connector.marks(),
+        table: huge.clone(),
+    };
+    assert_eq!(secret.problem().unwrap().reason, Reason::TableTooLarge);
     cluster.settle(Some(&huge));
-    let found = &deployed(&cluster.snapshot, "ours")[0];
-    assert_eq!((found.ready_pods, found.wants_sidecar), (Some(0), false));
-    cluster.settle(Some(&delivery("a", 1)));
+    assert_eq!(deployed(&cluster.snapshot, "ours")[0].ready_pods, None);
+    cluster.settle(Some(&table(1, 1)));
     assert_eq!(cluster.settle(Some(&huge)), NOTHING);
 }
 
 #[test]
 fn the_proxy_comes_and_goes_with_the_last_old_pod() {
-    let (mut cluster, table) = (Cluster::new(), delivery("a", 1));
+    let (mut cluster, table) = (Cluster::new(), table(1, 1));
     for (delivery, end) in [
         (Some(&table), SidecarState::Running),
         (None, SidecarState::Absent),

@@ -144,11 +144,9 @@ fn tunnels<'a>(request: &Request, translation: &'a Translation) -> Vec<&'a Tunne
         !rule.is_catch_all() && !rule.is_against_climbing() && rule.hostname.covers(&request.host)
     };
     let (knowing, others): (Vec<_>, Vec<_>) = translation.tunnels.iter().partition(|it| {
-        it.desired
-            .rules
-            .iter()
-            .chain(&it.desired.claimed)
-            .any(covers)
+        let mut hostnames = it.desired.hostnames.iter();
+        it.desired.rules.iter().any(covers)
+            || hostnames.any(|hostname| hostname.covers(&request.host))
     });
     if knowing.is_empty() { others } else { knowing }
 }

@@ -221,13 +221,10 @@ impl Contest<'_> {
     }
 
     fn why_it_lost(&self, rule: &Rule, matched: &Match) -> String {
-        let lowered = self
+        let hostnames = self
             .own
-            .rules
+            .hostnames
             .iter()
-            .filter(|lowered| lowered.author.as_ref() == Some(&rule.id));
-        let hostnames = lowered
-            .map(|lowered| &lowered.hostname)
             .filter(|hostname| hostname.covers(self.trial.host()));
         let breadth = hostnames
             .chain(self.trial.hostnames_of(&rule.id))

@@ -22,7 +22,7 @@ impl<'a> Trial<'a> {
         Self {
             asked,
             is_proxied,
-            matcher: Matcher::new(tunnel.table.clone()),
+            matcher: Matcher::new(tunnel.desired.table.clone()),
         }
     }
 

@@ -35,6 +35,8 @@ pub struct Writer {
     writes: Counters<2>,
     served: HashMap<Kind, ApiResource>,
     slots: HashMap<Key, Box<Slot>>,
+    /// The version in which we left each of our Secrets. The cache has no content to compare.
+    secret_versions: HashMap<Key, String>,
     /// Counts calls of `set`.
     round: u64,
     schedule: Schedule,
@@ -104,6 +106,7 @@ impl Writer {
             writes,
             served,
             slots,
+            secret_versions: HashMap::default(),
             round: 0,
             schedule,
             flights,
@@ -154,6 +157,20 @@ impl Writer {
     /// Why the last write to an object failed.
     pub fn failure(&self, key: &Key) -> Option<&Error> {
         self.slots.get(key)?.failure.as_ref()
+    }
+
+    /// Whether a Secret is as we wrote it, or as it was [trusted](Self::trust).
+    pub fn is_untouched(&self, key: &Key, snapshot: &Snapshot) -> bool {
+        let live = snapshot.get(key).map(|live| &live.resource_version);
+        live.is_some() && live == self.secret_versions.get(key)
+    }
+
+    /// Takes a Secret that has been read and found whole for one that we wrote.
+    pub fn trust(&mut self, key: Key, snapshot: &Snapshot) {
+        if let Some(live) = snapshot.get(&key) {
+            self.secret_versions
+                .insert(key, live.resource_version.clone());
+        }
     }
 
     /// How many objects wait to be compared or written.
@@ -226,7 +243,8 @@ impl Writer {
         }
     }
 
-    /// Takes in the end of a write. Returns whether [`Self::failure`] has changed for an object that we own.
+    /// Takes in the end of a write. Returns whether [`Self::failure`] or [`Self::is_untouched`] may have changed for an
+    /// object that we own.
     pub fn conclude(&mut self, Ended(flight, result): Ended, snapshot: &Snapshot) -> bool {
         let (key, verb) = (&flight.key, flight.verb);
         let outcome = Outcome::of(result, verb);
@@ -238,6 +256,12 @@ impl Writer {
         let (has_new_version, failure) = match &outcome {
             Outcome::Success(stored) => {
                 self.announce(&flight);
+                match verb {
+                    Verb::Apply if key.kind == Kind::Secret => self
+                        .secret_versions
+                        .insert(key.clone(), stored.resource_version.clone()),
+                    _ => self.secret_versions.remove(key),
+                };
                 (stored.resource_version != flight.decided_on, None)
             }
             Outcome::Conflict => (true, None),
@@ -271,7 +295,7 @@ impl Writer {
                 }
             }
         }
-        is_new && slot.intent.action.is_some()
+        (is_new || key.kind == Kind::Secret) && slot.intent.action.is_some()
     }
 
     fn announce(&self, flight: &Flight) {

@@ -7,12 +7,9 @@ use std::{
 
 use crate::{
     identity::TunnelId,
-    lifecycle::{
-        mark::Mark,
-        tunnel::{Neighbours, Published},
-    },
+    lifecycle::{mark::Mark, tunnel::Published},
     routing::Hostname,
-    translate::Zones,
+    translate::{Desired, Translation, TunnelKey, Zones},
 };
 
 #[derive(Clone, Default, PartialEq)]
@@ -69,6 +66,38 @@ pub struct Peers {
     pub live: BTreeMap<TunnelId, Option<Arc<Published>>>,
 }
 
+/// What every tunnel of one translation should serve.
+#[derive(Clone, Default)]
+pub struct Neighbours {
+    pub tunnels: Vec<(TunnelKey, Arc<Desired>)>,
+    /// The hostnames that wait for a tunnel which can serve them.
+    pub waiting: Arc<BTreeSet<Hostname>>,
+}
+
+impl Neighbours {
+    pub fn of(translation: &Translation) -> Self {
+        let tunnels = translation.tunnels.iter();
+        Self {
+            tunnels: tunnels
+                .map(|it| (it.key.clone(), it.desired.clone()))
+                .collect(),
+            waiting: translation.waiting.clone(),
+        }
+    }
+
+    fn want_elsewhere(&self, but: &TunnelId, name: &Hostname) -> bool {
+        let mut others = self.tunnels.iter().filter(|(key, _)| key.id() != Some(but));
+        self.waiting.contains(name) || others.any(|(_, desired)| desired.hostnames.contains(name))
+    }
+}
+
+impl PartialEq for Neighbours {
+    /// Whether both come from the same translation.
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.waiting, &other.waiting)
+    }
+}
+
 impl Goal {
     pub fn may_touch(&self, zone: &str) -> bool {
         self.sweepers
@@ -81,7 +110,7 @@ impl Goal {
         let peers = &self.peers;
         let has_gateway = peers
             .neighbours
-            .0
+            .tunnels
             .iter()
             .any(|(key, _)| key.id() == Some(&mark.tunnel));
         let is_own = |sweeper: &&Sweeper| sweeper.tunnel.as_ref() == Some(&mark.tunnel);
@@ -95,7 +124,7 @@ impl Goal {
             return false;
         };
         let is_moving = peers.may_serve(&mark.tunnel, name)
-            && peers.neighbours.claims(&mark.tunnel, name).next().is_some();
+            && peers.neighbours.want_elsewhere(&mark.tunnel, name);
         sweeper.zones.include(zone)
             && !sweeper.unmanaged.contains(name)
             && !peers.held.contains(&mark.tunnel)

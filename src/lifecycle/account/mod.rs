@@ -11,6 +11,6 @@ mod tests;
 mod zone_plan;
 
 pub use decide::{Call, Concern, Report, decide};
-pub use goal::{Goal, Peers, Readiness, Sweeper, Want};
+pub use goal::{Goal, Neighbours, Peers, Readiness, Sweeper, Want};
 pub use state::{Event, State};
 pub use zone_plan::{Edit, Lead, RecordState};

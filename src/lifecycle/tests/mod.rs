@@ -7,7 +7,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::Instant;
 
-use super::{History, Observed, Policy, Reports, account, decide, tunnel};
+use super::{History, Observed, Policy, Reports, Tables, account, decide, learn, tunnel};
 use crate::{
     api::{Key, Kind, Name},
     cloudflare::Config,
@@ -59,7 +59,7 @@ spec: {gatewayClassName: edge, listeners: [{name: http, protocol: HTTP, port: 80
 apiVersion: tunnelgate.dev/v1alpha1
 kind: GatewayClassConfig
 metadata: {{name: edge}}
-spec: {{cloudflareCredentialsSecretRef: {{name: token}}, {settings}}}
+spec: {{cloudflareCredentialsSecretRef: {{name: token}}, proxy: {{mode: Never}}, {settings}}}
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: GatewayClass
@@ -95,6 +95,8 @@ spec: {{ports: [{{port: 80}}]}}
 }
 
 struct Installation {
+    files: Manifests,
+    has_token: bool,
     translation: Translation,
     reports: Reports,
     connectors: Vec<Deployed>,
@@ -119,6 +121,8 @@ impl Installation {
     /// A tunnel that is provisioned with the prefix `t` is [`OLD`].
     fn new(settings: &str, case: &str) -> Self {
         let mut installation = Self {
+            files: Manifests::default(),
+            has_token: true,
             translation: Translation::default(),
             reports: Reports::default(),
             connectors: Vec::new(),
@@ -132,16 +136,22 @@ impl Installation {
     }
 
     fn apply(&mut self, settings: &str, case: &str) {
-        let mut files = Manifests::default();
-        let yaml = manifests(settings, case);
-        files.add_text("scenario", &yaml).unwrap();
+        self.files = Manifests::default();
+        self.files
+            .add_text("scenario", &manifests(settings, case))
+            .unwrap();
+        self.has_token = !has(case, "tokenless");
+        self.translate();
+    }
+
+    fn translate(&mut self) {
         let options = Options {
             offline: true,
             ..Settings::defaults().unwrap().for_preview("default")
         };
-        self.translation = translate(&files.snapshot, &options, &self.translation.memory);
+        self.translation = translate(&self.files.snapshot, &options, &self.translation.memory);
         for tunnel in &mut self.translation.tunnels {
-            tunnel.credentials = (!has(case, "tokenless")).then(credentials);
+            tunnel.credentials = self.has_token.then(credentials);
         }
     }
 
@@ -183,8 +193,7 @@ impl Installation {
             ready_pods: Some(ready_pods),
             wants_sidecar: false,
             sidecar: SidecarState::Absent,
-            reads_our_tables: false,
-            table_digest: None,
+            table_revision: None,
             sidecar_keys: Vec::new(),
         });
     }
@@ -196,7 +205,17 @@ impl Installation {
             cleanup_timeout: Duration::from_secs(TIMEOUT),
             awaits_finalizers: true,
         };
-        let observed = Observed::new(&self.translation, &self.reports, &self.connectors, now);
+        if learn(&self.reports, &self.history, &mut self.translation) {
+            self.translate();
+        }
+        let tables = Tables::default();
+        let observed = Observed::new(
+            &self.translation,
+            &self.reports,
+            &self.connectors,
+            &tables,
+            now,
+        );
         let mut steps = decide(&observed, &mut self.history, policy);
         let gateway = Name::of("default/edge");
         let assignment = steps.tunnels.remove(&TunnelKey::Id(id(OLD))).flatten();

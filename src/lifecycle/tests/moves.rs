@@ -10,6 +10,7 @@ use crate::{
         tunnel::Wanted,
     },
     routing::Hostname,
+    translate::TunnelKey,
 };
 
 /// [`OLD`] has served a.com, and now the class has these settings. `case` says how far [`NEW`] is.
@@ -21,9 +22,6 @@ fn changed_to(settings: &str, case: &str) -> Installation {
 
     installation.apply(settings, "");
     let name = Hostname::lenient("a.com");
-    if settings.contains(NEW) {
-        installation.tunnel(OLD).moving.insert(name.clone());
-    }
     installation.tunnel(OLD).is_deleted = has(case, "old-deleted");
     if has(case, "published") {
         installation.publish();
@@ -119,7 +117,6 @@ fn the_drain_starts_over_when_the_new_tunnel_loses_its_connector() {
         let decided = installation.decide_at(now);
         let goal = decided.goal.unwrap();
         assert_eq!(goal.wanted, Wanted::Vacated, "at {now}");
-        assert_eq!(!goal.drained.is_empty(), has_drained, "at {now}");
         assert_eq!(decided.removes_connector, has_drained, "at {now}");
         assert_eq!(decided.wake_at, wake_at, "at {now}");
     }
@@ -152,6 +149,7 @@ fn a_name_has_not_arrived_while_only_another_token_sees_its_zone() {
 fn a_read_that_fails_for_now_does_not_cost_the_old_connector() {
     for (reason, goes) in [(Reason::ServerError, false), (Reason::Forbidden, true)] {
         let mut installation = changed_to(&format!("tunnelID: {NEW}"), "published connected");
+        installation.translation.memory.tunnels.clear();
         installation.tunnel(OLD).published = None;
         installation.tunnel(OLD).failure = Some(Problem::new(reason, "why"));
         installation.decide_at(0);
@@ -166,7 +164,7 @@ fn a_read_that_fails_for_now_does_not_cost_the_old_connector() {
 #[test]
 fn a_tunnel_whose_task_has_stopped_still_drains() {
     let mut installation = changed_to(&format!("tunnelID: {NEW}"), "published connected");
-    installation.tunnel(OLD).moving.clear();
+    installation.reports.tunnels.remove(&TunnelKey::Id(id(OLD)));
     assert!(!installation.decide_at(0).removes_connector);
     assert!(installation.decide_at(DRAIN).removes_connector);
 }

@@ -12,7 +12,7 @@ use crate::{
     identity::fingerprint,
     ledger::Footprint,
     routing::Hostname,
-    translate::{Desired, Tunnel},
+    translate::{Desired, Plane, Tunnel},
 };
 
 /// The ledger stores it, so it must never change.
@@ -82,14 +82,7 @@ pub fn obstacle(
                 .to_owned(),
         );
     }
-    let forwarded = desired
-        .rules
-        .iter()
-        .filter(|rule| rule.forwards() && !rule.is_to_proxy());
-    let ours: BTreeSet<&Hostname> = forwarded
-        .map(|rule| &rule.hostname)
-        .chain(&desired.proxied_hostnames)
-        .collect();
+    let ours = forwarded_hostnames(desired);
     let mut lost = BTreeSet::new();
     for rule in remote.rules.iter().filter(|rule| rule.forwards()) {
         let is_kept = ours.contains(&rule.hostname) || desired.unmanaged.contains(&rule.hostname);
@@ -105,4 +98,21 @@ pub fn obstacle(
          in unmanagedHostnames to keep their rules, or set adopt: true (CF_ADOPT) to drop them",
         list(lost, ", ")
     ))
+}
+
+fn forwarded_hostnames(desired: &Desired) -> BTreeSet<&Hostname> {
+    let table = &desired.table;
+    let forwards = |hostname: &&Hostname| {
+        let mut entries = table
+            .host(hostname)
+            .into_iter()
+            .flat_map(|host| table.entries(host));
+        desired.plane == Plane::Proxy || entries.any(|(rule, _)| rule.origins().next().is_some())
+    };
+    desired
+        .hostnames
+        .iter()
+        .filter(forwards)
+        .chain(&desired.awaiting_proxy)
+        .collect()
 }

@@ -5,16 +5,18 @@ use std::{borrow::Cow, ops::ControlFlow, sync::Arc};
 use super::{
     adoption,
     goal::{Goal, Wanted},
-    moving::{self, Moving},
+    kept, plane,
+    published::Published,
     refusals,
     state::{Adoption, Event, Existence, Freshness, State},
     unmanaged,
 };
 use crate::{
     cloudflare::Config,
-    cloudflared::{Rules, Size, json_length},
+    cloudflared::{Rules, Size},
     finding::{Problem, Reason},
     identity::TunnelId,
+    translate::Plane,
 };
 
 /// A call to Cloudflare.
@@ -64,6 +66,16 @@ pub fn decide(state: &State, goal: &Arc<Goal>) -> Steps {
     decision.steps
 }
 
+/// What is to become of the rules.
+enum Plan {
+    /// Ours, with those of the tunnel's that must stay.
+    Write(Rules),
+    /// The desired ones rest on something that has turned out otherwise, so a resync is about to change them.
+    AwaitsTranslation,
+    /// They would hand requests that are served, and perhaps guarded, to a proxy whose table is behind.
+    AwaitsTable,
+}
+
 struct Decision<'a> {
     state: &'a State,
     goal: &'a Arc<Goal>,
@@ -74,56 +86,83 @@ struct Decision<'a> {
 
 impl Decision<'_> {
     fn run(&mut self) {
-        use Existence::{
-            Absent, Deleted, Dispensable, Found, Missing, Presumed, Pretended, Retained,
-        };
         let (state, goal) = (self.state, self.goal);
         if goal.is_adopted {
             self.judge(Adoption::Adopted);
         }
-        if goal.wanted != Wanted::Deleted && matches!(state.existence, Dispensable | Retained(_)) {
-            self.steps.conclusions.push(Event::Exists(Presumed));
+        let was_due = matches!(
+            state.existence,
+            Existence::Dispensable | Existence::Retained(_)
+        );
+        if was_due && goal.wanted != Wanted::Deleted {
+            self.steps
+                .conclusions
+                .push(Event::Exists(Existence::Presumed));
         }
-        match (goal.wanted, &state.existence, state.key.id(), &goal.name) {
-            (Wanted::Untouched, ..) | (_, Found(_), _, Some(_)) => {}
-            (Wanted::Vacated, Presumed, Some(id), _) => self.vacate(id),
-            (Wanted::Vacated, ..) => {}
-            (_, Missing | Deleted, _, Some(name)) => self.call(Call::Search(name.clone())),
-            (Wanted::Serving, Absent, _, Some(name)) => self.call(Call::Create(name.clone())),
-            (_, Absent | Pretended, _, Some(_)) | (_, _, None, _) => self.settle(),
-            (Wanted::Emptied | Wanted::Deleted, Missing | Deleted, ..) => self.settle(),
-            // It was never ours, so there is nothing to take back.
-            (Wanted::Emptied, _, _, None) if !self.is_adopted && goal.footprint.is_empty() => {
-                self.settle()
+        match (goal.wanted, state.key.id()) {
+            (Wanted::Untouched, _) => {}
+            (Wanted::Vacated, Some(id)) if state.existence == Existence::Presumed => {
+                self.vacate(id)
             }
-            (_, _, Some(id), _) => self.keep(id),
+            (Wanted::Vacated, _) => {}
+            _ => match &goal.name {
+                Some(name) => self.run_provisioned(name),
+                None => self.run_named_by_id(),
+            },
         }
     }
 
-    fn keep(&mut self, id: &TunnelId) {
+    fn run_provisioned(&mut self, name: &str) {
+        match &self.state.existence {
+            // The next translation gives it that id, and a task of its own.
+            Existence::Found(_) => {}
+            Existence::Missing | Existence::Deleted => self.call(Call::Search(name.to_owned())),
+            Existence::Absent if self.goal.wanted == Wanted::Serving => {
+                self.call(Call::Create(name.to_owned()))
+            }
+            Existence::Absent | Existence::Pretended => self.settle(),
+            Existence::Presumed | Existence::Dispensable | Existence::Retained(_) => self.keep(),
+        }
+    }
+
+    fn run_named_by_id(&mut self) {
+        let goal = self.goal;
+        let is_gone = matches!(
+            self.state.existence,
+            Existence::Missing | Existence::Deleted
+        );
+        let was_never_ours = !self.is_adopted && goal.footprint.is_empty();
+        match goal.wanted {
+            Wanted::Emptied if is_gone || was_never_ours => self.settle(),
+            Wanted::Deleted if is_gone => self.settle(),
+            _ => self.keep(),
+        }
+    }
+
+    fn keep(&mut self) {
         let (state, goal) = (self.state, self.goal);
+        let Some(id) = state.key.id() else {
+            return self.settle();
+        };
         match self.known_config() {
-            Some(remote) => self.sync_rules(id, remote),
+            Some((remote, published)) => self.sync_rules(id, remote, published),
             None => self.read(id),
         }
         if self.is_adopted && goal.needs_token && state.token_freshness == Freshness::Stale {
             self.call(Call::FetchToken(id.clone()));
         }
-        if let Some(ours) = goal
-            .proxy
-            .pods
-            .filter(|_| self.is_adopted && !state.has_only_our_connectors)
-        {
-            self.call(Call::CountConnectors {
-                id: id.clone(),
-                ours,
-            });
-        }
     }
 
-    fn sync_rules(&mut self, id: &TunnelId, remote: &Config) {
-        let Some(rules) = self.plan_rules(id, remote) else {
-            return;
+    fn sync_rules(&mut self, id: &TunnelId, remote: &Config, published: &Published) {
+        let rules = match self.plan_rules(id, remote, published) {
+            Plan::Write(rules) => rules,
+            Plan::AwaitsTranslation => return,
+            // Only an adopted tunnel gets a connector, and with it a table.
+            Plan::AwaitsTable if self.is_adopted => return,
+            Plan::AwaitsTable => {
+                let _ = self.adopt(id, remote, true);
+                return;
+            }
         };
         let (state, goal) = (self.state, self.goal);
         let is_same = !state.has_trial && unmanaged::is_same(remote, &rules);
@@ -140,7 +179,9 @@ impl Decision<'_> {
             if goal.wanted == Wanted::Deleted && is_due {
                 self.prepare_deletion(id, remote);
             }
-        } else if state.freshness != Freshness::JustRead && !goal.desired.unmanaged.is_empty() {
+        } else if state.freshness != Freshness::JustRead
+            && !(goal.desired.unmanaged.is_empty() && goal.desired.kept.is_empty())
+        {
             self.read(id);
         } else if let Some(suspects) = trial {
             self.call(Call::Try(
@@ -152,34 +193,52 @@ impl Decision<'_> {
         }
     }
 
-    /// Our rules, with those of the tunnel's that must stay. `None` while a resync is about to change ours.
-    fn plan_rules(&mut self, id: &TunnelId, remote: &Config) -> Option<Rules> {
-        let (state, desired) = (self.state, &self.goal.desired);
-        let Moving {
-            hostnames,
-            mut kept,
-        } = moving::find(id, &remote.rules, self.goal);
-        let mut waiting = moving::awaiting_proxy(&remote.rules, desired);
-        waiting.retain(|rule| !kept.contains(rule));
-        kept.extend(waiting);
-        let foreign = unmanaged::size(remote, desired) + size(&kept);
-        self.steps.conclusions.push(Event::Planned {
-            moving: hostnames,
-            foreign,
-        });
+    fn plan_rules(&mut self, id: &TunnelId, remote: &Config, published: &Published) -> Plan {
+        let (state, goal, desired) = (self.state, self.goal, &self.goal.desired);
+        let mut theirs = kept::hostnames(&remote.rules, goal);
+        let kept = remote
+            .rules
+            .iter()
+            .filter(|rule| rule.is_among(&theirs) && !rule.is_catch_all());
+        let foreign = unmanaged::size(remote, desired) + kept.map(|rule| Size::of(rule)).sum();
+        self.steps.conclusions.push(Event::Measured(foreign));
 
-        let was_fitted_otherwise = foreign != desired.foreign;
-        // No restart withdraws rules that point at the proxy.
-        let uses_proxy = state
-            .published
-            .as_ref()
-            .is_some_and(|published| published.uses_proxy);
-        if was_fitted_otherwise || (desired.awaits_proxy && uses_proxy) {
-            return None;
+        let is_proxy = desired.plane == Plane::Proxy;
+        let has_its_plane = self
+            .judge_plane(id, published)
+            .map_or(!is_proxy, |plane| (plane == Plane::Proxy) == is_proxy);
+        let was_translated_otherwise = !has_its_plane
+            || foreign != desired.foreign
+            || (is_proxy && published.origin_defaults != desired.origin_defaults)
+            || (desired.awaits_reading && published.forwards_anything());
+        if was_translated_otherwise {
+            return Plan::AwaitsTranslation;
         }
-        let acceptable = state.refusals.avoid(&desired.rules, &remote.rules);
-        let ours = moving::insert(acceptable, &kept, &remote.rules);
-        Some(unmanaged::merge(&remote.rules, &ours, &desired.unmanaged))
+        let is_switching = is_proxy
+            && published.forwards_anything()
+            && !published.is_proxy_plane(&desired.unmanaged);
+        if is_switching && !goal.has_table {
+            return Plan::AwaitsTable;
+        }
+        let ours = kept::leave_out(state.refusals.avoid(&desired.rules, &remote.rules), &theirs);
+        theirs.extend(desired.unmanaged.iter().cloned());
+        Plan::Write(unmanaged::merge(&remote.rules, &ours, &theirs))
+    }
+
+    fn judge_plane(&mut self, id: &TunnelId, published: &Published) -> Option<Plane> {
+        let plane::Verdict { plane, count } =
+            plane::judge(published, self.state.connectors, self.goal);
+        self.steps.conclusions.push(Event::PlaneJudged {
+            plane,
+            is_counting: count.is_some(),
+        });
+        self.steps
+            .calls
+            .extend(count.map(|ours| Call::CountConnectors {
+                id: id.clone(),
+                ours,
+            }));
+        plane
     }
 
     /// Judges whether the tunnel's rules may be replaced.
@@ -237,40 +296,25 @@ impl Decision<'_> {
         }
     }
 
-    /// It keeps all its rules, but for those of a hostname that gains a guard in the move. Whoever comes
-    /// back to it must adopt it anew.
+    /// Whoever comes back to it must adopt it anew.
     fn vacate(&mut self, id: &TunnelId) {
         self.judge(Adoption::Undecided);
-        let Some(remote) = self.known_config() else {
-            return self.call(Call::Read {
-                id: id.clone(),
-                is_for_adoption: false,
-            });
+        let read = Call::Read {
+            id: id.clone(),
+            is_for_adoption: false,
         };
-        let Moving { hostnames, .. } = moving::find(id, &remote.rules, self.goal);
-        let guarded = moving::gaining_a_guard(id, &remote.rules, &hostnames, self.goal);
-        let implied = self
-            .goal
-            .proxy
-            .leaving
-            .iter()
-            .filter(|rule| guarded.contains(&rule.hostname));
-        let rules = moving::withdraw(
-            &moving::spelled_out(&remote.rules, implied),
-            &guarded,
-            remote.rules.iter(),
-        );
-        self.steps.conclusions.push(Event::Planned {
-            moving: hostnames.clone(),
-            foreign: Size::default(),
-        });
+        let Some((remote, published)) = self.known_config() else {
+            return self.call(read);
+        };
+        let Plan::Write(rules) = self.plan_rules(id, remote, published) else {
+            return;
+        };
+        if self.goal.desired.leaving.is_empty() || kept::serve_alike(&remote.rules, &rules) {
+            return;
+        }
         match self.state.freshness {
-            _ if rules == remote.rules => {}
             Freshness::JustRead => self.call(Call::Write(id.clone(), rules)),
-            Freshness::Aging | Freshness::Stale => self.call(Call::Read {
-                id: id.clone(),
-                is_for_adoption: false,
-            }),
+            Freshness::Aging | Freshness::Stale => self.call(read),
         }
     }
 
@@ -303,18 +347,12 @@ impl Decision<'_> {
 }
 
 impl<'a> Decision<'a> {
-    fn known_config(&self) -> Option<&'a Config> {
-        self.state
+    fn known_config(&self) -> Option<(&'a Config, &'a Published)> {
+        let known = self
+            .state
             .remote
             .as_ref()
-            .filter(|_| self.state.freshness != Freshness::Stale)
-    }
-}
-
-fn size(rules: &Rules) -> Size {
-    Size {
-        rules: rules.len(),
-        bytes: rules.iter().map(|rule| json_length(rule) + ",".len()).sum(),
-        expressions: 0,
+            .zip(self.state.published.as_deref());
+        known.filter(|_| self.state.freshness != Freshness::Stale)
     }
 }

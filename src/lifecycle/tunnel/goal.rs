@@ -2,12 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use crate::{
-    cloudflared::{Rule, Rules},
-    identity::TunnelId,
-    routing::Hostname,
-    translate::{Desired, TunnelKey},
-};
+use crate::translate::Desired;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Wanted {
@@ -17,7 +12,7 @@ pub enum Wanted {
     Serving,
     /// As `Serving`, but its Gateways are all refused, so it is not created.
     Idle,
-    /// Its Gateways have moved away. It keeps its rules.
+    /// Its Gateways have moved away. It keeps its rules, and those of the hostnames that are moving stay current.
     Vacated,
     /// Its last Gateway is being deleted, so it loses its rules.
     Emptied,
@@ -40,64 +35,19 @@ pub struct Goal {
     /// The uids of its Gateways that stay, and of those that are being deleted.
     pub staying: BTreeSet<Arc<str>>,
     pub leaving: BTreeSet<Arc<str>>,
-    pub neighbours: Neighbours,
-    pub proxy: Proxy,
-    /// The hostnames that have moved away, and have drained.
-    pub drained: BTreeSet<Hostname>,
-}
-
-#[derive(Clone, Default, PartialEq)]
-pub struct Proxy {
-    /// How many pods we run, once all have the proxy and the rules wait for nothing else.
-    pub pods: Option<u32>,
-    /// One rule to the proxy for each hostname or path that its table has, and no route here does.
-    pub leaving: Rules,
-    /// The hostnames that have a new guard elsewhere, which cloudflared's rules do not show.
-    pub gaining_a_guard: BTreeSet<Hostname>,
+    /// How many pods of ours are ready, unless some pod lacks the proxy.
+    pub pods_with_proxy: Option<u32>,
+    /// Every pod can read the desired table from its Secret.
+    pub has_table: bool,
 }
 
 impl PartialEq for Goal {
-    /// All that is not compared comes from the same translation as `neighbours`.
+    /// All that is not compared comes from the same translation as `desired`.
     fn eq(&self, other: &Self) -> bool {
-        self.neighbours == other.neighbours
+        Arc::ptr_eq(&self.desired, &other.desired)
             && self.wanted == other.wanted
             && self.footprint == other.footprint
-            && self.drained == other.drained
-            && self.proxy == other.proxy
-    }
-}
-
-/// What every tunnel of one translation should hold. Frozen Gateways count as one tunnel with no name.
-#[derive(Clone, Default)]
-pub struct Neighbours(pub Arc<[(TunnelKey, Arc<Desired>)]>);
-
-impl Neighbours {
-    /// The rules elsewhere that an old rule's requests could be moving to. Another namespace's route
-    /// must not keep a deleted one public.
-    pub fn successors<'a>(
-        &'a self,
-        but: &'a TunnelId,
-        old: &'a Rule,
-    ) -> impl Iterator<Item = &'a Arc<Rule>> {
-        let namespace = |rule: &'a Rule| Some(rule.author.as_ref()?.namespace());
-        let claims = self.claims(but, &old.hostname);
-        claims.filter(move |claim| old.author.is_none() || namespace(claim) == namespace(old))
-    }
-
-    /// The rules that routes have for a hostname on every tunnel but this one.
-    pub fn claims<'a>(
-        &'a self,
-        but: &'a TunnelId,
-        hostname: &'a Hostname,
-    ) -> impl Iterator<Item = &'a Arc<Rule>> {
-        let others = self.0.iter().filter(move |(key, _)| key.id() != Some(but));
-        others.flat_map(|(_, desired)| desired.claims(hostname))
-    }
-}
-
-impl PartialEq for Neighbours {
-    fn eq(&self, other: &Self) -> bool {
-        let mut pairs = self.0.iter().zip(other.0.iter());
-        self.0.len() == other.0.len() && pairs.all(|(one, other)| Arc::ptr_eq(&one.1, &other.1))
+            && self.pods_with_proxy == other.pods_with_proxy
+            && self.has_table == other.has_table
     }
 }

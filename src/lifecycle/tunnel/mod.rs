@@ -5,7 +5,9 @@
 pub mod adoption;
 mod decide;
 mod goal;
-mod moving;
+mod kept;
+mod plane;
+mod published;
 mod refusals;
 mod report;
 mod state;
@@ -14,7 +16,9 @@ mod tests;
 pub mod unmanaged;
 
 pub use decide::{Call, decide};
-pub use goal::{Goal, Neighbours, Proxy, Wanted};
+pub use goal::{Goal, Wanted};
+pub use plane::Connectors;
+pub use published::Published;
 pub use refusals::Progress;
 pub use report::Report;
-pub use state::{Adoption, Event, Existence, Freshness, Published, State};
+pub use state::{Adoption, Event, Existence, Freshness, State};

@@ -4,13 +4,11 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use foldhash::HashMap;
 
-use super::state::{Adoption, Existence, Published, State};
-use crate::{
-    cloudflared::{Rule, Size},
-    finding::Problem,
-    identity::Token,
-    routing::Hostname,
+use super::{
+    published::Published,
+    state::{Adoption, Existence, State},
 };
+use crate::{cloudflared::Size, finding::Problem, identity::Token, translate::Plane};
 
 /// `None` is "not known", which is never taken for bad news.
 #[derive(Clone, Default, PartialEq)]
@@ -20,10 +18,12 @@ pub struct Report {
     pub is_deleted: bool,
     pub adoption: Adoption,
     pub published: Option<Arc<Published>>,
-    /// The wanted rules that Cloudflare refuses.
-    pub refused: HashMap<Arc<Rule>, Problem>,
-    /// The hostnames that have rules here which are moving to another tunnel.
-    pub moving: BTreeSet<Hostname>,
+    /// The routes of which Cloudflare refuses a rule.
+    pub refused: HashMap<Arc<str>, Problem>,
+    /// Its rules serve a hostname that is moving to another tunnel.
+    pub serves_moving: bool,
+    /// Absent where its class decides, or it is not known yet.
+    pub plane: Option<Plane>,
     /// What rules and keys that come from no route take of the config. Known once it has been read.
     pub foreign: Option<Size>,
     /// The uids of the Gateways whose rules Cloudflare has had.
@@ -31,10 +31,6 @@ pub struct Report {
     /// The uids of the deleted Gateways whose rules are gone, but for those that are moving.
     pub withdrawn: BTreeSet<Arc<str>>,
     pub token: Option<Result<Token, Problem>>,
-    /// It has had no connector but ours, or rules for the proxy, at some time.
-    pub has_only_our_connectors: bool,
-    /// Why that is not known to be so.
-    pub proxy_obstacle: Option<Problem>,
     /// A write that had no answer may yet land.
     pub fears_late_write: bool,
     /// Why the tunnel or its rules cannot be synced now.
@@ -44,13 +40,17 @@ pub struct Report {
 impl Report {
     pub fn new(state: &State, failure: Option<&Problem>, token_failure: Option<&Problem>) -> Self {
         let settled = state.settled.as_deref();
+        let refused = state.refusals.refused.iter();
         Self {
             existence: state.existence.clone(),
             is_deleted: state.is_deleted,
             adoption: state.adoption.clone(),
             published: state.published.clone(),
-            refused: state.refusals.refused.clone(),
-            moving: state.moving.clone(),
+            refused: refused
+                .filter_map(|(rule, why)| Some((rule.author.as_ref()?.route.clone(), why.clone())))
+                .collect(),
+            serves_moving: settled.is_some_and(|goal| !goal.desired.leaving.is_empty()),
+            plane: state.plane,
             foreign: state.foreign,
             served: settled
                 .filter(|_| state.is_adopted())
@@ -62,8 +62,6 @@ impl Report {
                 .clone()
                 .map(Ok)
                 .or_else(|| token_failure.cloned().map(Err)),
-            has_only_our_connectors: state.has_only_our_connectors,
-            proxy_obstacle: None,
             fears_late_write: false,
             failure: failure.cloned(),
         }

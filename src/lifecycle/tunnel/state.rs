@@ -1,12 +1,11 @@
 //! What is known of one tunnel, and how each event changes that.
 
-use std::{collections::BTreeSet, sync::Arc};
-
-use foldhash::{HashMap, HashSet};
+use std::sync::Arc;
 
 use super::{
     goal::Goal,
-    moving,
+    plane::Connectors,
+    published::Published,
     refusals::{self, Progress, Refusals},
 };
 use crate::{
@@ -15,7 +14,7 @@ use crate::{
     finding::{Problem, Reason},
     identity::{Token, TunnelId},
     routing::Hostname,
-    translate::TunnelKey,
+    translate::{Plane, TunnelKey},
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -76,43 +75,6 @@ impl Freshness {
     }
 }
 
-/// The rules that Cloudflare was last known to have.
-#[derive(Default, PartialEq, Eq)]
-pub struct Published {
-    pub rules: HashSet<Arc<Rule>>,
-    /// Each hostname, and whether one of its rules forwards.
-    hostnames: HashMap<Hostname, bool>,
-    pub uses_proxy: bool,
-    pub sends_all_to_proxy: bool,
-}
-
-impl Published {
-    fn of(rules: &Rules) -> Arc<Self> {
-        let mut hostnames: HashMap<Hostname, bool> = HashMap::default();
-        hostnames.reserve(rules.len());
-        for rule in rules {
-            *hostnames.entry(rule.hostname.clone()).or_default() |= rule.forwards();
-        }
-        Arc::new(Self {
-            rules: rules.iter().cloned().collect(),
-            hostnames,
-            uses_proxy: rules.iter().any(|rule| rule.is_to_proxy()),
-            sends_all_to_proxy: moving::sends_all_to_proxy(rules),
-        })
-    }
-
-    pub fn names(&self, hostname: &Hostname) -> bool {
-        self.hostnames.contains_key(hostname)
-    }
-
-    pub fn forwards(&self, hostname: &Hostname) -> bool {
-        self.hostnames
-            .get(hostname)
-            .copied()
-            .unwrap_or(self.sends_all_to_proxy)
-    }
-}
-
 pub struct State {
     pub key: TunnelKey,
     pub existence: Existence,
@@ -129,11 +91,10 @@ pub struct State {
     pub refusals: Refusals,
     pub token: Option<Token>,
     pub token_freshness: Freshness,
-    /// The hostnames that have rules here which are moving to another tunnel.
-    pub moving: BTreeSet<Hostname>,
     pub foreign: Option<Size>,
-    /// It has had no connector but ours, or rules for the proxy, at some time.
-    pub has_only_our_connectors: bool,
+    /// As last judged, where its class leaves that open.
+    pub plane: Option<Plane>,
+    pub connectors: Connectors,
     /// The names whose records lead here. Only the adoption of rules for a proxy needs them.
     pub record_names: Option<Vec<Hostname>>,
     /// The newest goal that left nothing to do about the rules.
@@ -160,13 +121,15 @@ pub enum Event {
     },
     TrialRefused,
     GotToken(Token),
-    OnlyOurConnectors,
+    Counted(Connectors),
     RecordsListed(Vec<Hostname>),
     Judged(Adoption),
-    Planned {
-        moving: BTreeSet<Hostname>,
-        foreign: Size,
+    /// `is_counting`: the count of its connectors has a bearing on that.
+    PlaneJudged {
+        plane: Option<Plane>,
+        is_counting: bool,
     },
+    Measured(Size),
     Settled(Arc<Goal>),
     /// Someone else may have written since the last read.
     Aged,
@@ -195,9 +158,9 @@ impl State {
             refusals: Refusals::default(),
             token: None,
             token_freshness: Freshness::Stale,
-            moving: BTreeSet::new(),
             foreign: None,
-            has_only_our_connectors: false,
+            plane: None,
+            connectors: Connectors::Uncounted,
             record_names: None,
             settled: None,
         }
@@ -257,12 +220,16 @@ impl State {
             Event::GotToken(token) => {
                 (self.token, self.token_freshness) = (Some(token), Freshness::Aging)
             }
-            Event::OnlyOurConnectors => self.has_only_our_connectors = true,
+            Event::Counted(connectors) => self.connectors = connectors,
             Event::RecordsListed(names) => self.record_names = Some(names),
             Event::Judged(adoption) => self.judge(adoption),
-            Event::Planned { moving, foreign } => {
-                (self.moving, self.foreign) = (moving, Some(foreign))
+            Event::PlaneJudged { plane, is_counting } => {
+                self.plane = plane;
+                if !is_counting && plane != Some(Plane::Proxy) {
+                    self.connectors = Connectors::Uncounted;
+                }
             }
+            Event::Measured(foreign) => self.foreign = Some(foreign),
             Event::Settled(goal) => {
                 self.refusals.keep_only(&goal.desired.rules);
                 self.settled = Some(goal);
@@ -285,7 +252,6 @@ impl State {
         ) {
             self.freshness = Freshness::Stale;
             self.published = self.key.id().map(|_| Arc::default());
-            self.moving.clear();
         }
         self.is_deleted |= existence == Existence::Deleted;
         self.existence = existence;
@@ -313,9 +279,7 @@ impl State {
     }
 
     fn remember(&mut self, config: Config, freshness: Freshness) {
-        let published = Published::of(&config.rules);
-        self.has_only_our_connectors |= published.uses_proxy;
-        self.published = Some(published);
+        self.published = Some(Published::of(&config));
         self.remote = Some(config);
         self.freshness = freshness;
     }

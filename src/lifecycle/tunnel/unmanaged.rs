@@ -7,7 +7,7 @@ use std::{
 
 use crate::{
     cloudflare::Config,
-    cloudflared::{OriginRequest, Rule, Rules, Size, json_length},
+    cloudflared::{Rule, Rules, Size, json_length},
     routing::{Breadth, Hostname},
     translate::Desired,
 };
@@ -74,12 +74,7 @@ pub fn size(remote: &Config, desired: &Desired) -> Size {
 /// Whether cloudflared would treat `rules` as it does the remote ones.
 pub fn is_same(remote: &Config, rules: &Rules) -> bool {
     // An empty field is as good as none, except where it overrides a default of the whole tunnel.
-    let defaults = remote
-        .others
-        .get("originRequest")
-        .and_then(|it| it.as_object().cloned())
-        .map(OriginRequest::from)
-        .unwrap_or_default();
+    let defaults = remote.origin_request();
     let overrides_alike = |(theirs, ours): (&Arc<Rule>, &Arc<Rule>)| {
         defaults.significant().all(|(key, _)| {
             theirs.origin_request.overrides(key) == ours.origin_request.overrides(key)
@@ -92,7 +87,7 @@ pub fn is_same(remote: &Config, rules: &Rules) -> bool {
 mod tests {
     use serde_json::json;
 
-    use super::{super::adoption, *};
+    use super::*;
 
     /// `host` forwards, and `host!` answers 404. Paths tell apart rules that have no hostname.
     fn rules(text: &str, service: &str) -> Rules {
@@ -132,35 +127,6 @@ mod tests {
                 ..Desired::default()
             },
         )
-    }
-
-    #[test]
-    fn a_first_write_waits_while_a_hostname_would_be_lost() {
-        for (remote, ours, unmanaged, waits) in [
-            ("", "*!", "", false),
-            ("a.com! *!", "*!", "", false),
-            ("a.com *!", "a.com *!", "", false),
-            ("a.com *!", "*!", "a.com", false),
-            ("*", "*!", "*", false),
-            ("*", "*/x *!", "", false),
-            ("a.com *!", "*!", "", true),
-            ("a.com *!", "a.com! *!", "", true),
-            ("x.a.com *!", "*.a.com *!", "", true),
-            ("x.a.com *!", "*!", "*.a.com", true),
-            ("*", "a.com *!", "", true),
-        ] {
-            let (config, mut desired) = case(remote, ours, unmanaged);
-            assert_eq!(
-                adoption::obstacle(&config, &desired, &BTreeSet::new()).is_some(),
-                waits,
-                "{remote} | {ours} | {unmanaged}"
-            );
-            desired.adopt = true;
-            assert_eq!(
-                adoption::obstacle(&config, &desired, &BTreeSet::new()),
-                None
-            );
-        }
     }
 
     #[test]

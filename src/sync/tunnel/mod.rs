@@ -95,10 +95,11 @@ impl Machine for TunnelSync {
 
     fn report(&self, troubles: &Troubles<Concern>) -> Report {
         let problem = |concern| troubles.problems.get(&concern);
-        let failure = problem(Concern::Rules).or(problem(Concern::Deletion));
+        let failure = [Concern::Rules, Concern::Proxy, Concern::Deletion]
+            .into_iter()
+            .find_map(problem);
         Report {
             fears_late_write: self.rechecks.due_at.is_some(),
-            proxy_obstacle: problem(Concern::Proxy).cloned(),
             ..Report::new(&self.state, failure, problem(Concern::Token))
         }
     }

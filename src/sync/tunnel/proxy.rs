@@ -3,9 +3,8 @@
 use super::TunnelSync;
 use crate::{
     cloudflare::Session,
-    finding::{Problem, Reason},
     identity::TunnelId,
-    lifecycle::tunnel::Event,
+    lifecycle::tunnel::{Connectors, Event},
     sync::{task::Effect, troubles::Setback},
 };
 
@@ -16,16 +15,18 @@ impl TunnelSync {
         id: &TunnelId,
         ours: u32,
     ) -> Result<Effect, Setback> {
-        if session.count_connectors(id).await? > ours as usize {
-            let cause = format!(
-                "Cloudflare lists more connectors for tunnel {id} than we run, and someone else's has no proxy"
-            );
-            return Err(Setback::Expected(
-                Problem::new(Reason::Pending, cause).cure("stop any that you run"),
-            ));
+        if session.count_connectors(id).await? <= ours as usize {
+            self.observe(Event::Counted(Connectors::OnlyOurs));
+            return Ok(Effect::Learned);
         }
-        self.observe(Event::OnlyOurConnectors);
-        Ok(Effect::Learned)
+        if self.state.connectors != Connectors::Others {
+            tracing::warn!(
+                "Cloudflare lists more connectors than we run, so the tunnel does without the proxy"
+            );
+        }
+        self.observe(Event::Counted(Connectors::Others));
+        // They are counted again after a back-off.
+        Err(Setback::Silent)
     }
 
     pub(super) async fn list_records(

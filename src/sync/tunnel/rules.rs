@@ -194,7 +194,7 @@ impl TunnelSync {
         let began = Instant::now();
         let published = self.state.published.clone().unwrap_or_default();
         let result = match cloudflared::validate(&config.rules, |rule| {
-            rule.verbatim.is_some() || published.rules.contains(rule)
+            rule.verbatim.is_some() || published.has(rule)
         }) {
             Ok(()) => session.put_config(id, config).await,
             Err(why) => Err(Error::new(

@@ -12,6 +12,7 @@ use crate::{
 pub struct Candidate<'a> {
     pub route: &'a Key,
     pub tenant: &'a str,
+    pub age: usize,
     /// Sorted by hostname.
     pub attachments: &'a [Attachment],
     pub rules: &'a [Arc<Rule>],
@@ -30,6 +31,7 @@ impl<'a> From<&'a Binding> for Candidate<'a> {
         Self {
             route: &binding.route,
             tenant: binding.tenant(),
+            age: binding.age,
             attachments: &binding.attachments,
             rules: &binding.rules,
             plain_http: binding.plain_http,

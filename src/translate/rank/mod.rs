@@ -18,4 +18,4 @@ pub use candidate::Candidate;
 pub use layout::Scope;
 pub use ownership::{Owners, claim_hostnames};
 pub use streams::yield_to_older_routes;
-pub use table::{Ranking, rank};
+pub use table::{Placement, Ranking, rank};

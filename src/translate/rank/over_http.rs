@@ -69,14 +69,16 @@ fn attach(
     narrowed: &[Candidate<'_>],
 ) {
     selection.charge(ranking, &second);
+    let mut hostnames: Vec<Hostname> = Vec::new();
     for host in &second.table.hosts {
         for entry in &host.entries {
-            let mut attachments = narrowed[second.authors[entry.rule]].attachments.iter();
+            let author = second.authors[entry.rule];
+            let mut attachments = narrowed[author].attachments.iter();
             if second.table.rules[entry.rule].redirects_to_https()
                 && attachments.any(|attachment| attachment.hostname == host.hostname)
             {
-                let rule = selection.rule_in(ranking, &second, entry.rule);
-                ranking.upgrades.push((host.hostname.clone(), rule));
+                ranking.placements[selection.origin(author)].add(&host.hostname);
+                hostnames.push(host.hostname.clone());
             }
         }
     }
@@ -87,8 +89,6 @@ fn attach(
             first.shadowed_by.extend(placement.shadowed_by);
         }
     }
-    let upgraded = ranking.upgrades.iter().map(|(hostname, _)| hostname);
-    let mut hostnames: Vec<Hostname> = upgraded.cloned().collect();
     hostnames.dedup();
     if !hostnames.is_empty() {
         let table = Arc::new(second.table);

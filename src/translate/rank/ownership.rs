@@ -11,7 +11,7 @@ use crate::{
     finding::{Findings, Part, Problem, Reason},
     routing::Hostname,
     translate::{
-        resolve::{Attachment, Binding, TunnelGroup},
+        resolve::{Binding, TunnelGroup},
         settings::{ClassSettings, Target},
     },
 };
@@ -47,7 +47,7 @@ pub fn claim_hostnames(
             continue;
         };
         let owned = owners.by_target.entry(class.target.clone()).or_default();
-        for hostname in servable(binding) {
+        for hostname in binding.served_hostnames() {
             if held
                 .get(hostname)
                 .is_some_and(|holder| **holder == *binding.tenant())
@@ -67,7 +67,7 @@ pub fn claim_hostnames(
             owners.by_target.entry(class.target.clone()).or_default(),
         );
         let held = owners.holders.entry(class.class.to_string()).or_default();
-        for hostname in servable(binding) {
+        for hostname in binding.served_hostnames() {
             held.entry(hostname.clone())
                 .or_insert_with(|| binding.tenant().into());
         }
@@ -75,20 +75,10 @@ pub fn claim_hostnames(
     (bindings, owners)
 }
 
-/// A route claims no hostname that it cannot serve.
-fn servable(binding: &Binding) -> impl Iterator<Item = &Hostname> {
-    Attachment::by_hostname(&binding.attachments).filter_map(|(hostname, attachments)| {
-        let serves = attachments
-            .iter()
-            .any(|attachment| attachment.listener.serves(hostname));
-        serves.then_some(hostname)
-    })
-}
-
 fn claim(binding: &mut Binding, owners: &mut HashMap<Hostname, Name>) {
     let mut lost = Vec::new();
     let mut conflicts = Findings::default();
-    for hostname in servable(binding) {
+    for hostname in binding.served_hostnames() {
         let owner = owners
             .entry(hostname.clone())
             .or_insert_with(|| binding.owner.clone())

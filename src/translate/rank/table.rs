@@ -20,21 +20,41 @@ pub struct Ranking {
     pub authors: Vec<usize>,
     /// One for each candidate.
     pub placements: Vec<Placement>,
-    /// Each hostname that is redirected to HTTPS, with the index of the rule that does it.
-    pub upgrades: Vec<(Hostname, usize)>,
     /// The index of the rule of each entry in the table's variants.
     pub variant_entries: Vec<usize>,
 }
 
+impl Ranking {
+    /// The index of the rule of each entry, in the table and in its variants.
+    pub fn rules_of_entries(&self) -> impl Iterator<Item = usize> {
+        let entries = self.table.hosts.iter().flat_map(|host| &host.entries);
+        entries
+            .map(|entry| entry.rule)
+            .chain(self.variant_entries.iter().copied())
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Placement {
-    /// Its entries under its own hostnames, counted through the whole table.
-    pub positions: Vec<usize>,
+    /// Those of its own under which it has an entry. One can be here twice.
+    pub hostnames: Vec<Hostname>,
     pub losses: Findings,
-    /// How often one of its matches has lost to another route.
-    pub shadowed: usize,
     /// The rules of other routes that take all the requests of one of its matches.
     pub shadowed_by: Vec<RuleId>,
+}
+
+impl Placement {
+    pub fn append(&mut self, mut other: Self) {
+        self.hostnames.append(&mut other.hostnames);
+        self.losses.append(other.losses);
+        self.shadowed_by.append(&mut other.shadowed_by);
+    }
+
+    pub fn add(&mut self, hostname: &Hostname) {
+        if self.hostnames.last() != Some(hostname) {
+            self.hostnames.push(hostname.clone());
+        }
+    }
 }
 
 /// One match of one candidate.
@@ -48,8 +68,6 @@ struct Offer<'a> {
 
 #[derive(Clone, Copy)]
 struct Winner<'a> {
-    candidate: usize,
-    position: usize,
     /// Its position under its hostname.
     slot: usize,
     id: &'a RuleId,
@@ -105,7 +123,6 @@ impl<'a> Builder<'a> {
                 table,
                 authors,
                 placements,
-                upgrades: Vec::new(),
                 variant_entries: Vec::new(),
             },
         }
@@ -136,10 +153,8 @@ impl<'a> Builder<'a> {
                     self.yield_to(winner, &offer, block.hostname);
                 }
                 None => {
-                    let winner = self.add_entry(&mut host, &mut taken, &offer);
-                    self.ranking.placements[offer.candidate]
-                        .positions
-                        .push(winner.position);
+                    self.add_entry(&mut host, &mut taken, &offer);
+                    self.ranking.placements[offer.candidate].add(block.hostname);
                 }
             }
         }
@@ -209,34 +224,22 @@ impl<'a> Builder<'a> {
         offers
     }
 
-    fn add_entry(
-        &mut self,
-        host: &mut Host,
-        taken: &mut Taken<'a, Winner<'a>>,
-        offer: &Offer<'a>,
-    ) -> Winner<'a> {
+    fn add_entry(&mut self, host: &mut Host, taken: &mut Taken<'a, Winner<'a>>, offer: &Offer<'a>) {
         let winner = Winner {
-            candidate: offer.candidate,
-            position: self.entry_count,
             slot: host.entries.len(),
             id: &offer.rule.id,
         };
         taken.add(offer.matched, winner);
         host.entries.push(offer.entry);
         self.entry_count += 1;
-        winner
     }
 
     /// A route that repeats its own match, under the same parent or another, loses nothing.
     fn yield_to(&mut self, winner: Winner<'_>, offer: &Offer<'_>, hostname: &Hostname) {
         let placement = &mut self.ranking.placements[offer.candidate];
         if winner.id.has_same_route(&offer.rule.id) {
-            if winner.candidate != offer.candidate {
-                placement.positions.push(winner.position);
-            }
-            return;
+            return placement.add(hostname);
         }
-        placement.shadowed += 1;
         if !placement.shadowed_by.contains(winner.id) {
             placement.shadowed_by.push(winner.id.clone());
         }

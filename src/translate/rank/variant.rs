@@ -49,7 +49,7 @@ impl Selection {
     }
 
     /// The index in the `whole` table of one of the rules of the selection's `own`.
-    pub fn rule_in(&self, whole: &Ranking, own: &Ranking, rule: usize) -> usize {
+    fn rule_in(&self, whole: &Ranking, own: &Ranking, rule: usize) -> usize {
         let first_rule = |ranking: &Ranking, candidate: usize| {
             ranking.authors.partition_point(|other| *other < candidate)
         };
@@ -59,11 +59,10 @@ impl Selection {
 
     /// Counts the entries of the selection's `own` table towards the limits of the `whole`.
     pub fn charge(&self, whole: &mut Ranking, own: &Ranking) {
-        let entries = own.table.hosts.iter().flat_map(|host| &host.entries);
-        let rules = entries
-            .map(|entry| entry.rule)
-            .chain(own.variant_entries.iter().copied());
-        let rules: Vec<usize> = rules.map(|rule| self.rule_in(whole, own, rule)).collect();
+        let rules = own
+            .rules_of_entries()
+            .map(|rule| self.rule_in(whole, own, rule));
+        let rules: Vec<usize> = rules.collect();
         whole.variant_entries.extend(rules);
     }
 }

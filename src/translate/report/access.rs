@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::{
     api::{Key, Kind, Name},
     finding::{Problem, Reason},
-    translate::{protect::Use, resolve::Resolved},
+    translate::{access::Use, resolve::Resolved},
 };
 
 pub struct AccessReport {

@@ -8,11 +8,11 @@ use crate::{
     finding::{Condition, ConditionType, Problem, Reason, Truth},
     identity::TunnelId,
     translate::{
-        fit::Fitted,
-        lower,
+        cloudflared,
+        desired::Desired,
+        plane::NoProxy,
         resolve::{Gateway, Listener, ListenerSet, OptionalField, Resolved, Stored},
         served::Served,
-        settings::NoProxy,
     },
 };
 
@@ -55,7 +55,11 @@ pub enum GatewayState {
     Leaving,
 }
 
-pub fn gateways(resolved: &Resolved, served: &[Served], fitted: &[Fitted]) -> Vec<GatewayReport> {
+pub fn gateways(
+    resolved: &Resolved,
+    served: &[Served],
+    desired: &[&Desired],
+) -> Vec<GatewayReport> {
     let attached = Attached::count(served);
     let reports = resolved.gateways.values().map(|gateway| GatewayReport {
         name: gateway.name.clone(),
@@ -74,8 +78,13 @@ pub fn gateways(resolved: &Resolved, served: &[Served], fitted: &[Fitted]) -> Ve
             _ if gateway.is_leaving => GatewayState::Leaving,
             (None, Some(freeze)) => GatewayState::Frozen(freeze.clone()),
             _ => {
-                let tunnel = gateway.group.and_then(|index| fitted.get(index));
-                judge(gateway, &attached, resolved.no_proxy(&gateway.name), tunnel)
+                let tunnel = gateway.group.and_then(|index| desired.get(index).copied());
+                judge(
+                    gateway,
+                    &attached,
+                    resolved.plane(&gateway.name).no_proxy(),
+                    tunnel,
+                )
             }
         },
     });
@@ -86,7 +95,7 @@ fn judge(
     gateway: &Gateway,
     attached: &Attached,
     no_proxy: Option<NoProxy>,
-    tunnel: Option<&Fitted>,
+    tunnel: Option<&Desired>,
 ) -> GatewayState {
     let own = gateway.listeners_of(&gateway.key());
     let fault = gateway
@@ -98,11 +107,11 @@ fn judge(
         fault.as_ref(),
         "The Gateway is valid",
     );
-    let has_connector = no_proxy != Some(NoProxy::NoConnector);
-    if has_connector
-        && tunnel.is_some_and(|it| it.rules.len() > MANY_RULES && !it.sends_all_to_proxy())
+    let could_have_proxy = no_proxy.filter(|why| *why != NoProxy::NoConnector);
+    if let Some(why) = could_have_proxy
+        && tunnel.is_some_and(|it| it.rules.len() > MANY_RULES)
     {
-        let advice = "which slows cloudflared; set the class's proxy.mode to Always";
+        let advice = format!("which slows cloudflared; {}", why.cure());
         let message = &accepted.message;
         accepted.message =
             format!("{message}. Its tunnel has over {MANY_RULES} rules, {advice}").into();
@@ -144,7 +153,7 @@ fn set_report(gateway: &Gateway, set: &ListenerSet, attached: &Attached) -> SetR
         _ => refusal,
     });
     let ignored =
-        lower::ignored_field(OptionalField::TlsOptions, None).filter(|_| set.has_tls_options);
+        cloudflared::ignored_field(OptionalField::TlsOptions, None).filter(|_| set.has_tls_options);
     let degraded = ignored.map(|problem| Condition::reports(ConditionType::Degraded, &problem));
     let state = match (&gateway.settings, &gateway.freeze) {
         (None, Some(freeze)) => GatewayState::Frozen(freeze.clone()),
@@ -205,7 +214,7 @@ fn address_obstacle(gateway: &Gateway) -> Option<Problem> {
 fn degraded(gateway: &Gateway, no_proxy: Option<NoProxy>) -> Option<Condition> {
     let fields = gateway.optional_fields.iter();
     let mut ignored: Vec<Problem> = fields
-        .filter_map(|field| lower::ignored_field(*field, no_proxy))
+        .filter_map(|field| cloudflared::ignored_field(*field, no_proxy))
         .collect();
     ignored.extend(
         gateway

@@ -5,7 +5,7 @@ use crate::{
     api::Name,
     finding::{Condition, ConditionType, Problem, Reason},
     translate::{
-        lower,
+        cloudflared,
         resolve::{Ancestor, Demand, PolicyUse},
     },
 };
@@ -56,7 +56,7 @@ fn conditions(demand: &Demand, bad_target: Option<Problem>, has_proxy: bool) -> 
 /// Why the policy is not accepted, and why its references are not resolved.
 fn faults_without_proxy(demand: &Demand) -> (Option<Problem>, Option<Problem>) {
     let fault = match &demand.verification {
-        Ok(verification) => lower::unverifiable(verification),
+        Ok(verification) => cloudflared::unverifiable(verification),
         Err(problem) => Some(problem.clone()),
     };
     let own_ca = fault

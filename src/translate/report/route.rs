@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use super::listener::resolved_refs;
 use crate::{
-    api::{Key, Reference},
-    cloudflared::Rules,
+    api::{Key, Name, Reference},
     finding::{Condition, ConditionType, Findings, Problem, Reason},
-    routing::{Rule, RuleId},
+    routing::{Hostname, Rule, RuleId},
     translate::{
         resolve::{Parent, Route, expose::Exposure},
         served::Served,
@@ -39,8 +38,9 @@ pub enum ParentState {
 pub struct Publication {
     /// The index among the translation's tunnels.
     pub tunnel: usize,
-    /// Its share of cloudflared's rules.
-    pub rules: Rules,
+    pub route: Name,
+    /// Those of its own under which it has an entry.
+    pub hostnames: Vec<Hostname>,
     /// Its rules as they were ranked, whether or not they won anything.
     pub ranked: Vec<Arc<Rule>>,
     pub dropped: Findings,
@@ -90,7 +90,7 @@ pub fn routes(routes: Vec<Route>, served: Vec<Served>) -> Vec<RouteReport> {
 fn judge(
     Served {
         binding,
-        rules,
+        hostnames,
         shadowed_by,
     }: Served,
 ) -> ParentState {
@@ -123,7 +123,8 @@ fn judge(
     let publication = match binding.tunnel {
         Some(tunnel) if has_listener => Ok(Publication {
             tunnel,
-            rules,
+            route: binding.route.name,
+            hostnames,
             ranked: binding.rules,
             dropped: binding.dropped,
             shadowed_by,

@@ -14,11 +14,15 @@ pub struct Binding {
     pub route: Key,
     /// The object that the route speaks for: itself, or the Service that it was generated for.
     pub owner: Name,
+    /// Its position among all bindings. In a tie the lower wins.
+    pub age: usize,
     pub gateway: Name,
     /// Its Gateway's, for backends that speak TLS.
     pub client_certificate: Option<Arc<KeyPair>>,
     /// The index of its tunnel among the resolved ones.
     pub tunnel: Option<usize>,
+    /// As the route has them, whether or not a listener takes them.
+    pub hostnames: Vec<Hostname>,
     /// Sorted by hostname.
     pub attachments: Vec<Attachment>,
     pub plain_http: PlainHttp,
@@ -29,6 +33,8 @@ pub struct Binding {
     pub claims: Vec<Claim>,
     /// Rules that answer 503 under one hostname, where a login is in force only under others.
     pub closed: Vec<(Hostname, Arc<Rule>)>,
+    /// Its tunnel is direct for now, and serves less of it than the proxy will.
+    pub awaits_proxy: bool,
     /// Why the route is not accepted.
     pub refusal: Option<Problem>,
     /// Matches and rules that are not served.
@@ -57,20 +63,28 @@ impl Binding {
         self.refusal.is_none()
     }
 
+    /// Those under which a listener serves it.
+    pub fn served_hostnames(&self) -> impl Iterator<Item = &Hostname> {
+        let by_hostname = Attachment::by_hostname(&self.attachments);
+        by_hostname.filter_map(|(hostname, attachments)| {
+            let mut listeners = attachments.iter().map(|it| &it.listener);
+            listeners
+                .any(|listener| listener.serves(hostname))
+                .then_some(hostname)
+        })
+    }
+
     /// For when no rule is left.
     pub fn refuse_for_dropped_rules(&mut self) {
         let cause = format!("No rule can be served. {}", self.dropped);
         self.refusal = Some(Problem::unsupported(cause));
     }
 
-    /// An Ingress has no way to say gRPC but a backend that speaks HTTP/2.
+    /// Other kinds than GRPCRoute have no way to say gRPC but a backend that speaks HTTP/2.
     pub fn carries_grpc(&self) -> bool {
         let mut origins = self.rules.iter().flat_map(|rule| rule.origins());
         self.is_accepted()
-            && match self.route.kind {
-                Kind::Ingress => origins.any(|origin| origin.needs_http2),
-                kind => kind == Kind::GrpcRoute,
-            }
+            && (self.route.kind == Kind::GrpcRoute || origins.any(|origin| origin.needs_http2))
     }
 
     /// Whether it is accepted, and has a match to put in a table.

@@ -15,7 +15,8 @@ use crate::{
     translate::{
         memory::Memory,
         options::{Options, ProxyUse},
-        settings::{ClassSettings, NoProxy, Proxying, Safeguards, Target},
+        plane::{NoProxy, Plane},
+        settings::{ClassSettings, Safeguards, Target},
     },
 };
 
@@ -262,20 +263,19 @@ fn check(
         credentials: secrets.token.map(|token| Credentials { token, account }),
         tunnel_token: secrets.tunnel_token,
         safeguards: Safeguards::of(&spec),
-        proxy: proxying(&spec, cx.options),
+        plane: plane(&spec, cx.options),
         spec,
     }))
 }
 
-fn proxying(spec: &GatewayClassConfigSpec, options: &Options) -> Result<Proxying, NoProxy> {
+fn plane(spec: &GatewayClassConfigSpec, options: &Options) -> Plane {
     let has_image = spec.proxy.image.is_some() || options.proxy_image.is_some();
     match (options.proxy, spec.proxy.mode.unwrap_or_default()) {
-        (ProxyUse::Alone, _) => Ok(Proxying::Alone),
-        _ if spec.cloudflared.enabled == Some(false) => Err(NoProxy::NoConnector),
-        (_, ProxyMode::Never) => Err(NoProxy::Never),
-        (ProxyUse::Deployed, _) if !has_image => Err(NoProxy::NoImage),
-        (_, ProxyMode::Auto) => Ok(Proxying::WhereNeeded),
-        (_, ProxyMode::Always) => Ok(Proxying::Everything),
+        (ProxyUse::Alone, _) => Plane::Proxy,
+        _ if spec.cloudflared.enabled == Some(false) => Plane::Direct(NoProxy::NoConnector),
+        (_, ProxyMode::Never) => Plane::Direct(NoProxy::Never),
+        (ProxyUse::Deployed, _) if !has_image => Plane::Direct(NoProxy::NoImage),
+        (_, ProxyMode::Auto | ProxyMode::Always) => Plane::Proxy,
     }
 }
 

@@ -31,20 +31,20 @@ mod version;
 use std::collections::BTreeSet;
 
 pub use attachment::Attachment;
-pub use binding::{Binding, PlainHttp, route_kind};
+pub use binding::{Binding, PlainHttp};
 pub use class::Classes;
 pub use context::Reads;
 pub use gateway::{Departed, Gateway, Gateways, OptionalField, Stored};
 pub use listener::{Listener, ListenerId};
 pub use listener_set::ListenerSet;
 pub use login::Claim;
-pub use route::{Parent, Route, concerns_us};
+pub use route::{Parent, Route, concerns_us, missing_parent};
 pub use tls_policy::{Ancestor, Demand, PolicyUse};
 pub use tunnel::TunnelGroup;
 pub use version::BundleVersion;
 
 use self::{context::Context, expose::Exposure, tls_policy::Policies};
-use super::{memory::Memory, options::Options, settings::NoProxy};
+use super::{memory::Memory, options::Options, plane::Plane};
 use crate::{
     api::{Key, Name},
     finding::Problem,
@@ -65,6 +65,9 @@ pub struct Resolved {
     pub routes: Vec<Route>,
     /// One for each [`Parent::Bound`] of `routes`, in the same order.
     pub bindings: Vec<Binding>,
+    /// Those of the routes whose parent is frozen or missing. They get no status, but their guards hold, and
+    /// a tunnel that they are leaving serves them on.
+    pub unjudged_bindings: Vec<Binding>,
     pub policies: Vec<PolicyUse>,
     /// Each AccessPolicy, with its targets.
     pub access_policies: Vec<(Name, Vec<Key>)>,
@@ -75,12 +78,15 @@ pub struct Resolved {
 }
 
 impl Resolved {
-    /// Why a Gateway's tunnel has no proxy, if it has none.
-    pub fn no_proxy(&self, gateway: &Name) -> Option<NoProxy> {
-        let gateway = self.gateways.get(gateway)?;
-        let of_tunnel = gateway.group.and_then(|index| self.tunnels.get(index));
-        let settings = of_tunnel.map(|group| &group.settings);
-        settings.or(gateway.settings.as_ref())?.proxy.err()
+    /// That of a Gateway's tunnel, or of its class if it has none.
+    pub fn plane(&self, gateway: &Name) -> Plane {
+        let gateway = self.gateways.get(gateway);
+        let of_tunnel = gateway.and_then(|it| self.tunnels.get(it.group?));
+        let of_class = || Some(gateway?.settings.as_ref()?.plane);
+        of_tunnel
+            .map(|group| group.tunnel.desired.plane)
+            .or_else(of_class)
+            .unwrap_or_default()
     }
 
     /// The namespaces that have a route on a frozen Gateway, and so are not known to have given a name up.
@@ -114,7 +120,15 @@ pub fn resolve(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Resol
         gateway.group = tunnel::index_of(&tunnels, gateway);
     }
     let mut policies = Policies::new(&cx);
-    let (routes, bindings) = route::resolve(&cx, &gateways, &exposure, &mut policies);
+    let former = route::FormerClasses {
+        tunnels: &tunnels,
+        memory,
+    };
+    let route::Routes {
+        routes,
+        bindings,
+        unjudged: unjudged_bindings,
+    } = route::resolve(&cx, &gateways, &exposure, former, &mut policies);
 
     let unjudged = gateway::unjudged(&cx, &gateways);
     let access_policies = snapshot.access_policies.iter().map(|(name, policy)| {
@@ -140,6 +154,7 @@ pub fn resolve(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Resol
         tunnels,
         routes,
         bindings,
+        unjudged_bindings,
         exposure,
     }
 }

@@ -46,11 +46,13 @@ pub fn with_settings(memory: &Memory, classes: &Classes, snapshot: &Snapshot) ->
     memory
 }
 
-/// `memory`, without what it has about tunnels that no Gateway uses.
+/// `memory`, without the provisioned tunnels that no Gateway uses.
 pub fn in_use(memory: &Memory, gateways: &Gateways, routes: &[Route]) -> Memory {
     let mut next = Memory {
         settings: memory.settings.clone(),
+        tunnels: memory.tunnels.clone(),
         holders: memory.holders.clone(),
+        admissions: memory.admissions.clone(),
         applications: memory.applications.clone(),
         with_ingresses: with_ingresses(memory, gateways, routes),
         ..Memory::default()
@@ -65,9 +67,6 @@ pub fn in_use(memory: &Memory, gateways: &Gateways, routes: &[Route]) -> Memory 
                 .clone()
                 .map(|name| (name, id.clone())),
         );
-        next.foreign
-            .extend(memory.foreign.get(id).map(|size| (id.clone(), *size)));
-        next.proxied.extend(memory.proxied.get(id).cloned());
         next.deleted.extend(memory.deleted.get(id).cloned());
     }
     next

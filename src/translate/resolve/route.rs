@@ -12,21 +12,20 @@ use super::{
     ingress,
     rule::RuleResolver,
     tls_policy::Policies,
+    tunnel::TunnelGroup,
 };
 use crate::{
     api::{AnyObject, Key, Kind, Name, Object, Reference, ingress::IngressSpec, route::RouteSpec},
     finding::{Findings, Part, Problem, Reason},
     routing::{Hostname, Match},
     snapshot::Snapshot,
-    translate::{options::Options, settings::ClassSettings},
+    translate::{memory::Memory, options::Options, settings::ClassSettings},
 };
 
 /// A route that names a Gateway of ours, or once did.
 pub struct Route {
     pub key: Key,
     pub parents: Vec<(Arc<Reference>, Parent)>,
-    /// Those that it would have on its frozen Gateways.
-    pub frozen_hostnames: Vec<Hostname>,
 }
 
 pub enum Parent {
@@ -48,18 +47,55 @@ enum Source<'a> {
     Ingress(&'a Object<IngressSpec>),
 }
 
+#[derive(Default)]
+pub struct Routes {
+    pub routes: Vec<Route>,
+    pub bindings: Vec<Binding>,
+    pub unjudged: Vec<Binding>,
+}
+
+/// Finds the settings for a route whose own class has none.
+#[derive(Clone, Copy)]
+pub struct FormerClasses<'a> {
+    pub tunnels: &'a [TunnelGroup],
+    pub memory: &'a Memory,
+}
+
+impl FormerClasses<'_> {
+    /// Those of a tunnel that has served one of its hostnames, and may have to go on.
+    fn of(self, binding: &Binding) -> Arc<ClassSettings> {
+        let has_served_it = |group: &&TunnelGroup| {
+            let known = group
+                .tunnel
+                .key
+                .id()
+                .and_then(|id| self.memory.tunnels.get(id));
+            let past = known.and_then(|known| known.past.as_ref());
+            past.is_some_and(|past| binding.served_hostnames().any(|name| past.has(name)))
+        };
+        let group = self.tunnels.iter().find(has_served_it);
+        group
+            .map(|group| group.settings.clone())
+            .unwrap_or_default()
+    }
+}
+
 /// Oldest first, but a route that is being deleted yields to all others.
 pub fn resolve<'a>(
     cx: &Context<'a>,
     gateways: &Gateways,
     exposure: &Exposure,
+    former: FormerClasses<'_>,
     policies: &mut Policies<'a>,
-) -> (Vec<Route>, Vec<Binding>) {
+) -> Routes {
     let controller = cx.options.quoted_controller();
     let mut ours = Vec::new();
     for (kind, object) in cx.snapshot.routes() {
         let parents = named_parents(cx, gateways, object);
-        if !parents.is_empty() || object.status_mentions(&controller) {
+        if !parents.is_empty()
+            || object.status_mentions(&controller)
+            || missing_parent(cx.snapshot, object).is_some()
+        {
             ours.push((kind, &object.meta, Source::Route(object, parents)));
         }
     }
@@ -70,26 +106,44 @@ pub fn resolve<'a>(
     }
     ours.sort_by_key(|(kind, meta, _)| (meta.deleting, meta.seniority(), *kind));
 
-    let mut routes = Vec::with_capacity(ours.len());
     let mut binder = Binder {
         cx,
         exposure,
+        former,
         policies,
-        bindings: Vec::with_capacity(ours.len()),
+        found: Routes::default(),
     };
     for (kind, meta, source) in ours {
         let mut route = Route {
             key: Key::new(kind, &meta.name),
             parents: Vec::with_capacity(1),
-            frozen_hostnames: Vec::new(),
         };
-        match source {
-            Source::Route(object, parents) => binder.add_route(&mut route, object, parents),
-            Source::Ingress(object) => binder.add_ingress(&mut route, object, gateways),
-        }
-        routes.push(route);
+        let has_status = match source {
+            Source::Route(object, parents) => {
+                binder.add_route(&mut route, object, parents);
+                !route.parents.is_empty() || object.status_mentions(&controller)
+            }
+            Source::Ingress(object) => {
+                binder.add_ingress(&mut route, object, gateways);
+                true
+            }
+        };
+        binder.found.routes.extend(has_status.then_some(route));
     }
-    (routes, binder.bindings)
+    binder.found
+}
+
+/// A parent that does not exist, or is being deleted. It may have been ours, so the route's guards hold.
+pub fn missing_parent<'a>(
+    snapshot: &Snapshot,
+    route: &'a Object<RouteSpec>,
+) -> Option<&'a Arc<Reference>> {
+    route.spec.parent_refs.iter().find(|parent| {
+        let gateway = snapshot.gateway_of(parent, route.meta.name.namespace());
+        let found = gateway.and_then(|name| snapshot.gateways.get(&name));
+        (parent.names(Kind::Gateway) || parent.names(Kind::ListenerSet))
+            && found.is_none_or(|it| it.meta.deleting)
+    })
 }
 
 /// Whether an Ingress is ours to serve, or may have an address that is ours to take back.
@@ -139,8 +193,9 @@ fn live<'a>(gateways: &'a Gateways, name: &Name) -> Option<&'a Gateway> {
 struct Binder<'a, 'b> {
     cx: &'b Context<'a>,
     exposure: &'b Exposure,
+    former: FormerClasses<'b>,
     policies: &'b mut Policies<'a>,
-    bindings: Vec<Binding>,
+    found: Routes,
 }
 
 /// What a route asks of one parent.
@@ -148,6 +203,7 @@ struct Bid<'a> {
     object: &'a AnyObject,
     hostnames: &'a [String],
     reference: &'a Arc<Reference>,
+    /// Absent where the parent is missing.
     gateway: Option<&'a Gateway>,
 }
 
@@ -158,17 +214,37 @@ impl<'a> Binder<'a, '_> {
         object: &Object<RouteSpec>,
         parents: Vec<NamedParent<'_>>,
     ) {
+        let cx = self.cx;
+        let rules = |policies: &mut Policies<'a>, class: &ClassSettings, binding: &mut Binding| {
+            add_rules(cx, policies, class, &object.spec, binding);
+        };
+        let hostnames = &object.spec.hostnames;
         for (reference, gateway) in parents {
-            let bid = Bid {
-                object,
-                hostnames: &object.spec.hostnames,
-                reference,
-                gateway,
-            };
-            if let Some((class, mut binding)) = self.bind(route, &bid) {
-                self.add_rules(class, &object.spec, &mut binding);
-                self.bindings.push(binding);
+            match gateway {
+                Some(_) => self.bind(
+                    route,
+                    &Bid {
+                        object,
+                        hostnames,
+                        reference,
+                        gateway,
+                    },
+                    rules,
+                ),
+                None => route.parents.push((reference.clone(), Parent::Sibling)),
             }
+        }
+        if let Some(reference) = missing_parent(cx.snapshot, object) {
+            self.bind(
+                route,
+                &Bid {
+                    object,
+                    hostnames,
+                    reference,
+                    gateway: None,
+                },
+                rules,
+            );
         }
     }
 
@@ -179,75 +255,76 @@ impl<'a> Binder<'a, '_> {
         object: &Object<IngressSpec>,
         gateways: &Gateways,
     ) {
-        let class = self.cx.snapshot.class_of(object);
-        let Some(class) = class.filter(|class| class.spec.controller == self.cx.options.controller)
+        let cx = self.cx;
+        let class = cx.snapshot.class_of(object);
+        let Some(class) = class.filter(|class| class.spec.controller == cx.options.controller)
         else {
             return;
         };
-        let mut refuse = |cause: String| {
-            let problem = Problem::new(Reason::GatewayNotFound, cause)
-                .within(format_args!("IngressClass {}", class.meta.name));
-            let cure = "give its parameters the apiGroup, kind, scope, namespace and name of one of our Gateways";
+        let name = class.spec.gateway();
+        let gateway = name.as_ref().and_then(|name| live(gateways, name));
+        let is_siblings =
+            gateway.is_none() && name.as_ref().is_some_and(|name| cx.is_siblings(name));
+        if gateway.is_none() && !is_siblings {
+            let problem = no_gateway(&class.meta.name, name.as_ref());
             route
                 .parents
-                .push((Arc::default(), Parent::Missing(problem.cure(cure))));
-        };
-        let Some(name) = class.spec.gateway() else {
-            return refuse("it names no Gateway".to_owned());
-        };
-        let gateway = live(gateways, &name);
-        if gateway.is_none() && !self.cx.is_siblings(&name) {
-            return refuse(format!("Gateway {name} does not exist, or is not ours"));
+                .push((Arc::default(), Parent::Missing(problem)));
         }
-        let reference = &Arc::new(Reference::to(Kind::Gateway, &name));
+        let reference = &Arc::new(Reference::to(Kind::Gateway, &name.unwrap_or_default()));
         for site in ingress::sites(object) {
-            let hostnames = &Vec::from_iter((!site.host.is_empty()).then(|| site.host.to_owned()));
-            if let Some((class, mut binding)) = self.bind(
-                route,
-                &Bid {
-                    object,
-                    hostnames,
-                    reference,
-                    gateway,
-                },
-            ) {
-                site.add_rules(self.cx, self.policies, class, &mut binding);
-                self.bindings.push(binding);
+            if is_siblings {
+                route.parents.push((reference.clone(), Parent::Sibling));
+                continue;
             }
+            let hostnames = &Vec::from_iter((!site.host.is_empty()).then(|| site.host.to_owned()));
+            let bid = Bid {
+                object,
+                hostnames,
+                reference,
+                gateway,
+            };
+            self.bind(route, &bid, |policies, class, binding| {
+                site.add_rules(cx, policies, class, binding)
+            });
         }
     }
 
-    /// Adds the parent to the route. Returns a binding with no rules yet, if the parent can be judged.
-    fn bind<'g>(&self, route: &mut Route, bid: &Bid<'g>) -> Option<(&'g ClassSettings, Binding)> {
-        let Some(gateway) = bid.gateway else {
-            route.parents.push((bid.reference.clone(), Parent::Sibling));
-            return None;
-        };
-        let binding = self.attach(&route.key, bid, gateway);
-        if let (None, Some(freeze)) = (&gateway.settings, &gateway.freeze) {
-            route.frozen_hostnames.extend(
-                binding
-                    .attachments
-                    .into_iter()
-                    .map(|attachment| attachment.hostname),
-            );
+    /// Rules are resolved even for a route that is refused, since `ResolvedRefs` does not depend on `Accepted`.
+    fn bind(
+        &mut self,
+        route: &mut Route,
+        bid: &Bid<'_>,
+        add_rules: impl Fn(&mut Policies<'a>, &ClassSettings, &mut Binding),
+    ) {
+        let mut binding = self.attach(&route.key, bid);
+        if let Some(class) = bid.gateway.and_then(|gateway| gateway.settings.as_ref()) {
+            route.parents.push((bid.reference.clone(), Parent::Bound));
+            add_rules(self.policies, class, &mut binding);
+            return self.found.bindings.push(binding);
+        }
+        if let Some(freeze) = bid.gateway.and_then(|gateway| gateway.freeze.clone()) {
             route
                 .parents
-                .push((bid.reference.clone(), Parent::Frozen(freeze.clone())));
-            return None;
+                .push((bid.reference.clone(), Parent::Frozen(freeze)));
         }
-        let class = gateway.settings.as_deref()?;
-        route.parents.push((bid.reference.clone(), Parent::Bound));
-        Some((class, binding))
+        add_rules(self.policies, &self.former.of(&binding), &mut binding);
+        self.found.unjudged.push(binding);
     }
 
-    fn attach(&self, route: &Key, bid: &Bid<'_>, gateway: &Gateway) -> Binding {
+    /// A binding with no rules yet.
+    fn attach(&self, route: &Key, bid: &Bid<'_>) -> Binding {
         let mut degraded = Findings::default();
         let hostnames = valid_hostnames(route, bid.hostnames, &mut degraded);
-        let attached = match (&bid.object.unreadable, degraded.iter().next()) {
-            (Some(why), _) => Err(Problem::unsupported(why)),
-            (None, Some(bad_hostname)) if hostnames.is_empty() => Err(bad_hostname.problem.clone()),
-            _ => attachment::attach(self.cx, route, &hostnames, bid.reference, gateway),
+        let attached = match (&bid.object.unreadable, degraded.iter().next(), bid.gateway) {
+            (Some(why), ..) => Err(Problem::unsupported(why)),
+            (None, Some(bad_hostname), _) if hostnames.is_empty() => {
+                Err(bad_hostname.problem.clone())
+            }
+            (None, _, Some(gateway)) => {
+                attachment::attach(self.cx, route, &hostnames, bid.reference, gateway)
+            }
+            (None, _, None) => Ok(Vec::new()),
         };
         let (attachments, refusal) = match attached {
             Ok(attachments) => (attachments, None),
@@ -260,35 +337,59 @@ impl<'a> Binder<'a, '_> {
                 .service_of(route)
                 .unwrap_or(&route.name)
                 .clone(),
-            gateway: gateway.name.clone(),
-            client_certificate: gateway.client_certificate.clone(),
-            tunnel: gateway.group,
+            age: self.found.bindings.len() + self.found.unjudged.len(),
+            gateway: bid
+                .gateway
+                .map(|gateway| gateway.name.clone())
+                .unwrap_or_default(),
+            client_certificate: bid
+                .gateway
+                .and_then(|gateway| gateway.client_certificate.clone()),
+            tunnel: bid.gateway.and_then(|gateway| gateway.group),
+            hostnames,
             attachments,
             plain_http: PlainHttp::AsListenersSay,
             rules: Vec::new(),
             lost_matches: Vec::new(),
             claims: Vec::new(),
             closed: Vec::new(),
+            awaits_proxy: false,
             refusal,
             dropped: Findings::default(),
             unresolved: Findings::default(),
             degraded,
         }
     }
+}
 
-    /// Rules are resolved even for a route that is refused, since `ResolvedRefs` does not depend on `Accepted`.
-    fn add_rules(&mut self, class: &ClassSettings, spec: &RouteSpec, binding: &mut Binding) {
-        let written = spec.rules_or_default(binding.route.kind);
-        binding.rules.reserve_exact(written.len());
-        for (index, written) in written.iter().enumerate() {
-            let rule =
-                RuleResolver::new(self.cx, self.policies, class, binding, index).resolve(written);
-            if rule.matches.len() < written.matches.len() {
-                binding.lost_matches.push((index, Match::whole_host()));
-            }
-            binding.rules.push(Arc::new(rule));
+fn add_rules<'a>(
+    cx: &Context<'a>,
+    policies: &mut Policies<'a>,
+    class: &ClassSettings,
+    spec: &RouteSpec,
+    binding: &mut Binding,
+) {
+    let written = spec.rules_or_default(binding.route.kind);
+    binding.rules.reserve_exact(written.len());
+    for (index, written) in written.iter().enumerate() {
+        let rule = RuleResolver::new(cx, policies, class, binding, index).resolve(written);
+        if rule.matches.len() < written.matches.len() {
+            binding.lost_matches.push((index, Match::whole_host()));
         }
+        binding.rules.push(Arc::new(rule));
     }
+}
+
+fn no_gateway(class: &Name, gateway: Option<&Name>) -> Problem {
+    let cause = match gateway {
+        Some(name) => format!("Gateway {name} does not exist, or is not ours"),
+        None => "it names no Gateway".to_owned(),
+    };
+    let cure =
+        "give its parameters the apiGroup, kind, scope, namespace and name of one of our Gateways";
+    Problem::new(Reason::GatewayNotFound, cause)
+        .within(format_args!("IngressClass {class}"))
+        .cure(cure)
 }
 
 fn valid_hostnames(route: &Key, written: &[String], degraded: &mut Findings) -> Vec<Hostname> {

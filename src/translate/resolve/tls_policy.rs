@@ -192,8 +192,10 @@ impl<'a> Policies<'a> {
                 let bad_target = used.find_map(|(service, section)| {
                     self.check_target(cx, name, &service, section).err()
                 });
-                let class = gateways.get(gateway).and_then(|it| it.settings.as_ref());
-                let has_proxy = class.is_some_and(|class| class.has_proxy());
+                let Some(class) = gateways.get(gateway).and_then(|it| it.settings.as_ref()) else {
+                    continue;
+                };
+                let has_proxy = class.has_proxy();
                 ancestors.push((
                     gateway.clone(),
                     Ancestor::Judged {

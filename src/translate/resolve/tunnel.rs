@@ -135,16 +135,11 @@ impl<'a> Sharing<'a> {
         let unmanaged = self
             .safeguards()
             .flat_map(|safeguards| &safeguards.unmanaged);
+        let known = self.key.id().and_then(|id| memory.tunnels.get(id));
         let desired = Desired {
             unmanaged: unmanaged.map(|name| Hostname::lenient(name)).collect(),
-            foreign: self
-                .key
-                .id()
-                .and_then(|id| memory.foreign.get(id))
-                .copied()
-                .unwrap_or_default(),
             adopt: settings.spec.adopt,
-            ..Desired::default()
+            ..known.cloned().unwrap_or_default().blank(settings.plane)
         };
         let tunnel = Tunnel {
             key: self.key.clone(),
@@ -159,8 +154,6 @@ impl<'a> Sharing<'a> {
                 .any(|gateway| gateway.has_adopted_its_tunnel()),
             connector: self.connector(cx, settings),
             desired: Arc::new(desired),
-            table: Arc::default(),
-            needs_proxy: false,
             has_access: settings.spec.access.enabled,
             dns: None,
         };

@@ -57,18 +57,6 @@ impl Answer {
         }
     }
 
-    pub fn shares_a_service_with(&self, other: &Self) -> bool {
-        self.services()
-            .any(|service| other.services().any(|it| it == service))
-    }
-
-    fn services(&self) -> impl Iterator<Item = &str> {
-        // Only a Service's name has a hyphen.
-        self.destination
-            .split([' ', '='])
-            .filter(|word| word.contains('-'))
-    }
-
     pub fn is_refusal(&self) -> bool {
         self.destination.parse::<u16>().is_ok()
     }

@@ -5,14 +5,10 @@ use std::sync::Arc;
 use super::{cname, goal, marked, tunnel, zone};
 use crate::{
     cloudflare::{Record, Zone},
-    cloudflared::Rule,
-    lifecycle::{
-        account::{
-            Goal, Peers,
-            Readiness::{AllRules, NoRule, Serving, SomeRules},
-            zone_plan::{Planner, Records},
-        },
-        tunnel::Neighbours,
+    lifecycle::account::{
+        Goal, Neighbours, Peers,
+        Readiness::{AllRules, NoRule, Serving, SomeRules},
+        zone_plan::{Planner, Records},
     },
     routing::Hostname,
     translate::{Desired, TunnelKey},
@@ -53,12 +49,17 @@ fn peers(goal: &mut Goal) -> &mut Peers {
 
 /// Gives tunnel 2 a Gateway, with routes for these hostnames.
 fn add_neighbour(goal: &mut Goal, hostnames: &[&str]) {
-    let claim = |name: &&str| Rule::not_found(Hostname::lenient(name));
     let desired = Desired {
-        claimed: hostnames.iter().map(claim).collect(),
+        hostnames: hostnames
+            .iter()
+            .map(|name| Hostname::lenient(name))
+            .collect(),
         ..Desired::default()
     };
-    peers(goal).neighbours = Neighbours([(TunnelKey::Id(tunnel(2)), Arc::new(desired))].into());
+    peers(goal).neighbours = Neighbours {
+        tunnels: vec![(TunnelKey::Id(tunnel(2)), Arc::new(desired))],
+        waiting: Arc::default(),
+    };
 }
 
 #[test]

@@ -1,16 +1,20 @@
-//! `table` checks single decisions, and `sequences` checks runs of them against a model of Cloudflare.
+//! `sequences` checks runs of decisions against a model of Cloudflare, and the others check single ones.
 
+mod first_write;
+mod planes;
 mod sequences;
 mod table;
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::{Call, Goal, Neighbours, State, Wanted, decide};
+use serde_json::json;
+
+use super::{Call, Goal, State, Wanted, decide};
 use crate::{
     cloudflared::{Rule, Rules},
     identity::TunnelId,
-    routing::Hostname,
-    translate::Desired,
+    routing::{Hostname, Match, OriginOptions, Table},
+    translate::{Desired, NoProxy, Plane},
 };
 
 const UNMANAGED: &str = "ssh.com";
@@ -32,15 +36,39 @@ fn ending_in_404(rules: impl IntoIterator<Item = Arc<Rule>>) -> Rules {
     rules.into_iter().chain([last]).collect()
 }
 
-fn desired(claimed: Rules, has_unmanaged: bool, adopt: bool) -> Desired {
+/// A direct tunnel with these rules.
+fn desired(rules: Rules, has_unmanaged: bool, adopt: bool) -> Desired {
     let unmanaged = has_unmanaged.then(|| Hostname::lenient(UNMANAGED));
+    let forwarding = rules.iter().filter(|rule| rule.forwards());
+    let hostnames = Vec::from_iter(forwarding.map(|rule| rule.hostname.clone()));
     Desired {
-        rules: ending_in_404(claimed.clone()),
-        claimed,
+        plane: Plane::Direct(NoProxy::Never),
+        table: table(&hostnames),
+        hostnames: hostnames.into_iter().collect(),
+        rules: ending_in_404(rules),
         unmanaged: unmanaged.into_iter().collect(),
         adopt,
         ..Desired::default()
     }
+}
+
+/// One that forwards these hostnames.
+fn table(hostnames: &[Hostname]) -> Arc<Table> {
+    let origin = json!({"service": "a/web", "host": "web", "port": {"number": 80}, "scheme": "http",
+        "needsHttp2": false, "isHeadless": false, "options": OriginOptions::default()});
+    let rule = json!({
+        "id": {"kind": "Http", "route": "a/web", "index": 0},
+        "matches": [Match::whole_host()],
+        "filters": [],
+        "action": {"forward": [{"name": "a/web", "weight": 1, "filters": [], "origin": origin}]},
+        "timeouts": {},
+        "is_sticky": false,
+    });
+    let host = |name| json!({"hostname": name, "entries": [{"rule": 0, "matched": 0}], "unmatched": "notFound"});
+    let mut hostnames = hostnames.to_vec();
+    hostnames.sort_by_key(|hostname| (hostname.breadth(), hostname.clone()));
+    let table = json!({"hosts": Vec::from_iter(hostnames.iter().map(host)), "rules": [rule]});
+    serde_json::from_value(table).unwrap()
 }
 
 fn goal(wanted: Wanted, is_provisioned: bool, desired: Desired) -> Goal {
@@ -53,9 +81,8 @@ fn goal(wanted: Wanted, is_provisioned: bool, desired: Desired) -> Goal {
         needs_token: false,
         staying: BTreeSet::new(),
         leaving: BTreeSet::new(),
-        neighbours: Neighbours::default(),
-        proxy: super::Proxy::default(),
-        drained: BTreeSet::new(),
+        pods_with_proxy: None,
+        has_table: false,
     }
 }
 

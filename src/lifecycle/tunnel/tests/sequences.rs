@@ -267,7 +267,8 @@ impl World {
     fn is_in_use(&self, config: &Config) -> bool {
         let desired = &self.goal.desired;
         let is_lost = |rule: &Arc<Rule>| {
-            desired.claims(&rule.hostname).is_empty() && !desired.unmanaged.contains(&rule.hostname)
+            !desired.hostnames.contains(&rule.hostname)
+                && !desired.unmanaged.contains(&rule.hostname)
         };
         if desired.adopt {
             config.is_local && !desired.unmanaged.is_empty()

@@ -8,7 +8,7 @@ use super::{UNMANAGED, desired, ending_in_404, goal, id, next_call, rule};
 use crate::{
     cloudflare::Config,
     lifecycle::tunnel::{
-        Adoption, Call, Event, Existence, Neighbours, State,
+        Adoption, Call, Event, Existence, State,
         Wanted::{self, Deleted, Emptied, Idle, Serving, Untouched, Vacated},
         adoption::rule_digest,
         refusals,
@@ -23,24 +23,25 @@ fn outcome(wanted: Wanted, existence: Existence, remote: Option<&str>, case: &st
     let is = |word| case.split(' ').any(|it| it == word);
     let forward = |hostname| rule(hostname, "http://web");
     let claimed = Vec::from_iter((wanted == Serving).then(|| forward("a.com")));
-    let ours = desired(claimed, is("unmanaged"), is("adopt"));
+    let mut ours = desired(claimed, is("unmanaged"), is("adopt"));
+    if is("moving") {
+        let service = if is("changed") {
+            "http://other"
+        } else {
+            "http://web"
+        };
+        ours = desired(vec![rule("b.com", service)], false, false);
+        ours.leaving
+            .insert(Hostname::lenient("b.com"), String::new());
+    }
+    if is("kept") {
+        ours.kept.insert(Hostname::lenient("b.com"));
+    }
     let mut goal = goal(wanted, is("provisioned"), ours);
     goal.is_adopted = is("adopted");
     goal.needs_token = is("tokenless");
     if is("footprint") {
         goal.footprint = Arc::new([rule_digest(&forward("b.com"))].into());
-    }
-    if is("moving") {
-        let mut moved = forward("b.com");
-        if is("guarded") {
-            let origin = &mut Arc::make_mut(&mut moved).origin_request;
-            origin.set("access", json!({"required": true}));
-        }
-        let theirs = Arc::new(desired(vec![moved], false, false));
-        goal.neighbours = Neighbours([(TunnelKey::Id(id(2)), theirs)].into());
-    }
-    if is("drained") {
-        goal.drained.insert(Hostname::lenient("b.com"));
     }
 
     let mut state = State::new(TunnelKey::Id(id(1)));
@@ -164,15 +165,20 @@ fn an_adopted_tunnel_is_read_only_when_a_write_must_rest_on_it() {
 }
 
 #[test]
-fn a_moving_hostname_keeps_its_rules_until_it_has_drained_or_gains_a_guard() {
+fn a_hostname_that_is_moving_stays_current_and_a_vacated_tunnel_keeps_the_rest() {
     check(&[
-        (Serving, "b.com", "adopted moving", "write a.com b.com *"),
-        (Serving, "b.com", "adopted moving drained", "write a.com *"),
-        (Serving, "b.com", "adopted moving guarded", "write a.com *"),
+        (Serving, "b.com", "adopted kept", "write b.com a.com *"),
+        (Serving, "b.com", "adopted kept aged", "read"),
         (Emptied, "b.com", "adopted moving", "settled"),
-        (Vacated, "a.com b.com", "moving drained", "nothing"),
-        (Vacated, "a.com b.com", "moving guarded", "write a.com *"),
-        (Vacated, "a.com b.com", "moving guarded aged", "read"),
+        (Vacated, "a.com b.com", "", "nothing"),
+        (Vacated, "a.com b.com", "moving", "nothing"),
+        (
+            Vacated,
+            "a.com b.com",
+            "moving changed",
+            "write a.com b.com *",
+        ),
+        (Vacated, "a.com b.com", "moving changed aged", "read"),
     ]);
 }
 

@@ -3,7 +3,7 @@
 use crate::{
     cloudflared::expression,
     finding::Problem,
-    routing::{CallPart, Expression, PathMatch},
+    routing::{CallPart, Expression, Match, PathMatch},
 };
 
 /// Empty for every path.
@@ -36,6 +36,17 @@ pub fn check(path: &PathMatch) -> Result<(), Problem> {
         PathMatch::Expression(written) => unusable(written, &why),
         _ => Problem::unsupported(why).within("service and method cannot be used together"),
     })
+}
+
+/// The narrowest match that cloudflared can make, and which takes every request that this one does.
+pub fn covering_path(matched: &Match) -> Match {
+    match check(&matched.path) {
+        Ok(()) => Match {
+            conditions: None,
+            ..matched.clone()
+        },
+        Err(_) => Match::whole_host(),
+    }
 }
 
 fn element(part: &CallPart) -> Result<String, Problem> {

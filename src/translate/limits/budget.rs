@@ -1,8 +1,5 @@
 //! The limits on one tunnel's config and table.
 
-use std::ops::AddAssign;
-
-use super::weight::MOST_PACKED;
 use crate::{
     cloudflared::Size,
     finding::{Problem, Reason},
@@ -12,24 +9,17 @@ use crate::{
 const MOST_BYTES: usize = 999_000;
 const MOST_EXPRESSIONS: usize = 250_000;
 const MOST_ENTRIES: usize = 100_000;
+/// A Secret holds 1 MiB.
+pub(super) const MOST_PACKED: usize = 900_000;
 
 /// What some rules take of a tunnel.
 #[derive(Clone, Copy, Default)]
 pub struct Load {
     pub size: Size,
-    /// Those of the table, which have no rule in the config if the proxy has their hostname.
+    /// Those of the table.
     pub entries: usize,
-    /// Bytes of the table's Secret. They are counted only where they are too many.
+    /// Bytes of the table's Secret. They are counted only where they may be too many.
     pub packed: usize,
-}
-
-impl Load {
-    pub fn of_entry(size: Size) -> Self {
-        Self {
-            entries: 1,
-            ..size.into()
-        }
-    }
 }
 
 impl From<Size> for Load {
@@ -38,14 +28,6 @@ impl From<Size> for Load {
             size,
             ..Self::default()
         }
-    }
-}
-
-impl AddAssign for Load {
-    fn add_assign(&mut self, other: Self) {
-        self.size += other.size;
-        self.entries += other.entries;
-        self.packed += other.packed;
     }
 }
 
@@ -108,6 +90,10 @@ impl Budget {
         }
     }
 
+    pub fn is_limited(&self) -> bool {
+        self.most.entries < usize::MAX
+    }
+
     /// What our rules may take.
     pub fn room(&self, limit: Limit) -> usize {
         limit
@@ -132,11 +118,11 @@ impl Budget {
         let (cause, cure) = match limit {
             Limit::Rules => (
                 format!("The tunnel is limited to {} rules", self.most.size.rules),
-                "raise CF_MAX_RULES, set the class's proxy.mode to Always, or use another tunnel",
+                "raise CF_MAX_RULES, let the proxy serve the tunnel, or use another tunnel",
             ),
             Limit::Bytes => (
                 "Cloudflare limits the tunnel's config to 1 MB".to_owned(),
-                "set the class's proxy.mode to Always, or use another tunnel",
+                "let the proxy serve the tunnel, or use another tunnel",
             ),
             Limit::Entries => (
                 format!(

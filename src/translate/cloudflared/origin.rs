@@ -1,35 +1,11 @@
-//! What cloudflared serves just as it is written.
+//! The origins that cloudflared can dial as they are written.
+
+use http::uri::Authority;
 
 use crate::{
     finding::{Problem, Reason},
-    routing::{
-        Action, Origin, Port, Roots, Rule, Scheme, Timeouts, Verification,
-        filter::{Filter, Rewrite},
-    },
+    routing::{Origin, Port, Roots, Verification},
 };
-
-/// Whether cloudflared does all that a rule asks, once it has matched.
-pub fn is_exact(rule: &Rule) -> bool {
-    let Action::Forward(backends) = &rule.action else {
-        return true;
-    };
-    let keeps_path =
-        |filter: &Filter| matches!(filter, Filter::Rewrite(Rewrite { path: None, .. }));
-
-    backends.len() <= 1
-        && rule.all_filters().all(keeps_path)
-        && rule.timeouts == Timeouts::default()
-        && rule.retry.is_none()
-        && rule.origins().all(can_dial)
-}
-
-fn can_dial(origin: &Origin) -> bool {
-    let needs_more = match origin.scheme {
-        Scheme::Http => origin.needs_http2,
-        Scheme::Https => origin.client_certificate.is_some(),
-    };
-    !needs_more && check_origin(origin).is_ok()
-}
 
 pub fn cannot(what: &str) -> Problem {
     Problem::unsupported(format!("cloudflared cannot {what}"))
@@ -40,6 +16,13 @@ pub fn check_origin(origin: &Origin) -> Result<(), Problem> {
     if let Port::Named(_) = &origin.port {
         let cause = format!("backend {service} is headless, and its targetPort is a name");
         return Err(Problem::new(Reason::BackendNotFound, cause).cure("use the number"));
+    }
+    if Authority::try_from(&*origin.host).is_err() {
+        let cause = format!(
+            "backend {service} has the address {:?}, which is no hostname",
+            origin.host
+        );
+        return Err(Problem::new(Reason::BackendNotFound, cause));
     }
     let Some(verification) = &origin.verification else {
         return Ok(());

@@ -5,6 +5,7 @@
 
 mod demand;
 mod domain;
+mod dormant;
 mod notes;
 mod outcome;
 
@@ -15,6 +16,7 @@ use std::{
 };
 
 use self::demand::{Demand, Entrance, Judge, governed_rule};
+pub use self::dormant::protect_as_last_known;
 pub use self::outcome::{Application, Protection, Use};
 use super::{
     memory::Memory,
@@ -56,6 +58,13 @@ pub fn protect(
     }
     let mut governors = BTreeMap::new();
     for (index, claim, demand) in judged {
+        if !bindings[index].is_accepted() {
+            protector.protection.dormant.extend(dormant::applications(
+                &bindings[index],
+                &claim,
+                &memory.applications,
+            ));
+        }
         protector.apply(&mut bindings[index], &claim, demand);
         governors.extend(claim.rule.map(|rule| ((index, rule), claim.policy)));
     }

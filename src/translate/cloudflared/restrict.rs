@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    exact::{cannot, check_origin},
+    origin::{cannot, check_origin},
     pattern,
 };
 use crate::{
@@ -14,14 +14,24 @@ use crate::{
         filter::{Filter, HeaderChanges, Rewrite},
     },
     translate::{
+        plane::{NoProxy, Plane},
         resolve::{Binding, OptionalField},
-        settings::NoProxy,
     },
 };
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Restriction {
+    /// Each request still reaches a backend that the route names for it.
+    Harmless,
+    /// The proxy would serve requests that are now refused, or go elsewhere.
+    Lossy,
+}
+
 /// Without a proxy, a rule is left with only path matches, at most one backend, and no filter but a
 /// host rewrite.
-pub fn restrict(binding: &mut Binding, no_proxy: Option<NoProxy>) {
+pub fn restrict(binding: &mut Binding, plane: Plane) -> Restriction {
+    let no_proxy = plane.no_proxy();
+    let mut restriction = Restriction::Harmless;
     let mut listeners = binding.attachments.iter().map(|it| &it.listener);
     let is_on_http = listeners.any(|listener| listener.is_cleartext);
     let mut is_implemented = false;
@@ -29,6 +39,7 @@ pub fn restrict(binding: &mut Binding, no_proxy: Option<NoProxy>) {
         let mut notes = Notes {
             route: &binding.route,
             no_proxy,
+            restriction: &mut restriction,
             lost_matches: &mut binding.lost_matches,
             rule: rule.id.index,
             dropped: &mut binding.dropped,
@@ -46,12 +57,14 @@ pub fn restrict(binding: &mut Binding, no_proxy: Option<NoProxy>) {
     if binding.is_accepted() && !is_implemented && !binding.dropped.is_empty() {
         binding.refuse_for_dropped_rules();
     }
+    restriction
 }
 
 /// Where the findings about one rule go.
 struct Notes<'a> {
     route: &'a Key,
     no_proxy: Option<NoProxy>,
+    restriction: &'a mut Restriction,
     lost_matches: &'a mut Vec<(usize, Match)>,
     rule: usize,
     dropped: &'a mut Findings,
@@ -74,22 +87,19 @@ impl Notes<'_> {
             index: matched.index,
         };
         self.dropped.add(self.route, part, self.with_cure(problem));
-        let cover = match pattern::check(&matched.path) {
-            Ok(()) => Match {
-                conditions: None,
-                ..matched.clone()
-            },
-            Err(_) => Match::whole_host(),
-        };
-        self.lost_matches.push((self.rule, cover));
+        self.lost_matches
+            .push((self.rule, pattern::covering_path(matched)));
+        *self.restriction = Restriction::Lossy;
     }
 
     fn drop_rule(&mut self, problem: Problem) {
+        *self.restriction = Restriction::Lossy;
         self.dropped
             .add(self.route, Part::Rule(self.rule), self.with_cure(problem));
     }
 
     fn unresolved(&mut self, problem: Problem) {
+        *self.restriction = Restriction::Lossy;
         self.unresolved
             .add(self.route, Part::Rule(self.rule), self.with_cure(problem));
     }

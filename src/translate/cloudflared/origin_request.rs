@@ -3,6 +3,7 @@
 use std::{ptr, sync::Arc};
 
 use foldhash::HashMap;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::{
@@ -53,7 +54,7 @@ impl OriginRequests {
     }
 }
 
-pub fn access_check(guard: &Access) -> Value {
+fn access_check(guard: &Access) -> Value {
     json!({"required": true, "teamName": guard.team, "audTag": guard.audiences})
 }
 
@@ -78,4 +79,26 @@ fn fields(options: &OriginOptions, guard: Option<&Access>) -> OriginRequest {
         request.set(key, value);
     }
     request
+}
+
+/// What a tunnel's own `originRequest` asks of every backend.
+pub fn origin_defaults(request: &OriginRequest) -> OriginOptions {
+    fn get<T: DeserializeOwned>(request: &OriginRequest, key: &str) -> Option<T> {
+        let (_, value) = request.significant().find(|(name, _)| *name == key)?;
+        T::deserialize(value).ok()
+    }
+    OriginOptions {
+        connect_timeout: get(request, "connectTimeout"),
+        tls_timeout: get(request, "tlsTimeout"),
+        tcp_keep_alive: get(request, "tcpKeepAlive"),
+        idle_timeout: get(request, "keepAliveTimeout"),
+        idle_connections: get(request, "keepAliveConnections"),
+        no_happy_eyeballs: get(request, "noHappyEyeballs"),
+        host_header: get(request, "httpHostHeader"),
+        server_name: get(request, "originServerName"),
+        server_name_from_host: get(request, "matchSNItoHost"),
+        accept_any_certificate: get(request, "noTLSVerify"),
+        no_chunked_encoding: get(request, "disableChunkedEncoding"),
+        offer_http2: get(request, "http2Origin"),
+    }
 }

@@ -14,6 +14,8 @@ use crate::{
 #[derive(Default)]
 pub struct Protection {
     pub applications: BTreeMap<Domain, Application>,
+    /// Those that exist for rules which are not served now, each with its policy's namespace. They stay as they are.
+    pub dormant: BTreeMap<Domain, String>,
     /// By AccessPolicy, and then by Gateway.
     pub uses: BTreeMap<Name, BTreeMap<Name, Use>>,
 }

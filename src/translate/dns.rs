@@ -1,4 +1,4 @@
-//! Which tunnel gets the DNS record of each hostname: that of the oldest route with rules for it, among
+//! Which tunnel gets the DNS record of each hostname: that of the oldest route that is served under it, among
 //! those of the namespace that holds the name, if that still has one.
 
 use std::collections::BTreeMap;
@@ -19,6 +19,14 @@ pub struct DnsNames {
     pub holders: BTreeMap<Hostname, Box<str>>,
 }
 
+impl DnsNames {
+    /// Whether a name's visitors may come to a tunnel. With no record of ours, that can be any.
+    pub fn leads_to(&self, tunnel: usize, name: &Hostname) -> bool {
+        let goal = self.goals.get(tunnel).and_then(Option::as_ref);
+        !self.holders.contains_key(name) || goal.is_some_and(|goal| goal.names.contains_key(name))
+    }
+}
+
 /// `served` comes oldest first.
 pub fn dns_names(
     tunnels: &[TunnelGroup],
@@ -28,13 +36,23 @@ pub fn dns_names(
 ) -> DnsNames {
     let mut goals: Vec<Option<DnsGoal>> = tunnels.iter().map(empty_goal).collect();
     let mut winners: BTreeMap<&Hostname, &Binding> = BTreeMap::new();
-    for Served { binding, rules, .. } in served {
+    for Served {
+        binding, hostnames, ..
+    } in served
+    {
         let Some(Some(goal)) = binding.tunnel.and_then(|index| goals.get(index)) else {
             continue;
         };
-        for name in rules
+        // Its record stays while it waits, as its old rules do.
+        let waiting = binding.served_hostnames().filter(|_| binding.awaits_proxy);
+        let kept = waiting.filter(|name| {
+            holders
+                .get(*name)
+                .is_some_and(|it| **it == *binding.tenant())
+        });
+        for name in hostnames
             .iter()
-            .map(|rule| &rule.hostname)
+            .chain(kept)
             .filter(|name| goal.zones.concern(name))
         {
             let holds = |binding: &Binding| {
