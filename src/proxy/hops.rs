@@ -1,7 +1,7 @@
 //! Removes what concerns one connection alone (RFC 9110, section 7.6.1).
 
 use http::{
-    HeaderMap, HeaderName, HeaderValue, Method, Request, Response, Version,
+    HeaderMap, HeaderName, HeaderValue, Method, Request, Response, StatusCode, Version,
     header::{CONNECTION, CONTENT_LENGTH, EXPECT, HOST, TE, TRANSFER_ENCODING},
 };
 
@@ -51,7 +51,18 @@ pub fn strip_request<B>(request: &mut Request<B>) {
 
 pub fn strip_response<B>(response: &mut Response<B>) {
     *response.version_mut() = Version::HTTP_11;
-    strip(response.headers_mut());
+    let has_no_body = matches!(
+        response.status(),
+        StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED
+    );
+    let headers = response.headers_mut();
+    strip(headers);
+    // Over HTTP/2, cloudflared holds even a 304 to its length, and passes a doubled one on as it is.
+    if has_no_body {
+        headers.remove(CONTENT_LENGTH);
+    } else if let Some(length) = headers.get(CONTENT_LENGTH).cloned() {
+        headers.insert(CONTENT_LENGTH, length);
+    }
 }
 
 fn strip(headers: &mut HeaderMap) {

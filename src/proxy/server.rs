@@ -44,7 +44,7 @@ type Answer = BoxFuture<'static, Result<Response<Body>, Infallible>>;
 pub struct Listeners {
     /// HTTP/1.1 and h2c.
     pub plain: std::net::TcpListener,
-    /// HTTP/1.1 and HTTP/2.
+    /// HTTP/1.1 and HTTP/2, for the rules of an earlier release until they are rewritten.
     pub tls: Option<std::net::TcpListener>,
 }
 

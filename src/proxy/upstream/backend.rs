@@ -27,7 +27,10 @@ use super::{
     spare::Spare,
 };
 use crate::{
-    proxy::body::{self, Body, BoxError},
+    proxy::{
+        body::{self, Body, BoxError},
+        trailers,
+    },
     routing::{Origin, Scheme},
 };
 
@@ -226,6 +229,7 @@ impl Backend {
                 };
                 let sent = sender.try_send_request(mem::take(request)).await;
                 sent.map(|response| response.map(|body| body.map_err(holding_load).boxed_unsync()))
+                    .map(trailers::make_room)
             }
         };
         sent.map_or_else(|error| judge(error, request), Outcome::Answered)

@@ -15,6 +15,8 @@ use crate::{
 
 /// Go looks whether these have a body before it says that they are chunked.
 const SELDOM_WITH_BODY: [&str; 6] = ["GET", "HEAD", "DELETE", "OPTIONS", "PROPFIND", "SEARCH"];
+/// Over HTTP/1.1, Go wants all trailers in this at once.
+const READ_BUFFER: usize = 4096;
 
 #[derive(Default)]
 pub struct StandIn {
@@ -102,6 +104,12 @@ fn over_http1(
     let length = headers.remove("content-length").pop();
     if let (Some(length), None) = (length, headers.remove("transfer-encoding").pop()) {
         headers.add("content-length", &length);
+    }
+    let trailers = response.trailers.0.iter();
+    let lines = trailers.map(|(name, value)| format!("{name}: {value}\r\n").len());
+    if lines.sum::<usize>() + "\r\n".len() > READ_BUFFER {
+        response.trailers = Fields::default();
+        response.is_cut_off = true;
     }
     Some(response)
 }

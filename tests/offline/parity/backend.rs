@@ -1,24 +1,12 @@
-//! Backends that report each request as it arrived. The one for HTTP/1.1 plays a case's script, and the
-//! one for HTTP/2 is a gRPC server.
+//! Backends that play a case's script, and report each request as it arrived.
 
 use std::{
-    convert::Infallible,
     io, mem,
     net::{Ipv4Addr, SocketAddr},
     sync::{Arc, mpsc},
     thread,
 };
 
-use bytes::Bytes;
-use futures::stream;
-use http::{HeaderMap, Request, Response};
-use http_body_util::{BodyExt, Empty, StreamBody, combinators::BoxBody};
-use hyper::{
-    body::{Frame, Incoming},
-    server::conn::http2,
-    service::service_fn,
-};
-use hyper_util::rt::{TokioExecutor, TokioIo};
 use parking_lot::Mutex;
 use testbed::{
     patience,
@@ -30,10 +18,19 @@ use testbed::{
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::grpc::{self, Step};
+
 /// On every response, so that a `Date` from elsewhere stands out.
 pub const DATE: &str = "Thu, 01 Jan 2026 00:00:00 GMT";
 
-/// What the backend does once it has a request's head.
+/// For whichever backend the visit reaches.
+#[derive(Clone, Default)]
+pub struct Script {
+    pub http1: Vec<Act>,
+    pub http2: Vec<Step>,
+}
+
+/// What the HTTP/1.1 backend does once it has a request's head.
 #[derive(Clone)]
 pub enum Act {
     ReadBody,
@@ -55,15 +52,15 @@ pub struct Backends {
 /// The visit that is under way.
 #[derive(Default)]
 struct Stage {
-    acts: Vec<Act>,
+    script: Script,
     requests: Vec<mpsc::Receiver<Message>>,
 }
 
 impl Stage {
-    fn enter(&mut self) -> (Vec<Act>, mpsc::Sender<Message>) {
+    fn enter(&mut self) -> (Script, mpsc::Sender<Message>) {
         let (report, request) = mpsc::channel();
         self.requests.push(request);
-        (self.acts.clone(), report)
+        (self.script.clone(), report)
     }
 }
 
@@ -74,9 +71,7 @@ impl Backends {
             thread::spawn(move || serve_http1(socket, &stage));
         });
         let (http2, second) = listen(&stage, |socket, stage| {
-            let service = service_fn(move |request| serve_grpc(request, stage.clone()));
-            let server = http2::Builder::new(TokioExecutor::new());
-            tokio::spawn(server.serve_connection(TokioIo::new(socket), service));
+            tokio::spawn(serve_http2(socket, stage));
         });
         Self {
             http1,
@@ -87,8 +82,12 @@ impl Backends {
     }
 
     /// Returns the requests that arrived during `visit`, and its response.
-    pub fn play(&self, acts: &[Act], visit: impl FnOnce() -> Message) -> (Vec<Message>, Message) {
-        self.stage.lock().acts = acts.to_vec();
+    pub fn play(
+        &self,
+        script: &Script,
+        visit: impl FnOnce() -> Message,
+    ) -> (Vec<Message>, Message) {
+        self.stage.lock().script = script.clone();
         let response = visit();
         let requests = mem::take(&mut self.stage.lock().requests);
         let requests = requests.iter().map(|it| it.recv_timeout(patience()));
@@ -121,8 +120,8 @@ fn serve_http1(socket: TcpStream, stage: &Mutex<Stage>) -> io::Result<()> {
     while stays_open {
         let mut request = connection.head()?;
         let mut framing = Framing::of(&request.headers);
-        let (acts, report) = stage.lock().enter();
-        for act in acts {
+        let (script, report) = stage.lock().enter();
+        for act in script.http1 {
             match act {
                 Act::ReadBody if framing == Framing::Unframed => {}
                 Act::ReadBody => request.read(None, || connection.piece(&mut framing)),
@@ -141,28 +140,11 @@ fn serve_http1(socket: TcpStream, stage: &Mutex<Stage>) -> io::Result<()> {
     Ok(())
 }
 
-/// Echoes a call. A call with no message fails at once, with its status among the headers.
-async fn serve_grpc(
-    request: Request<Incoming>,
-    stage: Arc<Mutex<Stage>>,
-) -> anyhow::Result<Response<BoxBody<Bytes, Infallible>>> {
-    let (_, report) = stage.lock().enter();
-    let (head, body) = request.into_parts();
-    let body = body.collect().await?.to_bytes();
-    let start = format!("{} {} HTTP/2", head.method, head.uri);
-    report.send(Message {
-        body: body.to_vec(),
-        ..Message::new(start, (&head.headers).into())
-    })?;
-
-    let response = Response::builder()
-        .header("date", DATE)
-        .header("content-type", "application/grpc");
-    if body.is_empty() {
-        let response = response.header("grpc-status", "3");
-        return Ok(response.body(Empty::new().boxed())?);
+async fn serve_http2(socket: TcpStream, stage: Arc<Mutex<Stage>>) -> Result<(), h2::Error> {
+    let mut connection = h2::server::handshake(socket).await?;
+    while let Some((call, respond)) = connection.accept().await.transpose()? {
+        let (script, report) = stage.lock().enter();
+        thread::spawn(move || report.send(grpc::play(script.http2, call, respond)));
     }
-    let trailers = HeaderMap::from_iter([("grpc-status".parse()?, 0.into())]);
-    let frames = [Frame::data(body), Frame::trailers(trailers)].map(Ok);
-    Ok(response.body(StreamBody::new(stream::iter(frames)).boxed())?)
+    Ok(())
 }

@@ -8,16 +8,18 @@ use testbed::{
 };
 
 use super::{
-    backend::{Act, DATE},
+    backend::{Act, DATE, Script},
+    grpc::Step,
     rig::Hop,
-    transcript::Transcript,
+    transcript::{Transcript, without_digest},
 };
 
 pub struct Case {
     pub name: String,
     pub visit: Visit,
-    pub acts: Vec<Act>,
+    pub script: Script,
     pub times: usize,
+    pub skips: Option<Hop>,
     pub difference: Option<Difference>,
     /// Lines of the direct rule's transcript, so that two like failures do not pass.
     shown: Vec<String>,
@@ -36,8 +38,9 @@ impl Case {
         Self {
             name: name.to_owned(),
             visit: Visit::new(method, "web.example.com", target),
-            acts: Vec::new(),
+            script: Script::default(),
             times: 1,
+            skips: None,
             difference: None,
             shown: Vec::new(),
         }
@@ -85,7 +88,17 @@ impl Case {
     }
 
     pub fn backend(mut self, acts: impl Into<Vec<Act>>) -> Self {
-        self.acts = acts.into();
+        self.script.http1 = acts.into();
+        self
+    }
+
+    pub fn http2_backend(mut self, steps: impl Into<Vec<Step>>) -> Self {
+        self.script.http2 = steps.into();
+        self
+    }
+
+    pub fn not_over(mut self, hop: Hop) -> Self {
+        self.skips = Some(hop);
         self
     }
 
@@ -133,7 +146,7 @@ impl Case {
             _ => &[],
         };
         let changes = direct.changes_to(proxied);
-        let found: BTreeSet<_> = changes.iter().map(String::as_str).collect();
+        let found: BTreeSet<_> = changes.iter().map(|line| without_digest(line)).collect();
         if changes.len() != allowed.len() || found != allowed.iter().copied().collect() {
             return Err(format!(
                 "{name}: the proxy changes {changes:#?}, and should change {allowed:#?}"

@@ -6,6 +6,7 @@
 mod backend;
 mod case;
 mod cases;
+mod grpc;
 mod rig;
 mod transcript;
 
@@ -53,7 +54,8 @@ fn the_manual_has_a_row_for_each_difference_and_no_other() {
 }
 
 fn compare(hop: Hop) {
-    let cases = cases::all();
+    let mut cases = cases::all();
+    cases.retain(|case| case.skips != Some(hop));
     let ran = format!("{} cases ran over {hop:?}", cases.len());
     let Some(binary) = env::var_os("CLOUDFLARED").map(PathBuf::from) else {
         assert_none(faults(&cases, hop, &mut StandIn::default(), None));

@@ -34,6 +34,7 @@ pub enum Way {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Hop {
     Http1,
+    /// Only under the rules of an earlier release, until an upgrade has rewritten them.
     Http2,
 }
 
@@ -49,7 +50,7 @@ impl Rig {
         let site = Site::start();
         let sandbox = Sandbox::new().with("site.yaml", site.manifests_for_proxy());
         let mut command = sandbox.command("proxy -f site.yaml --listen 127.0.0.1:0 --threads 1");
-        for (service, address) in site.services(|origin| origin.address) {
+        for (service, address) in site.services(|origin| origin.address, site.backends.http2) {
             command.arg(format!("--connect-to={service}={address}"));
         }
         let daemon = Daemon::spawn(&mut command);
@@ -72,7 +73,7 @@ impl Rig {
             println!("{way:?}: {}", case.name);
             let mut once = || {
                 let visit = || connector.visit(&case.visit);
-                let (requests, response) = self.site.backends.play(&case.acts, visit);
+                let (requests, response) = self.site.backends.play(&case.script, visit);
                 Transcript::new(&requests, &response)
             };
             let mut first = once();
@@ -86,10 +87,13 @@ impl Rig {
     }
 
     fn direct_rules(&self, connector: &dyn Connector) -> Vec<Value> {
-        let services = self.site.services(|origin| connector.address_of(origin));
+        // cloudflared cannot speak h2c, so it reaches that backend over TLS.
+        let secure = |origin: &Terminator| connector.address_of(origin);
+        let services = self.site.services(secure, secure(&self.site.grpc));
         // A direct rule can have a CA of its own only as a file in cloudflared's pod.
         let mut rules = render(manifests(
             "Never",
+            "https",
             json!({"wellKnownCACertificates": "System"}),
         ))
         .rules();
@@ -107,16 +111,19 @@ impl Rig {
 
     /// The product's rule for this hop, widened to every request.
     fn rule_to_proxy(&self, connector: &dyn Connector, hop: Hop) -> Value {
-        let (scheme, port, address) = match hop {
-            Hop::Http1 => ("http", 2001, self.proxy.plain),
-            Hop::Http2 => ("https", 2002, connector.address_of(&self.proxy)),
-        };
-        let rendered = format!("{scheme}://127.0.0.1:{port}");
-        let mut rules = render(self.site.manifests_for_proxy()).rules().into_iter();
-        let rule = rules.find(|rule| rule["service"] == rendered).unwrap();
-        rule.with(
-            json!({"hostname": null, "path": null, "service": format!("{scheme}://{address}")}),
-        )
+        match hop {
+            Hop::Http1 => {
+                let mut rules = render(self.site.manifests_for_proxy()).rules().into_iter();
+                let rule = rules.find(|rule| rule["service"] == "http://127.0.0.1:2001");
+                let service = format!("http://{}", self.proxy.plain);
+                rule.unwrap()
+                    .with(json!({"hostname": null, "path": null, "service": service}))
+            }
+            Hop::Http2 => json!({
+                "service": format!("https://{}", connector.address_of(&self.proxy)),
+                "originRequest": {"http2Origin": true, "noTLSVerify": true},
+            }),
+        }
     }
 }
 
@@ -148,13 +155,18 @@ impl Site {
         }
     }
 
-    fn services(&self, secure: impl Fn(&Terminator) -> SocketAddr) -> [(String, SocketAddr); 5] {
+    fn services(
+        &self,
+        secure: impl Fn(&Terminator) -> SocketAddr,
+        h2c: SocketAddr,
+    ) -> [(String, SocketAddr); 6] {
         [
             ("web", self.backends.http1),
             ("dead", self.dead.local_addr().unwrap()),
             ("tls", secure(&self.tls)),
             ("own-ca", secure(&self.tls)),
             ("grpc", secure(&self.grpc)),
+            ("h2c", h2c),
         ]
         .map(|(name, address)| (format!("{name}.default.svc.cluster.local:80"), address))
     }
@@ -167,12 +179,15 @@ impl Site {
             "ca",
             json!({"data": {"ca.crt": self.identity.pem}}),
         );
-        format!("{}--- {ca}\n", manifests("Always", trust))
+        format!(
+            "{}--- {ca}\n",
+            manifests("Always", "kubernetes.io/h2c", trust)
+        )
     }
 }
 
-/// `trust` says whom the Service `own-ca` has its certificate from.
-fn manifests(mode: &str, trust: Value) -> String {
+/// `h2c` is the `appProtocol` of that Service, and `trust` says whom `own-ca` has its certificate from.
+fn manifests(mode: &str, h2c: &str, trust: Value) -> String {
     let [class, config, gateway] = testbed::manifests::parse(shop::GATEWAY).try_into().unwrap();
     let config = config.with(json!({"spec": {"proxy": {"mode": mode}}}));
     let spec = json!({
@@ -180,6 +195,9 @@ fn manifests(mode: &str, trust: Value) -> String {
         "validation": trust.with(json!({"hostname": BACKEND_NAME})),
     });
     let policy = object("BackendTLSPolicy", "own-ca", json!({"spec": spec}));
-    let documents = [class, config, gateway, policy].map(|object| format!("--- {object}\n"));
+    let ports = json!([{"port": 80, "appProtocol": h2c}]);
+    let service = object("Service", "h2c", json!({"spec": {"ports": ports}}));
+    let documents =
+        [class, config, gateway, policy, service].map(|object| format!("--- {object}\n"));
     include_str!("site.yaml").to_owned() + &documents.concat()
 }

@@ -85,6 +85,16 @@ spec:
     - filters: [{type: ExtensionRef, extensionRef: {group: tunnelgate.dev, kind: OriginSettings, name: unverified}}]
       backendRefs: [{name: grpc, port: 80}]
 ---
+apiVersion: gateway.networking.k8s.io/v1
+kind: GRPCRoute
+metadata: {name: h2c}
+spec:
+  parentRefs: [{name: edge}]
+  hostnames: [h2c.example.com]
+  rules:
+    - filters: [{type: ExtensionRef, extensionRef: {group: tunnelgate.dev, kind: OriginSettings, name: unverified}}]
+      backendRefs: [{name: h2c, port: 80}]
+---
 # It has no hostname and its filter is misspelt, which must not touch the other routes.
 apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute

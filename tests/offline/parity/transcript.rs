@@ -8,6 +8,7 @@ use testbed::wire::{Fields, Message, decode};
 use super::backend::DATE;
 
 const LONGEST_LINE: usize = 120;
+const DIGEST: &str = ", digest ";
 
 #[derive(Debug, PartialEq)]
 pub struct Transcript(pub Vec<String>);
@@ -69,5 +70,10 @@ fn abridge(line: String) -> String {
     let mut hasher = DefaultHasher::new();
     line.hash(&mut hasher);
     let start: String = line.chars().take(LONGEST_LINE / 2).collect();
-    format!("{start}… {} bytes, {:x}", line.len(), hasher.finish())
+    format!("{start}… {} bytes{DIGEST}{:x}", line.len(), hasher.finish())
+}
+
+/// For a case to name a long line, whose digest may change with the compiler.
+pub fn without_digest(line: &str) -> &str {
+    line.rsplit_once(DIGEST).map_or(line, |(start, _)| start)
 }

@@ -1,6 +1,6 @@
 //! How a backend can spell a response.
 
-use super::{LENGTH_OF_304, NO_DATE, SPACE_IN_NAME, large_text};
+use super::{NEEDLESS_LENGTH, NO_DATE, SPACE_IN_NAME, large_text};
 use crate::parity::{
     backend::{Act, DATE},
     case::{Case, response, write},
@@ -31,7 +31,10 @@ pub fn ordinary() -> Vec<Case> {
             .reply("304 Not Modified", "ETag: \"a\"\r\n\r\n"),
         Case::get("304, with a length")
             .reply("304 Not Modified", "Content-Length: 1000\r\n\r\n")
-            .differs(LENGTH_OF_304, &["-< Content-Length: 1000"]),
+            .differs(NEEDLESS_LENGTH, &["-< Content-Length: 1000"]),
+        Case::get("204, with a length")
+            .reply("204 No Content", "Content-Length: 0\r\n\r\n")
+            .differs(NEEDLESS_LENGTH, &["-< Content-Length: 0"]),
         Case::get("a range").header("range", "bytes=1-2").reply(
             "206 Partial Content",
             "Content-Range: bytes 1-2/9\r\nContent-Length: 2\r\n\r\nbc",

@@ -42,6 +42,12 @@ pub fn targets() -> Vec<Case> {
         Case::new(&format!("the target {target}"), "GET", target)
             .shows(&format!("> GET {target} HTTP/1.1"))
     };
+    // The h2 crate refuses these before the proxy sees them.
+    let escaped = |target, changes: [&'static str; 2]| {
+        as_sent(target)
+            .differs(RAW_QUERY, &changes)
+            .not_over(Hop::Http2)
+    };
     let untouched = [
         "/a%20b/caf%C3%A9/%e9",
         "/api/projects/team%2Fsite",
@@ -59,20 +65,20 @@ pub fn targets() -> Vec<Case> {
     ];
     let mut cases = Vec::from(untouched.map(as_sent));
     cases.extend([
-        as_sent(r#"/?ids=["a"]"#).differs(
-            RAW_QUERY,
-            &[
+        escaped(
+            r#"/?ids=["a"]"#,
+            [
                 r#"-> GET /?ids=["a"] HTTP/1.1"#,
                 "+> GET /?ids=[%22a%22] HTTP/1.1",
             ],
         ),
-        as_sent("/?q=<b>").differs(
-            RAW_QUERY,
-            &["-> GET /?q=<b> HTTP/1.1", "+> GET /?q=%3Cb%3E HTTP/1.1"],
+        escaped(
+            "/?q=<b>",
+            ["-> GET /?q=<b> HTTP/1.1", "+> GET /?q=%3Cb%3E HTTP/1.1"],
         ),
-        as_sent("/?q=café").differs(
-            RAW_QUERY,
-            &["-> GET /?q=café HTTP/1.1", "+> GET /?q=caf%E9 HTTP/1.1"],
+        escaped(
+            "/?q=café",
+            ["-> GET /?q=café HTTP/1.1", "+> GET /?q=caf%E9 HTTP/1.1"],
         ),
         // The two bytes of é in UTF-8.
         as_sent("/?q=caf\u{c3}\u{a9}"),

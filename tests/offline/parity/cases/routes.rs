@@ -1,6 +1,6 @@
 //! Which backend a request reaches, and what the visitor gets where it reaches none.
 
-use super::{GRPC_STATUS, HOST_SPELLING, OWN_ANSWER};
+use super::{HOST_SPELLING, OWN_ANSWER};
 use crate::parity::{
     backend::Act,
     case::{Case, write},
@@ -62,22 +62,9 @@ pub fn hosts() -> Vec<Case> {
 }
 
 pub fn backends() -> Vec<Case> {
-    let call = |name| {
-        Case::new(name, "POST", "/shop.Cart/Add")
-            .host("grpc.example.com")
-            .header("content-type", "application/grpc")
-            .header("te", "trailers")
-    };
     vec![
         Case::get("noTLSVerify").host("tls.example.com"),
         Case::get("a certificate that is its own CA").host("own-ca.example.com"),
-        call("a gRPC call")
-            .body_of_no_length("\0\0\0\0\x02hi")
-            .shows("< trailer grpc-status: 0"),
-        call("a gRPC call that fails at once").differs(
-            GRPC_STATUS,
-            &["-< Grpc-Status: 3", "+< trailer grpc-status: 3"],
-        ),
     ]
 }
 

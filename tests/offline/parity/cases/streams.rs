@@ -2,10 +2,11 @@
 
 use testbed::connector::Turn;
 
-use super::{large_text, routes::not_found};
+use super::{LONG_TRAILERS, large_text, routes::not_found};
 use crate::parity::{
     backend::Act,
     case::{Case, response, send, write},
+    rig::Hop,
 };
 
 pub fn early_answers() -> Vec<Case> {
@@ -64,6 +65,16 @@ pub fn conversations() -> Vec<Case> {
             .visitor([send("first"), Turn::Await("one"), Turn::Finish])
             .backend([Act::Await("first"), begin(), Act::ReadBody, Act::Close])
             .shows("< cut off"),
+        Case::post("trailers that are too long for cloudflared")
+            .visitor([send("first"), Turn::Await("one"), Turn::Finish])
+            .backend([
+                Act::Await("first"),
+                begin(),
+                Act::ReadBody,
+                write(&format!("0\r\nX-Long: {}\r\n\r\n", "a".repeat(4085))),
+            ])
+            .differs(LONG_TRAILERS, &["-< cut off"])
+            .not_over(Hop::Http2),
         chat("a WebSocket"),
         chat("a WebSocket over TLS").host("tls.example.com"),
         websocket("a WebSocket that is refused")
