@@ -1557,7 +1557,7 @@ spec:
                     nullable: true
                     type: string
                   mode:
-                    description: "`Auto`, the default, adds it when a route first needs it. `Always` sends every request through it. `Never` refuses what needs it."
+                    description: "`Auto`, the default, and `Always` send every request through it. `Never` makes each route one of cloudflared's own rules, and refuses what needs more."
                     enum:
                     - Auto
                     - Always

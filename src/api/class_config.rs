@@ -179,7 +179,7 @@ pub enum Protocol {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Proxy {
-    /// `Auto`, the default, adds it when a route first needs it. `Always` sends every request through it. `Never` refuses what needs it.
+    /// `Auto`, the default, and `Always` send every request through it. `Never` makes each route one of cloudflared's own rules, and refuses what needs more.
     pub mode: Option<ProxyMode>,
     /// The image. `CF_PROXY_IMAGE` by default.
     pub image: Option<String>,

@@ -1,22 +1,18 @@
 //! From a file's bytes to its text.
 
-use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::UTF_8;
 
 use super::place::Fault;
 
 pub fn decode(bytes: &[u8]) -> Result<String, Fault> {
-    // A byte-order mark overrides this. Without one, YAML goes by the first character's zero byte.
-    let unmarked = match bytes {
-        [0, _, ..] => UTF_16BE,
-        [_, 0, ..] => UTF_16LE,
-        _ => UTF_8,
-    };
-    let (text, _, is_malformed) = unmarked.decode(bytes);
+    // A byte-order mark overrides the encoding.
+    let (text, _, is_malformed) = UTF_8.decode(bytes);
     if is_malformed || text.contains('\0') {
         let is_text = |line: &&str| !line.contains(['\0', char::REPLACEMENT_CHARACTER]);
         return Err(Fault {
             line: text.lines().take_while(is_text).count() as u64 + 1,
-            why: "this is not UTF-8 or UTF-16 text; save the file as UTF-8".to_owned(),
+            why: "this is not UTF-8, or UTF-16 with a byte-order mark; save the file as UTF-8"
+                .to_owned(),
         });
     }
     // Files that were joined with `cat` have a mark at the start of each.

@@ -81,10 +81,11 @@ impl PathMatch {
         }
     }
 
-    /// False only where no path can match both.
+    /// False only where no path can match both, however it is spelled.
     pub fn may_overlap(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Exact(path), pattern) | (pattern, Self::Exact(path)) => pattern.matches(path),
+            (Self::Exact(path), plain @ (Self::Exact(_) | Self::Prefix(_)))
+            | (plain @ Self::Prefix(_), Self::Exact(path)) => plain.matches(path),
             (Self::Prefix(_), Self::Prefix(_)) => self.covers(other) || other.covers(self),
             _ => true,
         }

@@ -31,10 +31,7 @@ fn policy(references: &[(&str, &str)]) -> Value {
 }
 
 fn shop_with(mode: &str, objects: impl IntoIterator<Item = Value>) -> String {
-    let shop = shop::yaml().replace(
-        "  tunnelID:",
-        &format!("  proxy: {{mode: {mode}}}\n  tunnelID:"),
-    );
+    let shop = shop::yaml().replace("mode: Never", &format!("mode: {mode}"));
     objects
         .into_iter()
         .fold(shop, |all, object| format!("{all}---\n{object}\n"))
@@ -93,8 +90,7 @@ fn a_policy_trusts_its_valid_bundles_and_fails_its_backend_with_none() {
             assert!(origin(&rendering).starts_with(expected), "{rendering}");
         } else {
             assert_eq!(
-                outcome.rules()[0]["service"],
-                "http_status:500",
+                rendering["tunnels"][0]["table"][0]["status"], 500,
                 "{references:?}"
             );
         }
@@ -162,5 +158,5 @@ fn a_config_map_that_is_no_bundle_cannot_spoil_the_input() {
         object("ConfigMap", "text", json!({"data": "text"})),
         object("ConfigMap", "number", json!({"data": {"ca.crt": 7}})),
     ];
-    shop::assert_served(&render(shop_with("Auto", odd)));
+    shop::assert_served(&render(shop_with("Never", odd)));
 }

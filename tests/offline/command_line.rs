@@ -53,7 +53,8 @@ fn the_samples_render_with_no_problem() {
         b"",
     );
     assert!(
-        text(&outcome.rules()[1]["service"]).starts_with("http://"),
+        text(&outcome.json()["tunnels"][0]["table"][0]["backends"][0]["origin"])
+            .starts_with("http://"),
         "{outcome:?}"
     );
     assert_eq!(outcome.stderr, "summary: 2 served, 0 degraded, 0 refused\n");

@@ -154,7 +154,6 @@ fn assert_near_miss(input: &str, name: &str, expected: &str) {
 
 #[test]
 fn each_near_miss_says_why_it_lost() {
-    let without_proxy = shop::yaml().replace("  tunnelID:", "  proxy: {mode: Never}\n  tunnelID:");
     let upgrade =
         json!({"filters": [{"type": "RequestRedirect", "requestRedirect": {"scheme": "https"}}]});
     for (spec, expected) in [
@@ -196,7 +195,7 @@ fn each_near_miss_says_why_it_lost() {
         ),
     ] {
         assert_near_miss(
-            &(without_proxy.clone() + &shop::route("x", json!({"spec": spec}))),
+            &(shop::yaml() + &shop::route("x", json!({"spec": spec}))),
             "default/x",
             expected,
         );
@@ -241,7 +240,7 @@ fn canary() -> String {
         "timeouts": {"request": "5s"},
     });
     let next = "--- {apiVersion: v1, kind: Service, metadata: {name: next}, spec: {ports: [{port: 80}]}}\n";
-    shop::yaml() + next + &shop::route("canary", json!({"spec": {"rules": [split]}}))
+    shop::with_proxy() + next + &shop::route("canary", json!({"spec": {"rules": [split]}}))
 }
 
 #[test]
@@ -255,7 +254,6 @@ fn it_shows_the_filters_and_weights_of_a_request_that_passes_the_proxy() {
     for part in [
         "shop.example.com/cart goes through the proxy to default/web, default/next",
         "route HTTPRoute default/canary rules[0]",
-        "proxy yes",
         "setting request timeout 5s",
         "filter RequestHeaderModifier set x-env: test",
         "backend default/web weight 9 (90%) http://web.default.svc.cluster.local:80",
@@ -281,8 +279,6 @@ fn the_method_and_the_headers_pick_the_rule() {
         "default/canary",
         "it asks for method POST and header x-canary = yes",
     );
-    let elsewhere = explain("shop.example.com/about", &canary());
-    assert_eq!(elsewhere["answers"][0]["proxy"], Value::Null);
 }
 
 #[test]
@@ -305,7 +301,7 @@ fn a_bad_header_or_method_is_an_error() {
 fn only_a_url_with_http_gets_the_redirect_to_https() {
     let on = |listener: &str| json!([{"name": "edge", "sectionName": listener}]);
     let upgrade = json!({"filters": [{"type": "RequestRedirect", "requestRedirect": {"scheme": "https", "statusCode": 301}}]});
-    let input = shop::yaml().replace(
+    let input = shop::with_proxy().replace(
         "listeners: [",
         "listeners: [{name: https, protocol: HTTPS, port: 443}, ",
     ) + &shop::route("web", json!({"spec": {"parentRefs": on("https")}}))
@@ -326,7 +322,7 @@ fn only_a_url_with_http_gets_the_redirect_to_https() {
 
 #[test]
 fn where_the_proxy_gets_everything_it_still_tells_what_is_served() {
-    let input = shop::yaml().replace("  tunnelID:", "  proxy: {mode: Always}\n  tunnelID:");
+    let input = shop::with_proxy();
     let served = explain("shop.example.com", &input);
     assert_eq!(
         served["answers"][0]["proxy"]["backends"][0]["name"],
@@ -342,7 +338,7 @@ fn a_path_that_could_slip_past_a_guard_answers_400() {
     let login = json!({"type": "ExternalAuth", "externalAuth": {"protocol": "HTTP", "backendRef": {"name": "web", "port": 80}, "http": {}}});
     let mut admin = prefix("/admin");
     admin["filters"] = json!([login]);
-    let input = shop::yaml() + &shop::route("admin", json!({"spec": {"rules": [admin]}}));
+    let input = shop::with_proxy() + &shop::route("admin", json!({"spec": {"rules": [admin]}}));
     let explanation = explain("shop.example.com//admin", &input);
     assert_eq!(explanation["served"], false);
     assert_eq!(explanation["answers"][0]["proxy"]["status"], 400);

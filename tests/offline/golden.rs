@@ -1,10 +1,12 @@
-//! Each `scenarios/NAME.yaml` is rendered, and compared with `scenarios/NAME.snap`.
+//! Each `scenarios/NAME.yaml` is rendered as it is written and again with the proxy, and compared with
+//! `scenarios/NAME.snap`.
 //!
 //! A scenario's first line says what it shows, and a `# flags:` line gives settings. To add or change one, run with
 //! `INSTA_UPDATE=always` and read the difference.
 
 use std::fs;
 
+use regex::Regex;
 use serde_json::Value;
 use testbed::{
     cloudflared,
@@ -29,24 +31,16 @@ fn each_scenario_gives_its_rules_statuses_and_problems() {
             .lines()
             .find_map(|line| line.strip_prefix("# flags: "))
             .unwrap_or_default();
-        let outcome = pipe(
-            &format!("render -o json -f - --tunnel-id {TUNNEL} {flags}"),
-            &scenario,
-        );
-        let rendering = outcome.json();
-        let sections = [
-            items(&rendering["tunnels"]).iter().map(tunnel).collect(),
-            items(&rendering["generated"])
-                .iter()
-                .map(generated)
-                .collect(),
-            items(&rendering["statuses"]).iter().map(status).collect(),
-            outcome.stderr,
-        ];
-        let sections: Vec<String> = sections
-            .into_iter()
-            .filter(|section| !section.is_empty())
-            .collect();
+        let [tunnels, reports] = render(&scenario, flags);
+        let mut sections = vec![tunnels.clone(), reports.clone()];
+        let [with_proxy, its_reports] = render(&with_proxy(&scenario), flags);
+        if with_proxy != tunnels {
+            sections.extend([
+                format!("With the proxy:\n{with_proxy}"),
+                difference(&reports, &its_reports),
+            ]);
+        }
+        sections.retain(|section| !section.is_empty());
 
         let mut settings = insta::Settings::new();
         settings.set_snapshot_path("scenarios");
@@ -59,6 +53,103 @@ fn each_scenario_gives_its_rules_statuses_and_problems() {
     });
 }
 
+/// Gives the classes without parameters a config, and takes `Never` out of the others'.
+fn with_proxy(scenario: &str) -> String {
+    let parameters =
+        "parametersRef: {group: tunnelgate.dev, kind: GatewayClassConfig, name: golden}";
+    let plain = "spec: {controllerName: tunnelgate.dev/controller";
+    let changed = scenario.replace(&format!("{plain}}}"), &format!("{plain}, {parameters}}}"));
+    let config = format!(
+        "--- {{apiVersion: tunnelgate.dev/v1alpha1, kind: GatewayClassConfig, metadata: {{name: golden}}, \
+         spec: {{cloudflareCredentialsSecretRef: {{name: token}}, tunnelID: {TUNNEL}}}}}\n"
+    );
+    let added = if changed == scenario { "" } else { &config };
+    changed.replace("mode: Never", "mode: Auto") + added
+}
+
+/// The tunnels, and all that is said about them.
+fn render(scenario: &str, flags: &str) -> [String; 2] {
+    let outcome = pipe(
+        &format!("render -o json -f - --tunnel-id {TUNNEL} {flags}"),
+        scenario,
+    );
+    let rendering = outcome.json();
+    let mut reports = vec![
+        items(&rendering["generated"])
+            .iter()
+            .map(generated)
+            .collect(),
+        items(&rendering["statuses"]).iter().map(status).collect(),
+        Regex::new(r"stdin:\d+: ")
+            .unwrap()
+            .replace_all(&outcome.stderr, "")
+            .into_owned(),
+    ];
+    reports.retain(|section: &String| !section.is_empty());
+    [
+        items(&rendering["tunnels"]).iter().map(tunnel).collect(),
+        reports.join("\n"),
+    ]
+}
+
+fn difference(old: &str, new: &str) -> String {
+    let only_in = |sign: char, one: &str, other: &str| -> String {
+        let is_news =
+            |line: &&str| !other.lines().any(|it| it == *line) && !line.starts_with("GatewayClass");
+        one.lines()
+            .filter(is_news)
+            .map(|line| format!("{sign} {line}\n"))
+            .collect()
+    };
+    only_in('-', old, new) + &only_in('+', new, old)
+}
+
+fn entry(entry: &Value) -> String {
+    let scheme = [("overHttp", "http://"), ("httpsOnly", "https://")]
+        .into_iter()
+        .find(|(field, _)| entry[field] == true);
+    let port = entry
+        .get("port")
+        .map(|port| format!(":{port}"))
+        .unwrap_or_default();
+    let site = format!(
+        "{}{}{port}",
+        scheme.unwrap_or_default().1,
+        text(&entry["hostname"])
+    );
+    let listed = |list: &Value| words(items(list).iter().map(|it| format!("[{}]", text(it))));
+    let backends = items(&entry["backends"]).iter().map(|backend| {
+        let weight = (backend["weight"] != 1)
+            .then(|| format!("x{}", backend["weight"]))
+            .unwrap_or_default();
+        words([
+            backend["origin"].as_str().unwrap_or("500"),
+            &weight,
+            &listed(&backend["filters"]),
+        ])
+    });
+    let status = entry
+        .get("status")
+        .map(Value::to_string)
+        .unwrap_or_default();
+    let way = [
+        listed(&entry["settings"]),
+        listed(&entry["filters"]),
+        status,
+        Vec::from_iter(backends).join(" | "),
+    ];
+    format!(
+        "    {}\n",
+        words([
+            &site,
+            text(&entry["path"]),
+            &listed(&entry["conditions"]),
+            "->",
+            &words(way)
+        ])
+    )
+}
+
 fn tunnel(tunnel: &Value) -> String {
     assert_eq!(cloudflared::validate(&tunnel["config"]), Ok(()));
     let name = tunnel["name"].as_str().unwrap_or(text(&tunnel["tunnelID"]));
@@ -66,6 +157,7 @@ fn tunnel(tunnel: &Value) -> String {
         let hostname = rule["hostname"].as_str().unwrap_or("*");
         let settings = rule
             .get("originRequest")
+            .filter(|_| !text(&rule["service"]).contains("127.0.0.1"))
             .map(Value::to_string)
             .unwrap_or_default();
         format!(
@@ -82,7 +174,7 @@ fn tunnel(tunnel: &Value) -> String {
     format!(
         "tunnel {name} of {}\n{}",
         words(items(&tunnel["gateways"]).iter().map(text)),
-        String::from_iter(rules)
+        String::from_iter(rules.chain(items(&tunnel["table"]).iter().map(entry)))
     )
 }
 

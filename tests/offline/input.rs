@@ -132,15 +132,10 @@ fn line_endings_marks_and_encodings_make_no_difference() {
     let windows = shop::yaml().replace('\n', "\r\n");
     assert_read_cleanly(&windows);
     assert_read_cleanly(format!("\u{FEFF}{GATEWAY}\u{FEFF}---\n{APPLICATION}"));
-    for mark in ["", "\u{FEFF}"] {
-        for bytes in [u16::to_le_bytes, u16::to_be_bytes] {
-            assert_read_cleanly(
-                format!("{mark}{windows}")
-                    .encode_utf16()
-                    .flat_map(bytes)
-                    .collect::<Vec<_>>(),
-            );
-        }
+    for bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        let encode = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(bytes));
+        assert_read_cleanly(encode(&format!("\u{FEFF}{windows}")));
+        render(encode(&windows)).assert_error("save the file as UTF-8");
     }
 }
 
@@ -314,7 +309,7 @@ fn files_and_standard_input_add_up_and_the_later_of_two_objects_wins() {
     assert!(
         outcome
             .stderr
-            .contains("stdin:7: HTTPRoute default/web replaces the one at old.yaml:28"),
+            .contains("stdin:7: HTTPRoute default/web replaces the one at old.yaml:29"),
         "{outcome:?}"
     );
 }
@@ -332,36 +327,36 @@ fn input_with_nothing_of_ours_says_so() {
 #[test]
 fn an_error_names_the_file_and_the_line() {
     for (tail, expected) in [
-        (&b"kind: Service\n  name: web: x\n"[..], "bad.yaml:23: "),
-        (b"kind: Service\nmetadata:\n\tname: web\n", "bad.yaml:24: "),
+        (&b"kind: Service\n  name: web: x\n"[..], "bad.yaml:24: "),
+        (b"kind: Service\nmetadata:\n\tname: web\n", "bad.yaml:25: "),
         (
             b"kind:\xc2\xa0Service\nmetadata: {}\n",
             "line 22 has a no-break space",
         ),
-        (b"kind: Service\nspec: *undefined\n", "bad.yaml:23: "),
+        (b"kind: Service\nspec: *undefined\n", "bad.yaml:24: "),
         (
             b"kind: Service\nmetadata: {name: a}\nkind: Service\n",
-            "bad.yaml:22: this object has kind twice; is a --- missing",
+            "bad.yaml:23: this object has kind twice; is a --- missing",
         ),
         (
             b"kind: Service\n",
-            "bad.yaml:22: the Service has no apiVersion",
+            "bad.yaml:23: the Service has no apiVersion",
         ),
         (
             b"apiVersion: v1\nkind: Service\n",
-            "bad.yaml:22: the Service needs a metadata.name",
+            "bad.yaml:23: the Service needs a metadata.name",
         ),
         (
             b"{apiVersion: v1, kind: Service, metadata: {name: [a]}}",
-            "bad.yaml:22: the Service has a bad metadata.name",
+            "bad.yaml:23: the Service has a bad metadata.name",
         ),
         (
             b"Error from server\n",
-            "bad.yaml:22: this is not a Kubernetes object",
+            "bad.yaml:23: this is not a Kubernetes object",
         ),
         (
             b"kind: Service\n# caf\xe9\n",
-            "bad.yaml:23: this is not UTF-8",
+            "bad.yaml:24: this is not UTF-8",
         ),
     ] {
         let sandbox =
@@ -399,17 +394,17 @@ fn strict_fails_on_any_problem_but_degraded_and_still_prints() {
         (
             json!({"sessionPersistence": {}}),
             0,
-            "degraded: stdin:36: HTTPRoute default/new",
+            "degraded: stdin:37: HTTPRoute default/new",
         ),
         (
             json!({"backendRefs": [{"name": "absent", "port": 80}]}),
             1,
-            "problem: stdin:36: HTTPRoute default/new",
+            "problem: stdin:37: HTTPRoute default/new",
         ),
         (
             json!({"matches": "all"}),
             1,
-            "problem: stdin:36: HTTPRoute default/new",
+            "problem: stdin:37: HTTPRoute default/new",
         ),
     ] {
         let spec =
@@ -453,7 +448,7 @@ fn a_foreign_policy_is_a_problem_only_where_it_targets_something_of_ours() {
         );
         let line = |what| {
             format!(
-                "problem: stdin:36: SecurityPolicy default/jwt {what}, and tunnelgate does not enforce it\n"
+                "problem: stdin:37: SecurityPolicy default/jwt {what}, and tunnelgate does not enforce it\n"
             )
         };
         assert_eq!(outcome.remarks(), expected.map(line).unwrap_or_default());

@@ -19,6 +19,7 @@ metadata: {name: cf}
 spec:
   cloudflareCredentialsSecretRef: {name: cloudflare}
   tunnelID: 11111111-1111-4111-8111-111111111111
+  proxy: {mode: Never}
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: Gateway
@@ -46,6 +47,10 @@ spec:
 
 pub fn yaml() -> String {
     format!("{GATEWAY}---\n{APPLICATION}")
+}
+
+pub fn with_proxy() -> String {
+    yaml().replace("mode: Never", "mode: Auto")
 }
 
 pub fn objects() -> Vec<Value> {

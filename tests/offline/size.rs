@@ -94,32 +94,18 @@ fn guarded(rule: Value) -> Value {
 }
 
 /// Replaces the class's config with one that has the proxy.
-fn with_proxy(mode: &str) -> Value {
-    let mut config = class_config(CLASS, json!({"tunnelID": TUNNEL, "proxy": {"mode": mode}}));
+fn with_proxy() -> Value {
+    let mut config = class_config(CLASS, json!({"tunnelID": TUNNEL}));
     config["spec"]["cloudflared"] = json!({});
     config
 }
 
 #[test]
-fn past_500_rules_the_gateway_recommends_always_which_needs_one_rule() {
-    let advises = |rendering: &Rendering| {
-        let mut statuses = items(&rendering.0["statuses"]).iter();
-        let gateway = statuses.find(|it| it["kind"] == "Gateway").unwrap();
-        gateway.to_string().contains("proxy.mode to Always")
-    };
-    let with = |mode, flags, routes: usize| {
-        let name = |number| format!("r{number}");
-        let big = |name: String| route(&name, "", paths(16)).with(sixteen_hostnames(&name));
-        render(
-            flags,
-            (0..routes).map(name).map(big).chain([with_proxy(mode)]),
-        )
-    };
-    assert!(!advises(&with("Auto", "", 1)));
-    assert!(advises(&with("Auto", "", 2)));
-    let always = with("Always", "--max-rules 10", 2);
-    assert!(!advises(&always) && always.too_many().is_empty());
-    assert_eq!(items(&always.config()["ingress"]).len(), 1);
+fn the_proxy_needs_one_rule_however_many_routes_there_are() {
+    let big = |name: &str| route(name, "", paths(16)).with(sixteen_hostnames(name));
+    let rendering = render("--max-rules 10", [big("one"), big("two"), with_proxy()]);
+    assert!(rendering.too_many().is_empty());
+    assert_eq!(items(&rendering.config()["ingress"]).len(), 1);
 }
 
 #[test]
@@ -151,26 +137,6 @@ fn where_guards_differ_a_path_that_a_backend_could_misread_gets_400() {
 }
 
 #[test]
-fn a_service_behind_a_guard_and_an_open_rule_is_left_to_the_proxy() {
-    let to_proxy = |open: &str, open_hostname: &str| {
-        let admin = route(
-            "other/admin",
-            "app.example.com",
-            [guarded(rule("a", "/admin"))],
-        );
-        let web = route("other/web", open_hostname, [rule(open, "/")]);
-        let rendering = render(
-            "",
-            [with_proxy("Auto"), staff(1), service("other/b"), admin, web],
-        );
-        ["app.example.com/x", "shop.example.com/x"].map(|url| rendering.answer(url) == "127")
-    };
-    assert_eq!(to_proxy("a", "app.example.com"), [true, false]);
-    assert_eq!(to_proxy("a", "*.example.com"), [true, true]);
-    assert_eq!(to_proxy("b", "*.example.com"), [false, false]);
-}
-
-#[test]
 fn a_table_stays_within_its_secret_at_the_cost_of_what_packs_worst() {
     let mut random = fastrand::Rng::with_seed(1);
     let stamped = |name: String, value: &mut dyn FnMut() -> String| {
@@ -189,7 +155,7 @@ fn a_table_stays_within_its_secret_at_the_cost_of_what_packs_worst() {
         .map(|n| stamped(format!("other/noisy{n}"), &mut noise))
         .collect();
     routes.extend((0..25).map(|n| stamped(format!("plain{n}"), &mut || "a".repeat(4000))));
-    let rendering = render("", routes.into_iter().chain([with_proxy("Auto")]));
+    let rendering = render("", routes.into_iter().chain([with_proxy()]));
     assert_eq!(rendering.too_many(), ["noisy18", "noisy19"]);
 }
 
@@ -202,7 +168,7 @@ fn a_table_holds_100_000_matches() {
     };
     let wide = |name: String| route(&name, "", (0..16).map(eight)).with(sixteen_hostnames(&name));
     let routes = (0..50).map(|number| wide(format!("wide{number}")));
-    let rendering = render("", routes.chain([with_proxy("Always")]));
+    let rendering = render("", routes.chain([with_proxy()]));
     assert_eq!(rendering.too_many(), ["wide48", "wide49"]);
 }
 
@@ -271,10 +237,7 @@ fn an_old_route_that_grows_evicts_no_other_team() {
     ];
     assert_eq!(render("--max-rules 13", routes.clone()).too_many(), [""; 0]);
     assert_eq!(render("--max-rules 12", routes.clone()).too_many(), ["new"]);
-    assert_eq!(
-        render("--max-rules 11", routes.clone()).too_many(),
-        ["new", "old"]
-    );
+    assert_eq!(render("--max-rules 11", routes.clone()).too_many(), ["old"]);
     // No newer route of its own can make room for one that is too large by itself.
     assert_eq!(render("--max-rules 7", routes).too_many(), ["old"]);
 }

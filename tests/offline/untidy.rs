@@ -106,8 +106,8 @@ fn another_class_can_be_tried() {
 
     let outcome = pipe("render --strict --class envoy -o json -f -", &input);
     assert_eq!(
-        cloudflared::backend(&outcome.rules(), "web.example.com/"),
-        "a"
+        outcome.json()["tunnels"][0]["table"][0]["hostname"],
+        "web.example.com"
     );
     let misspelt = pipe("render --strict --class ngnix -f -", &input);
     assert_eq!(misspelt.code, Some(1), "{misspelt:?}");

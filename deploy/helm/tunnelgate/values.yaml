@@ -26,7 +26,7 @@ class:
   #   access:
   #     enabled: true        # lets AccessPolicies make Access applications
   #   proxy:
-  #     mode: Auto           # or Always, or Never
+  #     mode: Auto           # or Never, for cloudflared's own rules
 
 # A Gateway of that class, in the release's namespace.
 gateway:

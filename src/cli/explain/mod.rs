@@ -291,16 +291,13 @@ fn facts(answer: &Answer) -> Vec<(&str, String)> {
             format!("{} {} rules[{}]", route.kind, route.name, route.rule),
         ));
     }
-    let rule = &answer.rule;
-    facts.push(("rule", format!("{} {}", rule.hostname, rule.path)));
-    if let Some(fields) = rule.origin_request.fields() {
-        facts.push(("settings", serde_json::json!(fields).to_string()));
+    if answer.proxy.is_none() {
+        let rule = &answer.rule;
+        facts.push(("rule", format!("{} {}", rule.hostname, rule.path)));
+        let settings = rule.origin_request.fields();
+        facts.extend(settings.map(|fields| ("settings", serde_json::json!(fields).to_string())));
+        facts.push(("proxy", "no, cloudflared serves it alone".to_owned()));
     }
-    let passage = match answer.proxy {
-        Some(_) => "yes",
-        None => "no, cloudflared serves it alone",
-    };
-    facts.push(("proxy", passage.to_owned()));
     facts.extend(answer.login.clone().map(|login| ("login", login)));
     facts.extend(answer.client.clone().map(|client| ("client", client)));
     facts.extend(answer.proxy.iter().flat_map(Handling::facts));

@@ -17,7 +17,20 @@ use crate::{
 
 /// With the reason for each member that is left out.
 pub fn fit(inputs: &Inputs<'_>) -> (Draft, Vec<Option<Problem>>) {
-    let mut refusals: Vec<Option<Problem>> = vec![None; inputs.members.len()];
+    let (draft, refusals) = shed(inputs, vec![None; inputs.members.len()]);
+    // A guarded route takes less once the open one above it has gone, so it gets a second try.
+    let verdicts = inputs.members.iter().zip(&refusals);
+    let of_open: Vec<_> = verdicts
+        .map(|(binding, refusal)| refusal.clone().filter(|_| !binding.has_guard()))
+        .collect();
+    if of_open == refusals || of_open.iter().all(Option::is_none) {
+        return (draft, refusals);
+    }
+    shed(inputs, of_open)
+}
+
+/// Adds to `refusals` until the rest fits.
+fn shed(inputs: &Inputs<'_>, mut refusals: Vec<Option<Problem>>) -> (Draft, Vec<Option<Problem>>) {
     // One round is enough, but for what no route's estimate has: 404s, 400s, and the 503s of those left out.
     loop {
         let is_admitted: Vec<bool> = refusals.iter().map(Option::is_none).collect();
@@ -57,8 +70,7 @@ fn losers(
     let shared = shared_hostnames(members);
     let could_close_a_site = |at: &usize| {
         let binding = members[*at];
-        binding.rules.iter().any(|rule| rule.is_guarded())
-            && binding.served_hostnames().any(|it| shared.contains(it))
+        binding.has_guard() && binding.served_hostnames().any(|it| shared.contains(it))
     };
     routes.sort_by_key(|route| !route.iter().any(could_close_a_site));
     let mut packed = PackedShares::default();

@@ -63,6 +63,10 @@ impl Binding {
         self.refusal.is_none()
     }
 
+    pub fn has_guard(&self) -> bool {
+        self.rules.iter().any(|rule| rule.is_guarded())
+    }
+
     /// Those under which a listener serves it.
     pub fn served_hostnames(&self) -> impl Iterator<Item = &Hostname> {
         let by_hostname = Attachment::by_hostname(&self.attachments);

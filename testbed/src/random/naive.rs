@@ -164,6 +164,33 @@ impl<'a> Tunnel<'a> {
             .map_or(Answer::new("404", None), |(_, destination)| destination)
     }
 
+    /// Whether some guard is not served here under all its hostnames. 503s then stand in for it.
+    pub fn has_stray_guard(&self) -> bool {
+        let is_served = |route: &Route, gateway: usize, hostname: Option<&str>| {
+            self.attachments.iter().any(|it| {
+                std::ptr::eq(it.route, route)
+                    && self
+                        .cluster
+                        .gateways
+                        .get(gateway)
+                        .is_some_and(|own| std::ptr::eq(own, it.gateway))
+                    && hostname.is_none_or(|hostname| hostname == it.hostname)
+                    && is_chosen(it.gateway, it.listener, it.hostname)
+                    && self.may_serve(it, it.hostname)
+            })
+        };
+        let has_guard = |route: &&Route| route.rules.iter().any(|rule| rule.guard.is_some());
+        self.cluster.routes.iter().filter(has_guard).any(|route| {
+            let mut hostnames = route.hostnames.iter().copied().map(Some).chain([None]);
+            hostnames.any(|hostname| {
+                route
+                    .parents
+                    .iter()
+                    .any(|it| !is_served(route, it.gateway, hostname))
+            })
+        })
+    }
+
     fn may_serve(&self, it: &Attachment, host: &str) -> bool {
         let claims = || {
             self.attachments

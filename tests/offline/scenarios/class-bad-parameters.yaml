@@ -32,6 +32,7 @@ apiVersion: tunnelgate.dev/v1alpha1
 kind: GatewayClassConfig
 metadata: {name: both}
 spec:
+  proxy: {mode: Never}
   cloudflareCredentialsSecretRef: {name: cloudflare}
   tunnelID: 11111111-1111-4111-8111-111111111111
   provision: {namePrefix: prod}

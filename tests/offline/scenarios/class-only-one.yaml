@@ -12,6 +12,7 @@ apiVersion: tunnelgate.dev/v1alpha1
 kind: GatewayClassConfig
 metadata: {name: cf}
 spec:
+  proxy: {mode: Never}
   cloudflareCredentialsSecretRef: {name: cloudflare}
   tunnelID: 11111111-1111-4111-8111-111111111111
 ---
@@ -26,6 +27,7 @@ apiVersion: tunnelgate.dev/v1alpha1
 kind: GatewayClassConfig
 metadata: {name: staging}
 spec:
+  proxy: {mode: Never}
   cloudflareCredentialsSecretRef: {name: cloudflare}
   tunnelID: 22222222-2222-4222-8222-222222222222
 ---

@@ -11,6 +11,7 @@ apiVersion: tunnelgate.dev/v1alpha1
 kind: GatewayClassConfig
 metadata: {name: cf}
 spec:
+  proxy: {mode: Never}
   cloudflareCredentialsSecretRef: {name: cloudflare}
   provision: {namePrefix: prod}
 ---

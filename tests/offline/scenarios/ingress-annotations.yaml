@@ -4,6 +4,7 @@ apiVersion: tunnelgate.dev/v1alpha1
 kind: GatewayClassConfig
 metadata: {name: cf}
 spec:
+  proxy: {mode: Never}
   cloudflareCredentialsSecretRef: {name: token}
   provision: {namePrefix: test}
 ---

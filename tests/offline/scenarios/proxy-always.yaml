@@ -1,4 +1,4 @@
-# In Always, a hostname has a rule only for gRPC, or to come before an unmanaged rule.
+# With the proxy, a hostname has a rule only to come before an unmanaged one.
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: GatewayClass

@@ -1,4 +1,4 @@
-# Where guards differ, ambiguous paths get 400, from the proxy if one of the guards is the proxy's or they share a Service.
+# With the proxy, guards are in the table, also those of a match on a header.
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: GatewayClass

@@ -1,4 +1,4 @@
-# A hostname that is redirected to https goes to the proxy whole, and the redirect claims no hostname.
+# A redirect to https is for visitors over http alone, and claims no hostname.
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: GatewayClass

@@ -11,6 +11,7 @@ apiVersion: tunnelgate.dev/v1alpha1
 kind: GatewayClassConfig
 metadata: {name: cf}
 spec:
+  proxy: {mode: Never}
   cloudflareCredentialsSecretRef: {name: cloudflare}
   tunnelID: 11111111-1111-4111-8111-111111111111
   exclusiveHostnames: true

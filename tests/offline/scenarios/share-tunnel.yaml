@@ -11,6 +11,7 @@ apiVersion: tunnelgate.dev/v1alpha1
 kind: GatewayClassConfig
 metadata: {name: cf}
 spec:
+  proxy: {mode: Never}
   cloudflareCredentialsSecretRef: {name: cloudflare}
   tunnelID: 11111111-1111-4111-8111-111111111111
   originRequest: {connectTimeout: 5s}
@@ -26,6 +27,7 @@ apiVersion: tunnelgate.dev/v1alpha1
 kind: GatewayClassConfig
 metadata: {name: second}
 spec:
+  proxy: {mode: Never}
   cloudflareCredentialsSecretRef: {name: cloudflare}
   tunnelID: 11111111-1111-4111-8111-111111111111
 ---
@@ -40,6 +42,7 @@ apiVersion: tunnelgate.dev/v1alpha1
 kind: GatewayClassConfig
 metadata: {name: apart}
 spec:
+  proxy: {mode: Never}
   cloudflareCredentialsSecretRef: {name: cloudflare}
   tunnelID: 22222222-2222-4222-8222-222222222222
 ---

@@ -1,4 +1,4 @@
-# In Auto, only the entries that cloudflared cannot serve as written go to the proxy.
+# The proxy serves what cloudflared cannot, and all the rest too.
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: GatewayClass
