@@ -5,16 +5,21 @@
 pub mod access_policy;
 pub mod backend;
 pub mod class_config;
+pub mod files;
 pub mod filter;
+pub mod finding;
 pub mod gateway;
+pub mod identity;
 pub mod ingress;
 mod kind;
 mod name;
 mod object;
 pub mod origin;
+pub mod owned;
 mod reference;
 pub mod route;
 pub mod secret;
+pub mod snapshot;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 pub use kind::{Key, Kind};

@@ -18,11 +18,13 @@ use super::{
     view::View,
 };
 use crate::{
-    cloudflare::{Config, Session},
-    cloudflared::{Rule, Rules},
-    files::Manifests,
-    lifecycle::tunnel::unmanaged,
-    settings::Settings,
+    api::files::Manifests,
+    cloudflare::{
+        Config, Session,
+        cloudflared::{Rule, Rules},
+    },
+    daemon::settings::Settings,
+    reconcile::tunnel::unmanaged,
     translate::Tunnel,
 };
 

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    api::{Key, Kind, Name},
-    files::ForeignPolicy,
+    api::{Key, Kind, Name, files::ForeignPolicy},
     translate::Translation,
 };
 

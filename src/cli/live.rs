@@ -8,17 +8,15 @@ use kube::Client;
 
 use super::args::ClusterArgs;
 use crate::{
-    api::Kind,
+    api::{Kind, snapshot::Snapshot},
     cloudflare,
     cluster::{self, request, secrets, watch},
+    daemon::settings::Settings,
     routing::{
         Table,
-        parcel::{self, Parcel},
+        versioned::{self, VersionedTable},
     },
-    settings::Settings,
-    snapshot::Snapshot,
-    translate::Tunnel,
-    workloads::table_name,
+    translate::{Tunnel, connector::table_name},
 };
 
 /// The kinds that rules depend on. Secrets are read one by one, which takes fewer rights than listing them.
@@ -117,8 +115,8 @@ pub async fn stored_table(client: &Client, tunnel: &Tunnel) -> Result<Option<Arc
     let Some(content) = secrets::read(client, &name).await.map_err(unreadable)? else {
         return Ok(None);
     };
-    match Parcel::decode(parcel::newest(|key| content.bytes(key)).unwrap_or_default()) {
-        Ok(parcel) => Ok(Some(parcel.table)),
+    match VersionedTable::decode(versioned::newest(|key| content.bytes(key)).unwrap_or_default()) {
+        Ok(versioned) => Ok(Some(versioned.table)),
         Err(why) => Err(unreadable(why.to_string())),
     }
 }

@@ -27,7 +27,11 @@ use self::{
     args::{Cli, Command, DataFormat},
     output::Report,
 };
-use crate::{api, daemon, settings::Settings, telemetry::logs};
+use crate::{
+    api,
+    daemon::{self, settings::Settings},
+    process::telemetry::logs,
+};
 
 /// The exit code of a command that could not do its job. 1 is for an answer of "no".
 const ERROR: u8 = 2;

@@ -7,11 +7,13 @@ use serde_json::Value;
 
 use super::args::FileArgs;
 use crate::{
-    api::RawObject,
-    files::{Manifests, Topic, trial},
-    settings::Settings,
+    api::{
+        RawObject,
+        files::{Manifests, Topic, trial},
+        owned::Action,
+    },
+    daemon::settings::Settings,
     translate::{Memory, Options, ProxyUse, Translation, translate},
-    workloads::owned::Action,
 };
 
 pub struct Preview {

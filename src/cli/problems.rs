@@ -9,8 +9,7 @@ use super::{
     remarks,
 };
 use crate::{
-    api::{Key, Name},
-    finding::ConditionType,
+    api::{Key, Name, finding::ConditionType},
     status::{self, Status},
 };
 

@@ -9,13 +9,13 @@ use anyhow::{Context, bail};
 
 use super::{args::ProxyArgs, preview::Preview, problems};
 use crate::{
+    daemon::settings::Settings,
     proxy::{
         run::{Config, Tables},
         source::Source,
         upstream,
     },
-    routing::{Table, parcel::Parcel, ports},
-    settings::Settings,
+    routing::{Table, ports, versioned::VersionedTable},
     translate::{Options, ProxyUse},
 };
 
@@ -54,12 +54,12 @@ pub fn configure(args: ProxyArgs, settings: &Settings) -> anyhow::Result<Config>
     problems::report(&preview);
     let table = choose_table(&preview, args.gateway.as_deref())?;
     // Packed as for a sidecar, so that no part of it pins the memory that the manifests took.
-    let packed = Parcel { revision: 0, table }.encode()?;
+    let packed = VersionedTable { revision: 0, table }.encode()?;
     drop(preview);
-    let parcel =
-        Parcel::decode(&packed).context("cannot serve the routing table; give fewer routes")?;
+    let versioned = VersionedTable::decode(&packed)
+        .context("cannot serve the routing table; give fewer routes")?;
     Ok(Config {
-        tables: Tables::Fixed(parcel.table),
+        tables: Tables::Fixed(versioned.table),
         plain: args.listen,
         tls: None,
         admin: settings.given_admin_addresses.clone(),

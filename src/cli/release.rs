@@ -12,11 +12,10 @@ use super::{
 use crate::{
     api::{
         CLASS_FINALIZER, GATEWAY_FINALIZER, INSTALLATION_LABEL, Key, Kind, Name, RawObject,
-        SERVICE_FINALIZER,
+        SERVICE_FINALIZER, snapshot::Snapshot,
     },
     cluster::request,
-    settings::Settings,
-    snapshot::Snapshot,
+    daemon::settings::Settings,
     translate::{Options, expose},
 };
 

@@ -6,8 +6,8 @@ use super::{
     output::{BAD, HEADING, aside},
     preview::Preview,
 };
-use crate::{
-    api::{EXPOSE_PREFIX, GATEWAY_GROUP, Key, Kind, Name, Reference},
+use crate::api::{
+    EXPOSE_PREFIX, GATEWAY_GROUP, Key, Kind, Name, Reference,
     files::{Remark, Topic},
     snapshot::Snapshot,
 };

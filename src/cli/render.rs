@@ -12,9 +12,9 @@ use super::{
     problems, summary, table,
 };
 use crate::{
-    cloudflared::Rules,
-    identity::TunnelId,
-    settings::Settings,
+    api::identity::TunnelId,
+    cloudflare::cloudflared::Rules,
+    daemon::settings::Settings,
     status::{self, Stamp},
 };
 

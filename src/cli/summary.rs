@@ -5,7 +5,7 @@ use super::{
     preview::Preview,
 };
 use crate::{
-    files::Topic,
+    api::files::Topic,
     routing::{Action, Rule},
     translate::{ParentState, RouteReport},
 };

@@ -9,14 +9,11 @@ use kube::Client;
 
 use super::preview::Preview;
 use crate::{
-    api::Name,
+    api::{Name, finding::Problem, snapshot::Snapshot},
     cloudflare::{self, Config, Session},
     cluster::secrets,
-    finding::Problem,
-    ledger::Ledger,
-    lifecycle::tunnel::adoption,
-    settings::Settings,
-    snapshot::Snapshot,
+    daemon::settings::Settings,
+    reconcile::{ledger::Ledger, tunnel::adoption},
     translate::{
         ClassReport, Memory, Options, ProxyUse, Translation, Tunnel, TunnelKey, translate,
     },

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{
     client::Session,
-    error::{Error, Failure},
+    error::{Error, ErrorKind},
 };
 use crate::routing::Hostname;
 
@@ -142,7 +142,7 @@ impl Session {
         let team = team
             .filter(|team| Hostname::is_label(team))
             .map(str::to_owned);
-        team.ok_or_else(|| Error::new(Failure::AccessNotEnabled, ACTION, "it has no team domain"))
+        team.ok_or_else(|| Error::new(ErrorKind::AccessNotEnabled, ACTION, "it has no team domain"))
     }
 
     pub async fn list_access<T: DeserializeOwned>(
@@ -183,7 +183,7 @@ impl Session {
             .call::<IgnoredAny>(collection.actions()[2], request)
             .await
         {
-            Err(error) if error.failure != Failure::NotFound => Err(error),
+            Err(error) if error.failure != ErrorKind::NotFound => Err(error),
             _ => Ok(()),
         }
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
-use super::{Error, Failure, Session};
-use crate::identity::AccountId;
+use super::{Error, ErrorKind, Session};
+use crate::api::identity::AccountId;
 
 const ACTION: &str = "find the token's account";
 
@@ -36,7 +36,7 @@ impl Session {
     async fn discover_account(&self) -> Result<AccountId, Error> {
         // `/accounts` answers some good tokens with a refusal or an empty list. Their zones still name the account.
         let mut accounts: Vec<Account> = match self.list(ACTION, "/accounts", &[], 50).await {
-            Err(error) if matches!(error.failure, Failure::Refused | Failure::Forbidden) => {
+            Err(error) if matches!(error.failure, ErrorKind::Refused | ErrorKind::Forbidden) => {
                 Vec::new()
             }
             listed => listed?,
@@ -48,10 +48,10 @@ impl Session {
         let ids: BTreeSet<&str> = accounts.iter().map(|account| account.id.as_str()).collect();
         match (ids.first(), ids.len()) {
             (Some(id), 1) => {
-                AccountId::parse(id).map_err(|why| Error::new(Failure::BadResponse, ACTION, why))
+                AccountId::parse(id).map_err(|why| Error::new(ErrorKind::BadResponse, ACTION, why))
             }
             (_, count) => Err(Error::new(
-                Failure::AccountUnknown,
+                ErrorKind::AccountUnknown,
                 ACTION,
                 format!("it can see {count} accounts"),
             )),

@@ -18,14 +18,13 @@ use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Error, Failure,
+    Error, ErrorKind,
     error::ApiError,
     pacer::{Pace, Pacer},
 };
 use crate::{
-    identity::{AccountId, Credentials, fingerprint},
-    leadership::Leadership,
-    telemetry::Counters,
+    api::identity::{AccountId, Credentials, fingerprint},
+    process::{leadership::Leadership, telemetry::Counters},
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -192,7 +191,7 @@ impl Session {
             }
         }
         Err(Error::new(
-            Failure::BadResponse,
+            ErrorKind::BadResponse,
             action,
             "the list has no end",
         ))
@@ -203,7 +202,7 @@ impl Session {
         action: &'static str,
         request: RequestBuilder,
     ) -> Result<(T, Paging), Error> {
-        let stopped = || Error::new(Failure::Stopped, action, "this process may not write");
+        let stopped = || Error::new(ErrorKind::Stopped, action, "this process may not write");
         let request = request
             .build()
             .map_err(|error| Error::transport(action, &error))?;

@@ -6,9 +6,9 @@ use reqwest::Method;
 use serde::{Deserialize, Deserializer, de::IgnoredAny};
 use serde_json::{Value, json};
 
-use super::{Error, Failure, Session};
+use super::{Error, ErrorKind, Session};
 use crate::{
-    identity::TunnelId,
+    api::identity::TunnelId,
     routing::{Hostname, ascii_domain},
 };
 
@@ -158,7 +158,7 @@ impl Session {
         };
         match listing.await {
             Ok(names) if !names.is_empty() => Ok(names),
-            Err(error) if error.failure != Failure::Forbidden => Err(error),
+            Err(error) if error.failure != ErrorKind::Forbidden => Err(error),
             Ok(_) | Err(_) => Ok(vec![Hostname::default()]),
         }
     }

@@ -2,12 +2,12 @@
 
 use serde::Deserialize;
 
-use crate::{finding::Reason, identity::Token};
+use crate::api::{finding::Reason, identity::Token};
 
 pub(super) const READ_TUNNEL: &str = "read the tunnel";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Failure {
+pub enum ErrorKind {
     Unauthorized,
     Forbidden,
     NotFound,
@@ -26,7 +26,7 @@ pub enum Failure {
     Stopped,
 }
 
-impl Failure {
+impl ErrorKind {
     /// A condition's reason, and a metric's label.
     pub fn reason(self) -> Reason {
         self.describe().0
@@ -83,7 +83,7 @@ const LONGEST_QUOTE: usize = 600;
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("Cannot {action}: {detail}; {}", failure.describe().1)]
 pub struct Error {
-    pub failure: Failure,
+    pub failure: ErrorKind,
     action: &'static str,
     detail: String,
     status: u16,
@@ -99,28 +99,28 @@ pub(super) struct ApiError {
     error_chain: Option<Vec<ApiError>>,
 }
 
-fn classify(status: u16, code: Option<i64>, has_envelope: bool) -> Failure {
+fn classify(status: u16, code: Option<i64>, has_envelope: bool) -> ErrorKind {
     const INVALID_HEADERS: i64 = 6003;
     const MISSING_CREDENTIALS: i64 = 9106;
     const ACCESS_NOT_ENABLED: i64 = 9999;
     const INVALID_CONFIG: i64 = 1056;
     match (status, code) {
         // A malformed token gets a 400.
-        (401, _) | (400, Some(INVALID_HEADERS | MISSING_CREDENTIALS)) => Failure::Unauthorized,
-        (403, Some(ACCESS_NOT_ENABLED)) => Failure::AccessNotEnabled,
-        (403, _) => Failure::Forbidden,
-        (404 | 410, _) => Failure::NotFound,
-        (408, _) => Failure::Timeout,
-        (429, _) => Failure::RateLimited,
-        (500.., _) => Failure::ServerError,
-        (_, Some(INVALID_CONFIG)) => Failure::ConfigRefused,
-        _ if has_envelope => Failure::Refused,
-        _ => Failure::BadResponse,
+        (401, _) | (400, Some(INVALID_HEADERS | MISSING_CREDENTIALS)) => ErrorKind::Unauthorized,
+        (403, Some(ACCESS_NOT_ENABLED)) => ErrorKind::AccessNotEnabled,
+        (403, _) => ErrorKind::Forbidden,
+        (404 | 410, _) => ErrorKind::NotFound,
+        (408, _) => ErrorKind::Timeout,
+        (429, _) => ErrorKind::RateLimited,
+        (500.., _) => ErrorKind::ServerError,
+        (_, Some(INVALID_CONFIG)) => ErrorKind::ConfigRefused,
+        _ if has_envelope => ErrorKind::Refused,
+        _ => ErrorKind::BadResponse,
     }
 }
 
 impl Error {
-    pub fn new(failure: Failure, action: &'static str, detail: impl Into<String>) -> Self {
+    pub fn new(failure: ErrorKind, action: &'static str, detail: impl Into<String>) -> Self {
         Self {
             failure,
             action,
@@ -146,7 +146,7 @@ impl Error {
         let failure = classify(status, codes.first().copied(), errors.is_some());
         let quote = |it: &&ApiError| format!(", {:?} (code {})", it.message.trim(), it.code);
         let said = match failure {
-            Failure::BadResponse => " with a body that is not the API's".to_owned(),
+            ErrorKind::BadResponse => " with a body that is not the API's".to_owned(),
             _ => all.iter().map(quote).collect(),
         };
         let said = said.replace(token.expose(), "[token]");
@@ -163,7 +163,7 @@ impl Error {
     pub(super) fn transport(action: &'static str, error: &reqwest::Error) -> Self {
         if error.is_timeout() {
             return Self::new(
-                Failure::Timeout,
+                ErrorKind::Timeout,
                 action,
                 "Cloudflare did not answer in time",
             );
@@ -173,7 +173,7 @@ impl Error {
         });
         let root = causes.last().map(ToString::to_string).unwrap_or_default();
         Self::new(
-            Failure::Unreachable,
+            ErrorKind::Unreachable,
             action,
             format!("the connection to Cloudflare failed ({root})"),
         )
@@ -186,23 +186,23 @@ impl Error {
     /// Whether Cloudflare said of the tunnel itself, not just of its config, that it is not there.
     pub fn means_no_tunnel(&self) -> bool {
         self.action == READ_TUNNEL
-            && matches!(self.failure, Failure::NotFound | Failure::TunnelDeleted)
+            && matches!(self.failure, ErrorKind::NotFound | ErrorKind::TunnelDeleted)
     }
 
     /// Whether Cloudflare objects to what was sent, so that sending it again will not help.
     pub fn is_objection(&self) -> bool {
-        self.failure == Failure::Refused && matches!(self.status, 400 | 409)
+        self.failure == ErrorKind::Refused && matches!(self.status, 400 | 409)
     }
 
     /// Whether a write that ended like this may still be on its way.
     pub fn may_land_later(&self) -> bool {
         // 502 and above come from a proxy, which has only stopped waiting.
-        matches!(self.failure, Failure::Timeout | Failure::Unreachable) || self.status >= 502
+        matches!(self.failure, ErrorKind::Timeout | ErrorKind::Unreachable) || self.status >= 502
     }
 
     /// Whether a write that ended like this may have taken effect.
     pub fn may_have_landed(&self) -> bool {
-        !(400..500).contains(&self.status) || self.failure == Failure::Timeout
+        !(400..500).contains(&self.status) || self.failure == ErrorKind::Timeout
     }
 }
 
@@ -226,18 +226,18 @@ mod tests {
             (
                 400,
                 r#"[{"code":6003,"error_chain":[{"code":6111}]}]"#,
-                Failure::Unauthorized,
+                ErrorKind::Unauthorized,
                 false,
             ),
-            (401, r#"[{"code":1001}]"#, Failure::Unauthorized, false),
-            (403, "null", Failure::Forbidden, false),
-            (410, "[]", Failure::NotFound, false),
-            (429, "null", Failure::RateLimited, false),
-            (400, r#"[{"code":1056}]"#, Failure::ConfigRefused, false),
-            (400, r#"[{"code":1022}]"#, Failure::Refused, false),
-            (502, "null", Failure::ServerError, true),
-            (200, "null", Failure::BadResponse, true),
-            (200, "[]", Failure::Refused, true),
+            (401, r#"[{"code":1001}]"#, ErrorKind::Unauthorized, false),
+            (403, "null", ErrorKind::Forbidden, false),
+            (410, "[]", ErrorKind::NotFound, false),
+            (429, "null", ErrorKind::RateLimited, false),
+            (400, r#"[{"code":1056}]"#, ErrorKind::ConfigRefused, false),
+            (400, r#"[{"code":1022}]"#, ErrorKind::Refused, false),
+            (502, "null", ErrorKind::ServerError, true),
+            (200, "null", ErrorKind::BadResponse, true),
+            (200, "[]", ErrorKind::Refused, true),
         ] {
             let error = answered(status, errors);
             assert_eq!(

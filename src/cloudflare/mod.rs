@@ -3,6 +3,7 @@
 pub mod access;
 mod accounts;
 mod client;
+pub mod cloudflared;
 mod dns;
 mod error;
 mod pacer;
@@ -10,6 +11,6 @@ mod tunnels;
 
 pub use client::{Client, Permit, Session};
 pub use dns::{BATCH_LIMIT, NewRecord, Record, Zone, ZoneIndex};
-pub use error::{Error, Failure};
+pub use error::{Error, ErrorKind};
 pub use pacer::Pace;
 pub use tunnels::Config;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until};
 
-use crate::retry::Retry;
+use crate::process::retry::Retry;
 
 /// Cloudflare allows a user 1,200 calls in this time.
 const WINDOW: Duration = Duration::from_secs(300);

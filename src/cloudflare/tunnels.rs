@@ -4,11 +4,12 @@ use reqwest::{Method, RequestBuilder};
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::{Map, Value, json};
 
-use super::{Error, Failure, Session, error::READ_TUNNEL};
-use crate::{
+use super::{
+    Error, ErrorKind, Session,
     cloudflared::{OriginRequest, Rules},
-    identity::{Token, TunnelId},
+    error::READ_TUNNEL,
 };
+use crate::api::identity::{Token, TunnelId};
 
 /// Answers a deleted tunnel, and sometimes a live one that never had a config.
 const NO_CONFIG: i64 = 1055;
@@ -77,7 +78,7 @@ impl TunnelInfo {
     }
 
     fn id(&self, action: &'static str) -> Result<TunnelId, Error> {
-        TunnelId::parse(&self.id).map_err(|why| Error::new(Failure::BadResponse, action, why))
+        TunnelId::parse(&self.id).map_err(|why| Error::new(ErrorKind::BadResponse, action, why))
     }
 }
 
@@ -105,7 +106,7 @@ impl Session {
             .await?;
         match info.deleted_at {
             Some(_) => Err(Error::new(
-                Failure::TunnelDeleted,
+                ErrorKind::TunnelDeleted,
                 READ_TUNNEL,
                 format!("tunnel {id} is deleted"),
             )),
@@ -138,7 +139,7 @@ impl Session {
     pub async fn config(&self, id: &TunnelId) -> Result<Config, Error> {
         let request = self.about(Method::GET, id, "/configurations").await?;
         let stored: Stored = match self.call("read the tunnel's config", request).await {
-            Err(error) if error.failure == Failure::NotFound => {
+            Err(error) if error.failure == ErrorKind::NotFound => {
                 let is_local = self.tunnel(id).await?.is_local();
                 return if error.has_code(NO_CONFIG) {
                     Ok(Config {
@@ -187,7 +188,7 @@ impl Session {
         let text: String = self
             .call(ACTION, self.about(Method::GET, id, "/token").await?)
             .await?;
-        Token::parse(&text).map_err(|why| Error::new(Failure::BadResponse, ACTION, why))
+        Token::parse(&text).map_err(|why| Error::new(ErrorKind::BadResponse, ACTION, why))
     }
 
     pub async fn count_connectors(&self, id: &TunnelId) -> Result<usize, Error> {
@@ -209,7 +210,7 @@ impl Session {
             Err(error)
                 if matches!(
                     error.failure,
-                    Failure::Forbidden | Failure::NotFound | Failure::Refused
+                    ErrorKind::Forbidden | ErrorKind::NotFound | ErrorKind::Refused
                 ) =>
             {
                 Ok(false)

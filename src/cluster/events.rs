@@ -14,10 +14,8 @@ use tokio::sync::mpsc;
 
 use super::request::{self, Error};
 use crate::{
-    api::{FIELD_MANAGER, Key},
-    finding::Reason,
-    identity::fingerprint,
-    leadership::Leadership,
+    api::{FIELD_MANAGER, Key, finding::Reason, identity::fingerprint},
+    process::leadership::Leadership,
 };
 
 /// Events beyond this many in the queue are dropped. Their facts are in the log and in status.

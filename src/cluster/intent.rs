@@ -9,9 +9,8 @@ use serde_json::{Value, json};
 
 use super::request::{self, Call};
 use crate::{
-    api::{AnyObject, INSTALLATION_LABEL, Key, Kind, Meta},
+    api::{AnyObject, INSTALLATION_LABEL, Key, Kind, Meta, owned::Action},
     status::{self, Stamp, Status, Transition},
-    workloads::owned::Action,
 };
 
 #[derive(Clone, Debug, PartialEq)]

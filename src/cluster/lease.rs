@@ -15,7 +15,7 @@ use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
 
 use super::request::{self, Error};
-use crate::{api::Name, leadership::Tenure};
+use crate::{api::Name, process::leadership::Tenure};
 
 const LEASE_SECONDS: i32 = 15;
 /// A leader stops this long after its last renewal began, which leaves 5 s for a write in flight to end.

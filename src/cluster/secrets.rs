@@ -11,9 +11,8 @@ use tokio::task::{AbortHandle, JoinSet};
 
 use super::request;
 use crate::{
-    api::{Kind, Name, secret::SecretContent},
-    retry::Retry,
-    snapshot::Snapshot,
+    api::{Kind, Name, secret::SecretContent, snapshot::Snapshot},
+    process::retry::Retry,
 };
 
 /// A translation waits for a Secret's first read, so these get less time than other calls.

@@ -19,7 +19,7 @@ use tokio::{
 use super::request::{self, Error};
 use crate::{
     api::{INSTALLATION_LABEL, Kind, RawObject},
-    retry::{Retry, sleep_until},
+    process::retry::{Retry, sleep_until},
 };
 
 /// A page is in memory twice over while it is parsed, and a Secret's or CRD's annotations can be 256 kB.

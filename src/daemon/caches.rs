@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, HashSet};
 
 use crate::{
-    api::{Key, Kind, Name},
+    api::{
+        Key, Kind, Name,
+        snapshot::{Change, Snapshot},
+    },
     cluster::{
         request::Error,
         watch::{self, Event},
     },
-    snapshot::{Change, Snapshot},
-    telemetry::Counters,
+    process::telemetry::Counters,
 };
 
 pub struct Caches {

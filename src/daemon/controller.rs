@@ -17,26 +17,30 @@ use super::{
     gauges,
     plan::{Plan, write_failure},
     relevance::Relevance,
+    settings::Settings,
     term::Term,
 };
 use crate::{
-    api::{Kind, Name},
+    api::{Kind, Name, snapshot::Change},
     cluster::{
         Writer,
         events::Recorder,
         secrets::Secrets,
         watch::{self, Event},
     },
-    leadership::Leadership,
-    ledger::Ledger,
-    lifecycle::{self, Observed, Policy},
-    retry::sleep_until,
-    settings::Settings,
-    snapshot::Change,
-    sync::{Shared, Tasks},
-    telemetry::{Health, Metrics},
+    process::{
+        leadership::Leadership,
+        retry::sleep_until,
+        telemetry::{Health, Metrics},
+    },
+    reconcile::{
+        connector::{self, Deployed},
+        gateway::{self, Observed, Policy},
+        ledger::Ledger,
+        task::Shared,
+        tasks::Tasks,
+    },
     translate::{Options, Translation, translate},
-    workloads::{self, Deployed},
 };
 
 const HEARTBEAT: Duration = Duration::from_secs(30);
@@ -272,7 +276,7 @@ impl Controller {
         let began = Instant::now();
         let since = self.debounce.take().unwrap_or(began);
         self.secrets.forget_deleted(&mut self.caches.snapshot);
-        let connectors = workloads::deployed(&self.caches.snapshot, &self.installation);
+        let connectors = connector::deployed(&self.caches.snapshot, &self.installation);
         self.begin_term_if_ready(&connectors);
         let mut memory = std::mem::take(&mut self.translation).memory;
         // Only a leader learns what its tunnels serve.
@@ -311,7 +315,7 @@ impl Controller {
                 Instant::now(),
             );
             self.tasks.assign(
-                &lifecycle::decide(&observed, &mut term.history, self.policy),
+                &gateway::decide(&observed, &mut term.history, self.policy),
                 Some(since),
             );
         }
@@ -346,13 +350,13 @@ impl Controller {
             return;
         }
         let reports = self.tasks.reports();
-        if lifecycle::learn(&reports, &term.history, &mut self.translation)
+        if gateway::learn(&reports, &term.history, &mut self.translation)
             && self.debounce.due_at().is_none()
         {
             self.debounce.note_change(Instant::now());
         }
         let snapshot = &self.caches.snapshot;
-        let connectors = workloads::deployed(snapshot, &self.installation);
+        let connectors = connector::deployed(snapshot, &self.installation);
         term.tables.update(&self.translation, &connectors);
         let observed = Observed::new(
             &self.translation,
@@ -361,7 +365,7 @@ impl Controller {
             &term.tables,
             Instant::now(),
         );
-        let steps = lifecycle::decide(&observed, &mut term.history, self.policy);
+        let steps = gateway::decide(&observed, &mut term.history, self.policy);
         self.tasks.assign(&steps, None);
         term.wake_at = steps.wake_at;
         self.needs_decision |= steps.has_news;

@@ -5,12 +5,11 @@ use std::collections::BTreeMap;
 use strum::IntoEnumIterator;
 
 use crate::{
-    api::{Key, Kind},
+    api::{Key, Kind, finding::ConditionType},
     cluster::Intent,
-    finding::ConditionType,
-    lifecycle::TunnelView,
+    process::telemetry::Metrics,
+    reconcile::gateway::TunnelView,
     status::Facts,
-    telemetry::Metrics,
     translate::Hold,
 };
 

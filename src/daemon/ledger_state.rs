@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    api::{Key, Kind, Name},
+    api::{
+        Key, Kind, Name,
+        owned::{Action, Owned},
+        snapshot::Snapshot,
+    },
     cluster::Writer,
-    ledger::Ledger,
+    reconcile::ledger::Ledger,
     routing::Hostname,
-    snapshot::Snapshot,
-    workloads::owned::{Action, Owned},
 };
 
 pub struct LedgerState {

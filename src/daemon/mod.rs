@@ -7,6 +7,7 @@ mod gauges;
 mod ledger_state;
 mod plan;
 mod relevance;
+pub mod settings;
 mod term;
 
 use std::{panic, process, sync::Arc, time::Duration};
@@ -14,15 +15,16 @@ use std::{panic, process, sync::Arc, time::Duration};
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
-use self::controller::Controller;
+use self::{controller::Controller, settings::Settings};
 use crate::{
     cloudflare,
     cluster::{self, events::Recorder, lease::Elector},
-    leadership::Tenure,
-    settings::Settings,
-    signals::Signals,
-    sync::Shared,
-    telemetry::{Health, Metrics, server},
+    process::{
+        leadership::Tenure,
+        signals::Signals,
+        telemetry::{Health, Metrics, server},
+    },
+    reconcile::task::Shared,
 };
 
 /// How long queued Events may delay an exit.

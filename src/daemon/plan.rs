@@ -3,14 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    api::{CLASS_FINALIZER, GATEWAY_FINALIZER, Key, Kind, Name, SERVICE_FINALIZER},
+    api::{
+        CLASS_FINALIZER, GATEWAY_FINALIZER, Key, Kind, Name, SERVICE_FINALIZER,
+        finding::{ConditionType, Problem, Reason},
+        owned::{Action, Owned},
+        snapshot::Snapshot,
+    },
     cluster::{Finalizer, Intent, Writer, events::Notice},
-    finding::{ConditionType, Problem, Reason},
-    lifecycle::{Observed, Steps, TunnelView},
+    reconcile::gateway::{Observed, Steps, TunnelView},
     routing::Hostname,
-    snapshot::Snapshot,
     status::{self, Facts},
-    workloads::owned::{Action, Owned},
 };
 
 pub struct Plan<'a> {

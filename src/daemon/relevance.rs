@@ -2,10 +2,11 @@
 //! off either, or churn in objects that are not ours would delay our changes.
 
 use crate::{
-    api::{EXPOSE_PREFIX, GATEWAY_GROUP, Key, Kind, Name, SERVICE_FINALIZER},
-    snapshot::{Change, Snapshot},
-    translate::{Options, Translation, concerns_us, missing_parent},
-    workloads::{connector_of_table, owned},
+    api::{
+        EXPOSE_PREFIX, GATEWAY_GROUP, Key, Kind, Name, SERVICE_FINALIZER, owned,
+        snapshot::{Change, Snapshot},
+    },
+    translate::{Options, Translation, concerns_us, connector::connector_of_table, missing_parent},
 };
 
 pub struct Relevance<'a> {

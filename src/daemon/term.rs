@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use k8s_openapi::jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::ledger_state::LedgerState;
+use super::{ledger_state::LedgerState, settings::CLUSTER_DOMAIN};
 use crate::{
-    api::{Key, Kind, Name},
+    api::{Key, Kind, Name, snapshot::Snapshot},
     cluster::{Writer, events::Notice},
-    ledger::{Ledger, TunnelEntry},
-    lifecycle::{History, Tables},
-    settings::CLUSTER_DOMAIN,
-    snapshot::Snapshot,
-    translate::{Memory, NoProxy, Past, Plane, Translation},
-    workloads::{Deployed, SidecarState, table_name},
+    reconcile::{
+        connector::{Deployed, SidecarState, Tables},
+        gateway::History,
+        ledger::{Ledger, TunnelEntry},
+    },
+    translate::{Memory, NoProxy, Past, Plane, Translation, connector::table_name},
 };
 
 pub struct Term {

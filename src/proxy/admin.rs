@@ -11,7 +11,7 @@ use axum::{
 };
 
 use super::{handler::Shared, liveness::Liveness};
-use crate::telemetry::server::{self, OPENMETRICS};
+use crate::process::telemetry::server::{self, OPENMETRICS};
 
 /// Binds the first of `addresses` that it can, and serves in the background.
 pub async fn serve(

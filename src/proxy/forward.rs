@@ -11,10 +11,10 @@ use tokio::time::sleep;
 use super::{
     body::{Body, Watch},
     deadline, grpc, hops,
+    original_url::OriginalUrl,
     outage::{self, Outage},
     replay::Replay,
     upstream::{Failure, Upstream},
-    visit::Visit,
     websocket::{self, Handshake},
 };
 use crate::routing::{Origin, Retry, Rule};
@@ -25,7 +25,7 @@ pub async fn forward(
     upstream: &Upstream,
     rule: &Rule,
     origin: &Origin,
-    visit: &Visit,
+    visit: &OriginalUrl,
     request: &mut Request<Body>,
     handshake: Option<Handshake>,
 ) -> Response<Body> {
@@ -59,7 +59,7 @@ pub async fn forward(
 
 /// Applies the origin's `Host`, unless a filter has set one. As with cloudflared, a backend that gets
 /// another host than the visitor's finds that in `X-Forwarded-Host`.
-pub fn address(headers: &mut HeaderMap, origin: &Origin, visit: &Visit) {
+pub fn address(headers: &mut HeaderMap, origin: &Origin, visit: &OriginalUrl) {
     let is_visitors = |headers: &HeaderMap| headers.get(HOST) == Some(&visit.authority);
     if let Some(host) = &origin.options.host_header
         && !host.is_empty()

@@ -15,9 +15,9 @@ use super::{
     forward::forward,
     grpc, hops,
     observe::{Exchange, Observer},
+    original_url::OriginalUrl,
     outage,
     upstream::{self, Failure, Upstream},
-    visit::Visit,
     websocket::Handshake,
 };
 use crate::routing::{self, Backend, Matcher, PathMatch, Rule, Verdict};
@@ -60,7 +60,7 @@ impl Handler {
     pub async fn handle(&self, request: &mut Request<Body>) -> Response<Body> {
         let arrival = self.shared.observer.arrival(request);
         let is_call = grpc::is_call(request.headers());
-        let visit = Visit::read(request);
+        let visit = OriginalUrl::read(request);
 
         let (mut rule, mut backend) = (None, None);
         let routed;
@@ -92,9 +92,9 @@ impl Handler {
     /// Fails with the answer, where no rule is to serve the request.
     fn route<'v>(
         &self,
-        visit: Option<&'v Visit>,
+        visit: Option<&'v OriginalUrl>,
         request: &Request<Body>,
-    ) -> Result<(&'v Visit, Routed), Box<Response<Body>>> {
+    ) -> Result<(&'v OriginalUrl, Routed), Box<Response<Body>>> {
         let refuse = |status| Box::new(answer::refusal(status));
         let visit = visit.ok_or_else(|| refuse(StatusCode::BAD_REQUEST))?;
         let sent = visit.target.path();
@@ -126,7 +126,7 @@ impl Handler {
     async fn admit<'r>(
         &self,
         routed: &'r Routed,
-        visit: &Visit,
+        visit: &OriginalUrl,
         request: &mut Request<Body>,
         chosen: &mut Option<&'r str>,
     ) -> Response<Body> {
@@ -154,7 +154,7 @@ impl Handler {
         rule: &Rule,
         matched: &PathMatch,
         backend: Option<&Backend>,
-        visit: &Visit,
+        visit: &OriginalUrl,
         request: &mut Request<Body>,
     ) -> Response<Body> {
         let handshake = Handshake::take(request);

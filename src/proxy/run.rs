@@ -23,8 +23,8 @@ use super::{
     upstream,
 };
 use crate::{
+    process::signals::Signals,
     routing::{Matcher, Table},
-    signals::Signals,
 };
 
 /// A container with no CPU limit sees all of its node's cores, and each thread has its own pools.

@@ -15,7 +15,7 @@ use crate::{
     cluster,
     routing::{
         Table,
-        parcel::{self, Parcel},
+        versioned::{self, VersionedTable},
     },
 };
 
@@ -55,9 +55,9 @@ impl Source {
         let mut in_force = InForce::default();
         while let Some((via, packed)) = arrivals.next().await {
             match in_force.offer(via, &packed) {
-                Ok(Some(parcel)) => {
-                    install(parcel.table.clone());
-                    tracing::info!(revision = parcel.revision, ?via, "took a new table");
+                Ok(Some(versioned)) => {
+                    install(versioned.table.clone());
+                    tracing::info!(revision = versioned.revision, ?via, "took a new table");
                 }
                 Ok(None) => {}
                 Err(error) => {
@@ -71,13 +71,17 @@ impl Source {
 }
 
 #[derive(Default)]
-struct InForce(Option<Parcel>);
+struct InForce(Option<VersionedTable>);
 
 impl InForce {
-    /// Returns the parcel if it replaces the one in force. The watch has the truth, even when a
+    /// Returns the versioned if it replaces the one in force. The watch has the truth, even when a
     /// restored Secret has a lower revision. The file can lag.
-    fn offer(&mut self, via: Via, packed: &[u8]) -> Result<Option<&Parcel>, parcel::Unreadable> {
-        let offered = Parcel::decode(packed)?;
+    fn offer(
+        &mut self,
+        via: Via,
+        packed: &[u8],
+    ) -> Result<Option<&VersionedTable>, versioned::Unreadable> {
+        let offered = VersionedTable::decode(packed)?;
         let replaces = self.0.as_ref().is_none_or(|held| match via {
             Via::Watch => offered != *held,
             Via::File => offered.revision > held.revision,
@@ -93,7 +97,7 @@ fn secret_changes(api: Api<Secret>, name: &str) -> impl Stream<Item = Vec<u8>> +
     secrets.filter_map(async |secret| match secret {
         Ok(secret) => {
             let mut data = secret.data.unwrap_or_default();
-            let packed = parcel::newest(|key| data.remove(key));
+            let packed = versioned::newest(|key| data.remove(key));
             Some(packed.unwrap_or_default().0)
         }
         Err(error) => {
@@ -159,7 +163,7 @@ mod tests {
             (Via::Watch, 1, true),
         ] {
             let table = Arc::default();
-            let packed = Parcel { revision, table }.encode().unwrap();
+            let packed = VersionedTable { revision, table }.encode().unwrap();
             let taken = in_force.offer(via, &packed).unwrap().is_some();
             assert_eq!(taken, replaces, "{via:?} {revision}");
         }

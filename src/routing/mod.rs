@@ -12,13 +12,13 @@ mod hostname;
 mod matcher;
 mod matches;
 mod origin;
-pub mod parcel;
 mod path;
 pub mod ports;
 mod reading;
 mod request;
 mod rule;
 mod table;
+pub mod versioned;
 
 pub use expression::{DEEPEST_PATTERN, Expression, search};
 pub use guard::Access;

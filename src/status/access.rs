@@ -9,9 +9,11 @@ use super::{
     wanted::{Entry, Status},
 };
 use crate::{
-    api::{Key, Reference},
-    finding::{Condition, ConditionType, Problem, Reason},
-    lifecycle::access::Presence,
+    api::{
+        Key, Reference,
+        finding::{Condition, ConditionType, Problem, Reason},
+    },
+    reconcile::access::Presence,
     translate::{AccessReport, ParentState, RouteReport, Use},
 };
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::identity::TunnelId;
+use crate::api::identity::TunnelId;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Address {

@@ -2,7 +2,7 @@
 
 use strum::IntoEnumIterator;
 
-use crate::finding::{Condition, ConditionType, Problem, Reason, Truth};
+use crate::api::finding::{Condition, ConditionType, Problem, Reason, Truth};
 
 /// What we can say of one condition. One of our types that is not claimed is removed.
 #[derive(Clone, Debug, PartialEq)]

@@ -4,7 +4,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::claim::WantedCondition;
-use crate::finding::{Condition, ConditionType, Reason};
+use crate::api::finding::{Condition, ConditionType, Reason};
 
 /// The CRDs' limit on a list of conditions.
 const MOST_CONDITIONS: usize = 8;
@@ -119,7 +119,7 @@ fn is_news(old: &Value, new: &Condition) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::finding::Problem;
+    use crate::api::finding::Problem;
 
     fn stored(kind: &str, status: &str, generation: i64) -> Value {
         json!({"type": kind, "status": status, "reason": "Old", "observedGeneration": generation, "lastTransitionTime": "then"})

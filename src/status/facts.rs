@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 
 use super::claim::pending;
 use crate::{
-    api::Name,
-    finding::{Condition, ConditionType, Problem, Reason},
-    lifecycle::{Observed, TunnelView},
+    api::{
+        Name,
+        finding::{Condition, ConditionType, Problem, Reason},
+    },
+    reconcile::gateway::{Observed, TunnelView},
     routing::Hostname,
 };
 

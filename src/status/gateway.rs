@@ -8,9 +8,11 @@ use super::{
     wanted::{ListenerStatus, Whole},
 };
 use crate::{
-    finding::{Condition, ConditionType, Problem},
-    identity::TunnelId,
-    lifecycle::{TunnelView, tunnel::Adoption},
+    api::{
+        finding::{Condition, ConditionType, Problem},
+        identity::TunnelId,
+    },
+    reconcile::{gateway::TunnelView, tunnel::Adoption},
     translate::{GatewayReport, GatewayState},
 };
 

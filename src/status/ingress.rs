@@ -8,8 +8,10 @@ use super::{
     route::{parent, programmed},
 };
 use crate::{
-    api::{Kind, Name},
-    finding::{Condition, ConditionType, Reason},
+    api::{
+        Kind, Name,
+        finding::{Condition, ConditionType, Reason},
+    },
     translate::{ParentState, RouteReport, Translation},
 };
 

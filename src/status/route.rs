@@ -7,7 +7,7 @@ use super::{
     facts::{Facts, not_yet},
 };
 use crate::{
-    finding::{Condition, ConditionType, Problem, Reason, list},
+    api::finding::{Condition, ConditionType, Problem, Reason, list},
     translate::{DnsGoal, ParentState, Publication},
 };
 

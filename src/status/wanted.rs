@@ -6,8 +6,8 @@ use super::{
     address::Address,
     claim::{WantedCondition, claims},
 };
-use crate::{
-    api::{Kind, Reference},
+use crate::api::{
+    Kind, Reference,
     finding::{Condition, Reason},
 };
 

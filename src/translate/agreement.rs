@@ -16,11 +16,10 @@ use testbed::{
     },
 };
 
+use super::{Memory, Options, Tunnel, translate};
 use crate::{
-    files::Manifests,
+    api::files::Manifests,
     routing::{Backend, Matcher, Request, Scheme, Table, Verdict, filter::Filter, is_ambiguous},
-    settings::Settings,
-    translate::{Memory, Options, Tunnel, translate},
 };
 
 fn tunnels(cluster: &Cluster, mode: &str) -> Vec<Tunnel> {
@@ -34,10 +33,7 @@ fn tunnels(cluster: &Cluster, mode: &str) -> Vec<Tunnel> {
     let mut files = Manifests::default();
     let yaml = random::documents(&objects);
     files.add_text("cluster", &yaml).unwrap();
-    let options = Options {
-        offline: true,
-        ..Settings::defaults().unwrap().for_preview("default")
-    };
+    let options = Options::default();
     translate(&files.snapshot, &options, &Memory::default()).tunnels
 }
 

@@ -8,14 +8,16 @@ use std::{
 
 use foldhash::HashSet;
 
-use super::{moves::Leaving, plane::Plane};
+use super::{connector::Connector, moves::Leaving, plane::Plane};
 use crate::{
-    api::{Name, class_config::DeletionPolicy},
-    cloudflared::{Rules, Size},
-    finding::{Problem, Reason},
-    identity::{Credentials, TunnelId},
+    api::{
+        Name,
+        class_config::DeletionPolicy,
+        finding::{Problem, Reason},
+        identity::{Credentials, TunnelId},
+    },
+    cloudflare::cloudflared::{Rules, Size},
     routing::{Hostname, OriginOptions, Table},
-    workloads::Connector,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -67,7 +69,7 @@ impl Tunnel {
     pub fn gateways(&self) -> impl Iterator<Item = &Member> {
         self.members
             .iter()
-            .filter(|member| member.standing != Standing::Leaving)
+            .filter(|member| member.standing != GatewayPhase::Leaving)
     }
 
     pub fn gateway_names(&self) -> Vec<String> {
@@ -79,7 +81,7 @@ impl Tunnel {
     pub fn leaving(&self) -> impl Iterator<Item = &Member> {
         self.members
             .iter()
-            .filter(|member| member.standing == Standing::Leaving)
+            .filter(|member| member.standing == GatewayPhase::Leaving)
     }
 
     pub fn has_proxy(&self) -> bool {
@@ -100,11 +102,11 @@ pub struct Provisioned {
 pub struct Member {
     pub name: Name,
     pub uid: Arc<str>,
-    pub standing: Standing,
+    pub standing: GatewayPhase,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Standing {
+pub enum GatewayPhase {
     /// It is accepted, and does not have our finalizer yet.
     New,
     Accepted,

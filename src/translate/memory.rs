@@ -9,12 +9,15 @@ use super::{
     desired::Desired,
     guards::Admissions,
     holders::Holders,
+    logins::Applications,
     moves::{Leaving, Past},
     plane::Plane,
     settings::ClassSettings,
 };
 use crate::{
-    access::Applications, api::Name, cloudflared::Size, identity::TunnelId, routing::OriginOptions,
+    api::{Name, identity::TunnelId},
+    cloudflare::cloudflared::Size,
+    routing::OriginOptions,
 };
 
 /// All of it can be lost, as all that the ledger does not keep is in a restart.

@@ -19,11 +19,13 @@ mod access;
 mod agreement;
 mod assemble;
 mod cloudflared;
+pub mod connector;
 mod desired;
 mod dns;
 mod guards;
 mod holders;
 mod limits;
+pub mod logins;
 mod memory;
 mod moves;
 mod options;
@@ -41,7 +43,7 @@ use std::{
 
 pub use access::{Application, Use};
 pub use cloudflared::{origin_defaults, path_pattern};
-pub use desired::{Desired, DnsGoal, Hold, Member, Standing, Tunnel, TunnelKey, Zones};
+pub use desired::{Desired, DnsGoal, GatewayPhase, Hold, Member, Tunnel, TunnelKey, Zones};
 pub use guards::Admissions;
 pub use holders::Holders;
 pub use memory::{Memory, TunnelMemory};
@@ -59,11 +61,15 @@ use self::{
     assemble::{Assembler, Assembly},
     cloudflared::Restriction,
     guards::Guard,
+    logins::Domain,
     moves::Whereabouts,
     resolve::{Binding, Resolved},
     served::Served,
 };
-use crate::{access::Domain, api::Key, identity::TunnelId, routing::Hostname, snapshot::Snapshot};
+use crate::{
+    api::{Key, identity::TunnelId, snapshot::Snapshot},
+    routing::Hostname,
+};
 
 #[derive(Default)]
 pub struct Translation {

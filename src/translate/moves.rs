@@ -12,7 +12,7 @@ use foldhash::HashMap;
 
 use super::{cloudflared::path_pattern, resolve::Binding};
 use crate::{
-    identity::fingerprint,
+    api::identity::fingerprint,
     routing::{Action, Hostname, Match, Table},
 };
 

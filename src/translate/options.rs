@@ -1,7 +1,7 @@
 //! The process's settings, as far as a translation needs them.
 
-use crate::{
-    api::Name,
+use crate::api::{
+    Name,
     identity::{AccountId, Token, TunnelId, fingerprint},
 };
 
@@ -52,6 +52,32 @@ impl Options {
 
     pub fn covers_class(&self, class: &str) -> bool {
         self.only_class.as_deref().is_none_or(|only| only == class)
+    }
+}
+
+#[cfg(test)]
+impl Default for Options {
+    /// Those of a preview of files.
+    fn default() -> Self {
+        Self {
+            controller: "tunnelgate.dev/controller".to_owned(),
+            only_class: None,
+            namespace: "default".to_owned(),
+            cluster_domain: "cluster.local".to_owned(),
+            max_rules: 10_000,
+            env_class: EnvClass {
+                token: None,
+                tunnel: None,
+                account: None,
+                adopt: false,
+            },
+            default_gateway: None,
+            offline: true,
+            proxy: ProxyUse::Assumed,
+            proxy_image: None,
+            proxy_pull_secrets: Vec::new(),
+            access_certs_url: None,
+        }
     }
 }
 

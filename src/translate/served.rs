@@ -2,7 +2,7 @@
 
 use super::{rank::Placement, resolve::Binding};
 use crate::{
-    finding::Problem,
+    api::finding::Problem,
     routing::{Hostname, RuleId},
 };
 

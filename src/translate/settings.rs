@@ -9,9 +9,9 @@ use crate::{
     api::{
         Name,
         class_config::{DeletionPolicy, GatewayClassConfigSpec},
+        finding::Problem,
+        identity::{Credentials, Token, TunnelId},
     },
-    finding::Problem,
-    identity::{Credentials, Token, TunnelId},
     routing::{Access, OriginOptions, ascii_domain},
 };
 

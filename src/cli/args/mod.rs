@@ -11,7 +11,7 @@ use self::shared::namespaced;
 pub use self::{proxy::ProxyArgs, shared::FileArgs};
 use crate::{
     api::Name,
-    settings::{Reach, SETTINGS, Setting, Texts, variable},
+    daemon::settings::{Reach, SETTINGS, Setting, Texts, variable},
 };
 
 /// Publishes Gateway API routes and Ingresses through Cloudflare Tunnel. With no command, it runs the daemon.

@@ -5,7 +5,7 @@ use std::{net::SocketAddr, num::NonZeroUsize, path::PathBuf};
 use clap::Args;
 
 use super::shared::{FileArgs, namespaced};
-use crate::{api::Name, routing::parcel};
+use crate::{api::Name, routing::versioned};
 
 const SIDECAR: &str = "As a sidecar";
 
@@ -40,7 +40,7 @@ pub struct ProxyArgs {
     pub table_file: Option<PathBuf>,
     /// Refuse to start unless this proxy can read tables of that format
     #[arg(long, value_name = "N", requires = "table_secret", help_heading = SIDECAR)]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(parcel::VERSION)))]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(versioned::VERSION)))]
     pub table_format: Option<u32>,
 }
 

@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::{api::Name, files::OnError, routing::Hostname};
+use crate::{
+    api::{Name, files::OnError},
+    routing::Hostname,
+};
 
 #[derive(Args)]
 pub struct FileArgs {

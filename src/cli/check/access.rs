@@ -3,12 +3,12 @@
 use serde::de::IgnoredAny;
 
 use crate::{
-    access::Admits,
     cli::{
         output::{Finding, Verdict},
         view::View,
     },
-    cloudflare::{Error, Failure, Session, access::Collection},
+    cloudflare::{Error, ErrorKind, Session, access::Collection},
+    translate::logins::Admits,
 };
 
 const CHECK: &str = "Access";
@@ -27,7 +27,7 @@ pub async fn check(view: &View, session: &Session) -> Finding {
         .values()
         .map(|it| &it.terms.admits);
     let names_tokens = admitted
-        .any(|it| matches!(it, Admits::Listed(guests) if !guests.service_tokens.is_empty()));
+        .any(|it| matches!(it, Admits::Listed(allowed) if !allowed.service_tokens.is_empty()));
     let needed = [
         (Collection::Apps, APPS),
         (Collection::Policies, APPS),
@@ -51,7 +51,7 @@ pub async fn check(view: &View, session: &Session) -> Finding {
 
 fn failed(error: &Error, right: &str) -> Finding {
     let message = match error.failure {
-        Failure::Unauthorized | Failure::Forbidden => {
+        ErrorKind::Unauthorized | ErrorKind::Forbidden => {
             format!("{error}. The token needs Account / {right}")
         }
         _ => error.to_string(),

@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::access;
 use crate::{
+    api::{finding::list, identity::TunnelId},
     cli::{
         output::{Finding, Verdict},
         view::View,
     },
-    cloudflare::{Error, Failure, Session, ZoneIndex},
-    finding::list,
-    identity::TunnelId,
+    cloudflare::{Error, ErrorKind, Session, ZoneIndex},
     translate::{ClassSettings, Target, Tunnel, TunnelKey},
 };
 
@@ -89,7 +88,7 @@ async fn connector(session: &Session, tunnel: &TunnelKey) -> Option<Finding> {
 /// Names the permission only where the lack of it could be the cause.
 fn with_right(error: &Error, right: &str) -> String {
     match error.failure {
-        Failure::Unauthorized | Failure::Forbidden => format!("{error}. {right}"),
+        ErrorKind::Unauthorized | ErrorKind::Forbidden => format!("{error}. {right}"),
         _ => error.to_string(),
     }
 }

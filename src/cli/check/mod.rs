@@ -16,10 +16,9 @@ use super::{
     view::View,
 };
 use crate::{
-    api::{Kind, OUR_GROUP},
+    api::{Kind, OUR_GROUP, finding::list},
     cluster::{request, watch},
-    finding::list,
-    settings::Settings,
+    daemon::settings::Settings,
     translate::{BundleVersion, ClassReport},
 };
 

@@ -8,15 +8,13 @@ use kube::{Client, api::PostParams, core::ApiResource};
 use serde_json::{Value, json};
 
 use crate::{
-    api::{Kind, Name},
+    api::{Kind, Name, snapshot::Snapshot},
     cli::{
         output::{Finding, Verdict},
         view::View,
     },
     cluster::request,
-    snapshot::Snapshot,
-    translate::{Options, Translation},
-    workloads,
+    translate::{Options, Translation, connector},
 };
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -170,7 +168,7 @@ fn needed(options: &Options, lease: Option<Name>, translation: &Translation) -> 
         .flat_map(|class| &class.settings)
         .map(|settings| &settings.spec.cloudflared);
     for spec in connectors.filter(|spec| spec.enabled != Some(false)) {
-        for kind in workloads::KINDS {
+        for kind in connector::KINDS {
             need(
                 spec.namespace.as_ref().unwrap_or(&options.namespace),
                 of(kind),

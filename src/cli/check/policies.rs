@@ -7,15 +7,17 @@ use kube::{
 use serde_json::json;
 
 use crate::{
-    api::Kind,
+    api::{
+        Kind,
+        files::{self, ForeignPolicy},
+        finding::list,
+    },
     cli::{
         foreign::Targets,
         output::{Finding, Verdict},
         view::View,
     },
     cluster::request::{self, Error},
-    files::{self, ForeignPolicy},
-    finding::list,
 };
 
 const CHECK: &str = "policies";

@@ -21,12 +21,11 @@ use super::{
     view::View,
 };
 use crate::{
-    access::Domain,
-    cloudflared::Rule,
-    finding::{ConditionType, list},
+    api::finding::{ConditionType, list},
+    cloudflare::cloudflared::Rule,
+    daemon::settings::Settings,
     routing::{self, Hostname, RuleId, Stream},
-    settings::Settings,
-    translate::{Translation, Tunnel},
+    translate::{Translation, Tunnel, logins::Domain},
 };
 
 #[derive(Serialize)]

@@ -4,11 +4,15 @@ use serde::Serialize;
 
 use super::trial::Trial;
 use crate::{
-    api::{Key, Kind, Object, ingress::IngressSpec, route::RouteSpec},
+    api::{
+        Key, Kind, Object,
+        finding::{ConditionType, list},
+        ingress::IngressSpec,
+        route::RouteSpec,
+        snapshot::Snapshot,
+    },
     cli::table,
-    finding::{ConditionType, list},
     routing::{Found, Hostname, Match, Precedence, Request, Rule},
-    snapshot::Snapshot,
     translate::{ParentReport, ParentState, Publication, Translation, path_pattern},
 };
 

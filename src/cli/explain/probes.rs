@@ -5,14 +5,13 @@ use kube::{Api, Client, api::ListParams};
 
 use super::{request::Request, trial::Trial};
 use crate::{
+    api::identity::TunnelId,
     cli::{
         live,
         output::{Finding, Verdict},
     },
-    cloudflare::{Error, Record, Session, Zone, ZoneIndex},
-    cloudflared::Rule,
+    cloudflare::{Error, Record, Session, Zone, ZoneIndex, cloudflared::Rule},
     cluster::request,
-    identity::TunnelId,
     routing::{Hostname, Matcher},
     translate::{DnsGoal, Tunnel},
 };

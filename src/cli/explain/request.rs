@@ -8,7 +8,7 @@ use idna::AsciiDenyList;
 use percent_encoding::percent_decode_str;
 
 use crate::{
-    cloudflared::{self, Rule, Undecided},
+    cloudflare::cloudflared::{self, Rule, Undecided},
     routing::{Hostname, Scheme},
 };
 

@@ -24,10 +24,10 @@ use super::{
     output::{BAD, HEADING, Report, aside},
 };
 use crate::{
-    cloudflared::Rule,
-    finding::list,
+    api::finding::list,
+    cloudflare::cloudflared::Rule,
+    daemon::settings::Settings,
     routing::{Hostname, ascii_domain},
-    settings::Settings,
     translate::Options,
 };
 

@@ -9,8 +9,7 @@ use super::{
     origin::{Origin, Place},
 };
 use crate::{
-    api::{GATEWAY_GROUP, Key, Kind, Name, OUR_GROUP},
-    identity::fingerprint,
+    api::{GATEWAY_GROUP, Key, Kind, Name, OUR_GROUP, identity::fingerprint},
     routing::{Hostname, PathMatch},
 };
 

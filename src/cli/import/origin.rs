@@ -6,11 +6,10 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     api::{
-        Kind, Name,
+        Kind, Name, files,
         origin::{OriginSettingsSpec, Scheme},
     },
-    cloudflared::Rule,
-    files,
+    cloudflare::cloudflared::Rule,
     routing::{Breadth, Hostname},
     translate::Options,
 };

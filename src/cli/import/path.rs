@@ -6,7 +6,7 @@ use regex_syntax::{
 };
 
 use crate::{
-    cloudflared::expression,
+    cloudflare::cloudflared::expression,
     routing::{Expression, PathMatch},
 };
 

@@ -6,12 +6,13 @@ use anyhow::{Context, anyhow, bail, ensure};
 use serde_json::{Map, Value};
 
 use crate::{
+    api::{files, identity::Credentials},
     cli::{args::ImportArgs, live, view::View},
-    cloudflare::Config,
-    cloudflared::{self, Rule, Rules},
-    files,
-    identity::Credentials,
-    settings::Settings,
+    cloudflare::{
+        Config,
+        cloudflared::{self, Rule, Rules},
+    },
+    daemon::settings::Settings,
 };
 
 pub struct Source {

@@ -11,10 +11,12 @@ use super::{
     origin::{Destination, Origin, Place},
 };
 use crate::{
-    api::{Kind, Name},
+    api::{
+        Kind, Name,
+        files::{Manifests, trial},
+    },
     cli::{preview::Preview, problems},
-    cloudflared::{Rule, Rules, expression, first_match},
-    files::{Manifests, trial},
+    cloudflare::cloudflared::{Rule, Rules, expression, first_match},
     routing::{Hostname, is_ambiguous},
     translate::Options,
 };

@@ -20,11 +20,9 @@ use super::{
     request::{self, Error},
 };
 use crate::{
-    api::{AnyObject, Key, Kind},
-    retry::sleep_until,
-    snapshot::Snapshot,
+    api::{AnyObject, Key, Kind, snapshot::Snapshot},
+    process::{retry::sleep_until, telemetry::Counters},
     status::Transition,
-    telemetry::Counters,
 };
 
 pub struct Writer {

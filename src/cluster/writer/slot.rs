@@ -9,7 +9,7 @@ use crate::{
         intent::{Intent, Verb},
         request::Error,
     },
-    retry::Retry,
+    process::retry::Retry,
     status::Status,
 };
 

@@ -12,7 +12,7 @@ use super::{
     private, redirect, rewrite,
 };
 use crate::{
-    proxy::{answer, body::Body, upstream::Upstream, visit::Visit},
+    proxy::{answer, body::Body, original_url::OriginalUrl, upstream::Upstream},
     routing::{
         Backend, PathMatch, Rule,
         filter::{Cors, Filter},
@@ -24,7 +24,7 @@ pub struct Chain<'a> {
     of_rule: &'a [Filter],
     of_backend: &'a [Filter],
     matched: &'a PathMatch,
-    visit: &'a Visit,
+    visit: &'a OriginalUrl,
     /// The last CORS filter, with what the visitor asked before any filter ran.
     cors: Option<(&'a Cors, cors::Asked)>,
     /// What login services have set for the visitor.
@@ -36,7 +36,7 @@ impl<'a> Chain<'a> {
         rule: &'a Rule,
         matched: &'a PathMatch,
         backend: Option<&'a Backend>,
-        visit: &'a Visit,
+        visit: &'a OriginalUrl,
         request: &Request<Body>,
     ) -> Self {
         let mut chain = Self {

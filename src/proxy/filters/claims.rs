@@ -3,7 +3,7 @@
 
 use http::{HeaderName, HeaderValue, Request};
 
-use crate::proxy::visit::Visit;
+use crate::proxy::original_url::OriginalUrl;
 
 pub const FORWARDED_FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
 /// The edge always overwrites it.
@@ -43,7 +43,7 @@ impl Claim {
         })
     }
 
-    pub fn truth<B>(self, visit: &Visit, request: &Request<B>) -> Option<HeaderValue> {
+    pub fn truth<B>(self, visit: &OriginalUrl, request: &Request<B>) -> Option<HeaderValue> {
         let scheme: &str = visit.scheme.into();
         match self {
             Self::Address => request.headers().get(CONNECTING_IP).cloned(),

@@ -22,8 +22,8 @@ use crate::{
         body::{self, Body},
         forward,
         hops::is_framing,
+        original_url::OriginalUrl,
         upstream::Upstream,
-        visit::Visit,
     },
     routing::filter::ExternalAuth,
 };
@@ -37,7 +37,7 @@ pub async fn check(
     auth: &ExternalAuth,
     upstream: &Upstream,
     route: &str,
-    visit: &Visit,
+    visit: &OriginalUrl,
     ours: &[&HeaderName],
     request: &mut Request<Body>,
 ) -> ControlFlow<Response<Body>, Admission> {
@@ -90,7 +90,7 @@ async fn read_body(body: &mut Body, limit: u16) -> Result<Bytes, StatusCode> {
 
 fn question<B>(
     auth: &ExternalAuth,
-    visit: &Visit,
+    visit: &OriginalUrl,
     ours: &[&HeaderName],
     request: &Request<B>,
     content: Bytes,
@@ -166,7 +166,7 @@ mod tests {
         *request.headers_mut() = headers(&[("x-other", "1"), ("content-length", "9")]);
         request.headers_mut().extend(headers(&sent));
         let auth = auth(&["x-team", "content-length"]);
-        let visit = Visit::of("https://a.com/x?q");
+        let visit = OriginalUrl::of("https://a.com/x?q");
         let question = question(&auth, &visit, &[], &request, Bytes::new()).unwrap();
         assert_eq!(question.method(), "PUT");
         assert_eq!(question.uri(), "/check/x?q");
@@ -177,7 +177,7 @@ mod tests {
 
     #[test]
     fn the_service_is_told_the_truth_or_nothing_about_who_asked_for_what() {
-        let visit = Visit::of("https://a.com/x?q");
+        let visit = OriginalUrl::of("https://a.com/x?q");
         for (name, told) in [
             ("x-forwarded-for", Some("203.0.113.9")),
             ("x-real-ip", Some("203.0.113.9")),
@@ -212,7 +212,10 @@ mod tests {
     #[test]
     fn without_the_edges_word_the_service_gets_no_address() {
         let request = Request::get("/").header(FORWARDED_FOR, "10.0.0.1").body(());
-        let (auth, visit) = (auth(&["x-forwarded-for"]), Visit::of("https://a.com/"));
+        let (auth, visit) = (
+            auth(&["x-forwarded-for"]),
+            OriginalUrl::of("https://a.com/"),
+        );
         let asked = question(&auth, &visit, &[], &request.unwrap(), Bytes::new()).unwrap();
         assert!(!asked.headers().contains_key(FORWARDED_FOR));
     }

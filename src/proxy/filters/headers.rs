@@ -6,7 +6,7 @@ use http::{
 };
 
 use crate::{
-    proxy::{hops::is_framing, visit::join_cookies},
+    proxy::{hops::is_framing, original_url::join_cookies},
     routing::filter::HeaderChanges,
 };
 

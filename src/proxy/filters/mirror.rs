@@ -19,8 +19,8 @@ use crate::{
     proxy::{
         body::{self, Body, BoxError},
         forward,
+        original_url::OriginalUrl,
         upstream::Upstream,
-        visit::Visit,
     },
     routing::{Origin, filter::Mirror},
 };
@@ -74,7 +74,7 @@ pub struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     /// `None` unless the request is in the mirror's share.
-    pub fn draw(mirror: &'a Mirror, visit: &Visit, request: &Request<Body>) -> Option<Self> {
+    pub fn draw(mirror: &'a Mirror, visit: &OriginalUrl, request: &Request<Body>) -> Option<Self> {
         let is_drawn = fastrand::u32(..mirror.denominator.max(1)) < mirror.numerator;
         let origin = mirror.origin.as_ref().filter(|_| is_drawn)?;
         let mut head = Request::new(());

@@ -4,7 +4,7 @@ use http::Uri;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use crate::{
-    proxy::visit::with_path,
+    proxy::original_url::with_path,
     routing::{PathMatch, climbs, filter::PathChange},
 };
 

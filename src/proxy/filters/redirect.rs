@@ -4,11 +4,11 @@ use http::{HeaderValue, Response, StatusCode, header::LOCATION};
 
 use super::path;
 use crate::{
-    proxy::{answer, body::Body, visit::Visit},
+    proxy::{answer, body::Body, original_url::OriginalUrl},
     routing::{Hostname, PathMatch, Scheme, filter::Redirect},
 };
 
-pub fn answer(redirect: &Redirect, matched: &PathMatch, visit: &Visit) -> Response<Body> {
+pub fn answer(redirect: &Redirect, matched: &PathMatch, visit: &OriginalUrl) -> Response<Body> {
     let Ok(status) = StatusCode::from_u16(redirect.status) else {
         return answer::refusal(StatusCode::INTERNAL_SERVER_ERROR);
     };
@@ -21,7 +21,7 @@ pub fn answer(redirect: &Redirect, matched: &PathMatch, visit: &Visit) -> Respon
 }
 
 /// The same URL over HTTPS, with the same method.
-pub fn to_https(visit: &Visit) -> Response<Body> {
+pub fn to_https(visit: &OriginalUrl) -> Response<Body> {
     let redirect = Redirect {
         status: StatusCode::PERMANENT_REDIRECT.as_u16(),
         scheme: Some(Scheme::Https),
@@ -32,7 +32,7 @@ pub fn to_https(visit: &Visit) -> Response<Body> {
     answer(&redirect, &PathMatch::WholeHost, visit)
 }
 
-fn location(redirect: &Redirect, matched: &PathMatch, visit: &Visit) -> Option<HeaderValue> {
+fn location(redirect: &Redirect, matched: &PathMatch, visit: &OriginalUrl) -> Option<HeaderValue> {
     let scheme = redirect.scheme.unwrap_or(visit.scheme);
     let host = redirect.hostname.as_ref();
     let host = host.map_or(visit.host.as_str(), Hostname::as_str);
@@ -64,7 +64,7 @@ mod tests {
     };
 
     fn sent_to(redirect: &Redirect, url: &str) -> HeaderValue {
-        let response = answer(redirect, &PathMatch::prefix("/"), &Visit::of(url));
+        let response = answer(redirect, &PathMatch::prefix("/"), &OriginalUrl::of(url));
         assert_eq!(response.status(), 301);
         response.headers()[LOCATION].clone()
     }

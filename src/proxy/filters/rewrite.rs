@@ -4,7 +4,7 @@ use http::{HeaderValue, Request, StatusCode, header::HOST};
 
 use super::path;
 use crate::{
-    proxy::visit::Visit,
+    proxy::original_url::OriginalUrl,
     routing::{PathMatch, filter::Rewrite},
 };
 
@@ -12,7 +12,7 @@ use crate::{
 pub fn apply<B>(
     rewrite: &Rewrite,
     matched: &PathMatch,
-    visit: &Visit,
+    visit: &OriginalUrl,
     request: &mut Request<B>,
 ) -> Result<(), StatusCode> {
     if let Some(hostname) = &rewrite.hostname {
@@ -41,7 +41,7 @@ mod tests {
         apply(
             &rewrite,
             &PathMatch::prefix("/old"),
-            &Visit::of(url),
+            &OriginalUrl::of(url),
             &mut request,
         )?;
         Ok(request)

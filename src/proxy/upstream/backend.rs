@@ -23,8 +23,8 @@ use super::{
     dial::{Dialler, Http1, Protocol, Sender},
     failure::{Failure, describe},
     length, message,
-    pool::{Lease, Peer, Pool},
-    spare::Spare,
+    pool::{Connection, Peer, Pool},
+    retry_copy::RetryCopy,
 };
 use crate::{
     proxy::{
@@ -97,8 +97,8 @@ impl Backend {
                 // Boxed, so that the many requests that dial nothing do not carry its state.
                 None => Box::pin(self.dial(resolver, &mut peer, protocol)).await?,
             };
-            let needs_spare = is_repeatable || matches!(lease, Lease::Http2(..));
-            let spare = needs_spare.then(|| Spare::of(request));
+            let needs_spare = is_repeatable || matches!(lease, Connection::Http2(..));
+            let spare = needs_spare.then(|| RetryCopy::of(request));
             let outcome = self.exchange(lease, &peer, &host, request).await;
             let may_resend = resends.next().is_some();
             let failure = match outcome {
@@ -111,7 +111,7 @@ impl Backend {
                 | Outcome::Lost(failure)
                 | Outcome::Invalid(failure) => return Err(failure),
             };
-            *request = spare.and_then(Spare::restore).ok_or(failure)?;
+            *request = spare.and_then(RetryCopy::restore).ok_or(failure)?;
         }
     }
 
@@ -162,7 +162,7 @@ impl Backend {
             .unwrap_or(&self.origin.host)
     }
 
-    fn pooled(&self, peer: &Peer, protocol: Protocol) -> Option<Lease> {
+    fn pooled(&self, peer: &Peer, protocol: Protocol) -> Option<Connection> {
         let mut pool = self.pool.lock();
         match protocol {
             Protocol::Http1 => pool.take_http1(peer),
@@ -177,7 +177,7 @@ impl Backend {
         resolver: &Arc<Resolver>,
         peer: &mut Peer,
         protocol: Protocol,
-    ) -> Result<Lease, Failure> {
+    ) -> Result<Connection, Failure> {
         let origin = &self.origin;
         let mut addresses = self.addresses.get(resolver, origin).await?.to_vec();
         let first = addresses.iter().position(|pod| Some(*pod) == peer.pod);
@@ -189,20 +189,20 @@ impl Backend {
             .await?;
         peer.pod = origin.is_headless.then_some(address);
         Ok(match sender {
-            Sender::Http1(link) => Lease::Http1(link),
+            Sender::Http1(link) => Connection::Http1(link),
             Sender::Http2(sender) => self.pool.lock().add_http2(peer, sender),
         })
     }
 
     async fn exchange(
         &self,
-        lease: Lease,
+        lease: Connection,
         peer: &Peer,
         host: &HeaderValue,
         request: &mut Request<Body>,
     ) -> Outcome {
         let sent = match lease {
-            Lease::Http1(mut link) => {
+            Connection::Http1(mut link) => {
                 let options = &self.origin.options;
                 if options.no_chunked_encoding == Some(true)
                     && length::is_unknown(request)
@@ -218,7 +218,7 @@ impl Backend {
                     response.map(body::incoming)
                 })
             }
-            Lease::Http2(mut sender, load) => {
+            Connection::Http2(mut sender, load) => {
                 if let Err(failure) = message::as_http2(request, host, self.origin.scheme) {
                     return Outcome::Invalid(failure);
                 }

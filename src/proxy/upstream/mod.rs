@@ -9,7 +9,7 @@ mod length;
 mod lenient;
 mod message;
 mod pool;
-mod spare;
+mod retry_copy;
 mod status_line;
 #[cfg(test)]
 mod tests;

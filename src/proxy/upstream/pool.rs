@@ -23,7 +23,7 @@ pub struct Peer {
 /// Each request in flight on an HTTP/2 connection holds a clone.
 pub type Load = Arc<()>;
 
-pub enum Lease {
+pub enum Connection {
     Http1(Http1),
     Http2(http2::SendRequest<Body>, Load),
 }
@@ -79,12 +79,12 @@ impl Pool {
         }
     }
 
-    pub fn take_http1(&mut self, peer: &Peer) -> Option<Lease> {
+    pub fn take_http1(&mut self, peer: &Peer) -> Option<Connection> {
         loop {
             let newest = self.idle.iter().rposition(|idle| idle.peer == *peer)?;
             let idle = self.idle.remove(newest)?;
             if idle.link.sender.is_ready() && idle.since.elapsed() < self.idle_timeout {
-                return Some(Lease::Http1(idle.link));
+                return Some(Connection::Http1(idle.link));
             }
         }
     }
@@ -102,7 +102,7 @@ impl Pool {
     }
 
     /// The least busy connection, or none while the pool wants another. Equals take turns.
-    pub fn take_http2(&mut self, peer: &Peer) -> Option<Lease> {
+    pub fn take_http2(&mut self, peer: &Peer) -> Option<Connection> {
         self.retire_http2();
         if self.wants_http2(peer) {
             return None;
@@ -111,13 +111,13 @@ impl Pool {
         let usable = all.filter(|(_, link)| link.has_room_for(peer));
         let (index, _) = usable.min_by_key(|(_, link)| link.streams())?;
         let link = self.multiplexed.remove(index);
-        let lease = Lease::Http2(link.sender.clone(), link.load.clone());
+        let lease = Connection::Http2(link.sender.clone(), link.load.clone());
         self.multiplexed.push(link);
         Some(lease)
     }
 
     /// One that the pool does not want closes after its first request.
-    pub fn add_http2(&mut self, peer: &Peer, sender: http2::SendRequest<Body>) -> Lease {
+    pub fn add_http2(&mut self, peer: &Peer, sender: http2::SendRequest<Body>) -> Connection {
         let load = Load::default();
         if self.wants_http2(peer) {
             self.multiplexed.push(Multiplexed {
@@ -127,7 +127,7 @@ impl Pool {
                 retires: retirement(),
             });
         }
-        Lease::Http2(sender, load)
+        Connection::Http2(sender, load)
     }
 
     pub fn sweep(&mut self) {

@@ -6,23 +6,27 @@ use foldhash::HashMap;
 
 use super::domain;
 use crate::{
-    access::{Domain, Terms},
-    api::Key,
-    finding::{Problem, Reason},
+    api::{
+        Key,
+        finding::{Problem, Reason},
+    },
     routing::{Hostname, Match, PathMatch, Rule},
-    translate::resolve::{Attachment, Binding, Claim, Resolved, TunnelGroup},
+    translate::{
+        logins::{Domain, PolicySpec},
+        resolve::{Attachment, Binding, Claim, Resolved, TunnelGroup},
+    },
 };
 
 /// A claim that holds, with all that it must cover.
 pub struct Demand {
-    pub terms: Arc<Terms>,
-    pub entrances: Vec<Entrance>,
+    pub terms: Arc<PolicySpec>,
+    pub paths: Vec<ProtectedPath>,
     /// Why requests for the rule's hostnames do not come to it.
     pub unserved: Option<Problem>,
 }
 
 /// One match of a rule, under one hostname.
-pub struct Entrance {
+pub struct ProtectedPath {
     pub hostname: Hostname,
     pub matched: usize,
     pub domain: Domain,
@@ -75,7 +79,7 @@ impl<'a> Judge<'a> {
     pub fn demand(&self, binding: &Binding, claim: &Claim) -> Result<Demand, Problem> {
         let mut demand = Demand {
             terms: claim.terms.clone()?,
-            entrances: Vec::new(),
+            paths: Vec::new(),
             unserved: None,
         };
         let group = binding
@@ -101,7 +105,7 @@ impl<'a> Judge<'a> {
                     Some(Problem::new(Reason::Invalid, cause).cure("take it off that list"));
             } else if attachments.iter().any(|it| it.listener.serves(hostname)) {
                 for (index, matched) in rule.matches.iter().enumerate() {
-                    demand.entrances.push(Entrance {
+                    demand.paths.push(ProtectedPath {
                         hostname: hostname.clone(),
                         matched: index,
                         domain: domain::of(hostname, &matched.path)?,

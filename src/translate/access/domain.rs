@@ -1,9 +1,9 @@
 //! From a match to the domain of the application that covers it. Access knows only hostnames and path prefixes.
 
 use crate::{
-    access::Domain,
-    finding::Problem,
+    api::finding::Problem,
     routing::{CallPart, Hostname, PathMatch},
+    translate::logins::Domain,
 };
 
 /// An exact path gets the application of its prefix.

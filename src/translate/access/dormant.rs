@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use super::{demand::governed_rule, domain};
 use crate::{
-    access::{Admits, Applications, Domain, InForce},
     routing::{Access, Hostname, Rule},
-    translate::resolve::{Binding, Claim},
+    translate::{
+        logins::{Admits, Applications, Domain, InForce},
+        resolve::{Binding, Claim},
+    },
 };
 
 /// Those that a claim had while its rule was served, each with the policy's namespace.

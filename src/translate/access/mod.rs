@@ -15,18 +15,22 @@ use std::{
     sync::Arc,
 };
 
-use self::demand::{Demand, Entrance, Judge, governed_rule};
-pub use self::dormant::protect_as_last_known;
-pub use self::outcome::{Application, Protection, Use};
+use self::demand::{Demand, Judge, ProtectedPath, governed_rule};
+pub use self::{
+    dormant::protect_as_last_known,
+    outcome::{Application, Protection, Use},
+};
 use super::{
+    logins::{Admits, Domain, InForce, PolicySpec},
     memory::Memory,
     options::{Options, ProxyUse},
     resolve::{Binding, Claim, Resolved},
 };
 use crate::{
-    access::{Admits, Domain, InForce, Terms},
-    api::Name,
-    finding::{Part, Problem, Reason},
+    api::{
+        Name,
+        finding::{Part, Problem, Reason},
+    },
     routing::{Access, PathMatch, Rule},
 };
 
@@ -94,14 +98,14 @@ fn judge_claims(
 impl Protector<'_> {
     /// A domain has one application. It stays with the policy that has it, and else goes to the oldest.
     fn bid(&mut self, demand: &Demand) {
-        let (terms, entrances) = (&demand.terms, &demand.entrances);
-        for Entrance { domain, .. } in entrances.iter().filter(|it| it.taken_by.is_none()) {
+        let (terms, paths) = (&demand.terms, &demand.paths);
+        for ProtectedPath { domain, .. } in paths.iter().filter(|it| it.taken_by.is_none()) {
             let holder = self
                 .memory
                 .applications
                 .get(domain)
                 .map(|known| known.policy.as_str());
-            let rank = |terms: &Terms| {
+            let rank = |terms: &PolicySpec| {
                 (
                     holder != Some(terms.policy.as_str()),
                     terms.created,
@@ -162,8 +166,8 @@ impl Protector<'_> {
         usage: &mut Use,
     ) -> Rule {
         let (mut guard, mut closed) = (None::<Access>, Vec::new());
-        for entrance in &demand.entrances {
-            match self.in_force(binding, rule, entrance, &demand.terms, usage) {
+        for path in &demand.paths {
+            match self.in_force(binding, rule, path, &demand.terms, usage) {
                 // One token check has one team, as one account has.
                 Ok(known) if guard.as_ref().is_none_or(|guard| guard.team == known.team) => {
                     guard
@@ -175,13 +179,13 @@ impl Protector<'_> {
                         .push(known.audience);
                 }
                 other => {
-                    let matches = vec![rule.matches[entrance.matched].clone()];
-                    closed.push((entrance.hostname.clone(), Arc::new(rule.closed(matches))));
+                    let matches = vec![rule.matches[path.matched].clone()];
+                    closed.push((path.hostname.clone(), Arc::new(rule.closed(matches))));
                     note_closed(
                         binding,
                         rule,
                         &demand.terms.policy,
-                        other.err().unwrap_or_else(|| awaited(&entrance.domain)),
+                        other.err().unwrap_or_else(|| awaited(&path.domain)),
                     );
                 }
             }
@@ -203,12 +207,12 @@ impl Protector<'_> {
         &mut self,
         binding: &Binding,
         rule: &Rule,
-        entrance: &Entrance,
-        terms: &Terms,
+        path: &ProtectedPath,
+        terms: &PolicySpec,
         usage: &mut Use,
     ) -> Result<InForce, Problem> {
-        let domain = &entrance.domain;
-        if let Some(route) = &entrance.taken_by {
+        let domain = &path.domain;
+        if let Some(route) = &path.taken_by {
             let cause =
                 format!("The older {route} serves {domain}, and would get the login page too");
             let problem =
@@ -227,7 +231,7 @@ impl Protector<'_> {
             return Err(problem);
         };
         application.is_for_exact_paths &=
-            matches!(rule.matches[entrance.matched].path, PathMatch::Exact(_));
+            matches!(rule.matches[path.matched].path, PathMatch::Exact(_));
         let gateway = self.resolved.gateways.get(&binding.gateway);
         application
             .hosts
@@ -243,7 +247,7 @@ impl Protector<'_> {
     }
 
     /// Files cannot know an audience, so a preview makes one up. A proxy that serves them must not.
-    fn imagined(&self, domain: &Domain, terms: &Terms) -> Option<InForce> {
+    fn imagined(&self, domain: &Domain, terms: &PolicySpec) -> Option<InForce> {
         (self.options.offline && self.options.proxy != ProxyUse::Alone).then(|| InForce {
             policy: terms.policy.to_string(),
             team: "TEAM".to_owned(),

@@ -4,11 +4,15 @@ use std::collections::BTreeMap;
 
 use super::{domain, outcome::Application};
 use crate::{
-    access::{Admits, Domain},
-    api::Name,
-    finding::{Part, Problem, Reason},
+    api::{
+        Name,
+        finding::{Part, Problem, Reason},
+    },
     routing::{Hostname, PathMatch, Rule},
-    translate::resolve::Binding,
+    translate::{
+        logins::{Admits, Domain},
+        resolve::Binding,
+    },
 };
 
 pub struct Notes<'a> {

@@ -6,9 +6,8 @@ use std::{
 };
 
 use crate::{
-    access::{Domain, Terms},
-    api::{Key, Name},
-    finding::Problem,
+    api::{Key, Name, finding::Problem},
+    translate::logins::{Domain, PolicySpec},
 };
 
 #[derive(Default)]
@@ -22,7 +21,7 @@ pub struct Protection {
 
 /// An application that should exist.
 pub struct Application {
-    pub terms: Arc<Terms>,
+    pub terms: Arc<PolicySpec>,
     /// The index of each tunnel that serves it, with the uid of the Gateway.
     pub hosts: BTreeSet<(usize, Arc<str>)>,
     /// Only Exact matches need it, so other rules get the requests below it.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    cloudflared::{Rules, Size},
+    cloudflare::cloudflared::{Rules, Size},
     routing::{Action, OriginOptions, Rule, Table},
     translate::{
         cloudflared,

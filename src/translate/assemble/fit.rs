@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::draft::{Draft, Inputs};
 use crate::{
-    finding::Problem,
+    api::finding::Problem,
     routing::Hostname,
     translate::{
         cloudflared,

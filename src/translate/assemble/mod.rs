@@ -21,8 +21,7 @@ use super::{
     resolve::{Binding, Listener, TunnelGroup},
 };
 use crate::{
-    api::Name,
-    finding::Problem,
+    api::{Name, finding::Problem},
     routing::{Hostname, Scheme},
 };
 

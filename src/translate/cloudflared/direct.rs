@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{ambiguity, origin_request::OriginRequests, pattern::path_pattern};
 use crate::{
-    cloudflared::{self, Rules, Size},
+    cloudflare::cloudflared::{self, Rules, Size},
     routing::{Hostname, Origin, Port, Rule, Table, Unmatched},
     translate::resolve::Binding,
 };

@@ -19,7 +19,7 @@ pub use restrict::{Restriction, ignored_field, restrict};
 
 use super::{plane::Plane, resolve::Binding};
 use crate::{
-    cloudflared::{Rules, Size},
+    cloudflare::cloudflared::{Rules, Size},
     routing::{Hostname, Table},
 };
 

@@ -3,7 +3,7 @@
 use http::uri::Authority;
 
 use crate::{
-    finding::{Problem, Reason},
+    api::finding::{Problem, Reason},
     routing::{Origin, Port, Roots, Verification},
 };
 

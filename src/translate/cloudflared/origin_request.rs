@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::{
-    cloudflared::OriginRequest,
+    cloudflare::cloudflared::OriginRequest,
     routing::{
         Access, Origin, OriginOptions, Rule, Scheme,
         filter::{Filter, Rewrite},

@@ -1,8 +1,8 @@
 //! From a path match to the regular expression that cloudflared tries.
 
 use crate::{
-    cloudflared::expression,
-    finding::Problem,
+    api::finding::Problem,
+    cloudflare::cloudflared::expression,
     routing::{CallPart, Expression, Match, PathMatch},
 };
 

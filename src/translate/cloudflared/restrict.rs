@@ -7,8 +7,10 @@ use super::{
     pattern,
 };
 use crate::{
-    api::Key,
-    finding::{Findings, Part, Problem, Reason},
+    api::{
+        Key,
+        finding::{Findings, Part, Problem, Reason},
+    },
     routing::{
         Action, Match, Rule, Scheme, Timeouts,
         filter::{Filter, HeaderChanges, Rewrite},

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 
 use super::{direct, origin_request::OriginRequests};
 use crate::{
-    cloudflared::{self, Rules, Size},
+    cloudflare::cloudflared::{self, Rules, Size},
     routing::{Hostname, Table},
     translate::resolve::Binding,
 };

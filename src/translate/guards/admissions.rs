@@ -10,8 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Guard;
 use crate::{
-    api::Key,
-    identity::fingerprint,
+    api::{Key, identity::fingerprint},
     routing::{Hostname, Match},
     translate::{cloudflared::path_pattern, resolve::Binding, served::Served},
 };

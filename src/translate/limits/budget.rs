@@ -1,8 +1,8 @@
 //! The limits on one tunnel's config and table.
 
 use crate::{
-    cloudflared::Size,
-    finding::{Problem, Reason},
+    api::finding::{Problem, Reason},
+    cloudflare::cloudflared::Size,
 };
 
 /// Cloudflare's limit is 1 MB. The rest is for the document around the rules.

@@ -10,10 +10,10 @@ use serde::Serialize;
 
 use super::budget::MOST_PACKED;
 use crate::{
-    cloudflared::json_length,
+    cloudflare::cloudflared::json_length,
     routing::{
         Table,
-        parcel::{MOST_UNPACKED, Parcel},
+        versioned::{MOST_UNPACKED, VersionedTable},
     },
 };
 
@@ -26,7 +26,7 @@ pub fn packed_size(table: &Arc<Table>) -> usize {
     if unpacked <= MOST_PACKED {
         return 0;
     }
-    let packed = Parcel {
+    let packed = VersionedTable {
         revision: 0,
         table: table.clone(),
     }

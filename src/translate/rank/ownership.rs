@@ -7,8 +7,10 @@ use foldhash::HashMap;
 
 use super::candidate::Candidate;
 use crate::{
-    api::Name,
-    finding::{Findings, Part, Problem, Reason},
+    api::{
+        Name,
+        finding::{Findings, Part, Problem, Reason},
+    },
     routing::Hostname,
     translate::{
         resolve::{Binding, TunnelGroup},

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    finding::{Part, Problem, Reason},
+    api::finding::{Part, Problem, Reason},
     routing::Action,
     translate::resolve::{Attachment, Binding},
 };

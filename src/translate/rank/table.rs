@@ -10,7 +10,7 @@ use super::{
     taken::Taken,
 };
 use crate::{
-    finding::{Finding, Findings, Part, Problem, Reason},
+    api::finding::{Finding, Findings, Part, Problem, Reason},
     routing::{Entry, Host, Hostname, Match, Precedence, Rule, RuleId, Scheme, Table, Unmatched},
 };
 

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    api::{Key, Kind, Name},
-    finding::{Problem, Reason},
+    api::{
+        Key, Kind, Name,
+        finding::{Problem, Reason},
+    },
     translate::{access::Use, resolve::Resolved},
 };
 

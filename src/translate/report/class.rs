@@ -3,8 +3,10 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
-    api::Name,
-    finding::{Condition, ConditionType, Problem},
+    api::{
+        Name,
+        finding::{Condition, ConditionType, Problem},
+    },
     translate::{
         resolve::{BundleVersion, Classes},
         settings::ClassSettings,

@@ -4,9 +4,11 @@ use std::{rc::Rc, sync::Arc};
 
 use super::listener::{self, Attached, ListenerReport, resolved_refs};
 use crate::{
-    api::{Key, Name},
-    finding::{Condition, ConditionType, Problem, Reason, Truth},
-    identity::TunnelId,
+    api::{
+        Key, Name,
+        finding::{Condition, ConditionType, Problem, Reason, Truth},
+        identity::TunnelId,
+    },
     translate::{
         cloudflared,
         desired::Desired,

@@ -5,8 +5,10 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 
 use crate::{
-    api::Kind,
-    finding::{Condition, ConditionType, Problem, Reason, list},
+    api::{
+        Kind,
+        finding::{Condition, ConditionType, Problem, Reason, list},
+    },
     translate::{
         resolve::{Listener, ListenerId},
         served::Served,

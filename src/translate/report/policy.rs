@@ -2,8 +2,10 @@
 
 use super::listener::resolved_refs;
 use crate::{
-    api::Name,
-    finding::{Condition, ConditionType, Problem, Reason},
+    api::{
+        Name,
+        finding::{Condition, ConditionType, Problem, Reason},
+    },
     translate::{
         cloudflared,
         resolve::{Ancestor, Demand, PolicyUse},

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use super::listener::resolved_refs;
 use crate::{
-    api::{Key, Name, Reference},
-    finding::{Condition, ConditionType, Findings, Problem, Reason},
+    api::{
+        Key, Name, Reference,
+        finding::{Condition, ConditionType, Findings, Problem, Reason},
+    },
     routing::{Hostname, Rule, RuleId},
     translate::{
-        resolve::{Parent, Route, expose::Exposure},
+        resolve::{Parent, Route, service::expose::Exposure},
         served::Served,
     },
 };

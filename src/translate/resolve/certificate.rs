@@ -14,10 +14,10 @@ use super::context::Context;
 use crate::{
     api::{
         Key, Kind, Name, Object, Reference,
+        finding::{Problem, Reason},
         gateway::{ClientValidation, GatewaySpec},
         secret::SecretContent,
     },
-    finding::{Problem, Reason},
     routing::KeyPair,
 };
 

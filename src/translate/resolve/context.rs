@@ -5,14 +5,15 @@ use std::{cell::RefCell, collections::BTreeSet};
 
 use foldhash::HashSet;
 
-use super::login::Logins;
+use super::policy::login::Logins;
 use crate::{
     api::{
-        AnyObject, GATEWAY_GROUP, Key, Kind, Name, Object, backend::ServiceSpec,
+        AnyObject, GATEWAY_GROUP, Key, Kind, Name, Object,
+        backend::ServiceSpec,
+        finding::{Problem, Reason},
         secret::SecretContent,
+        snapshot::Snapshot,
     },
-    finding::{Problem, Reason},
-    snapshot::Snapshot,
     translate::options::Options,
 };
 

@@ -3,54 +3,38 @@
 //! Classes hold Gateways, Gateways hold listeners and use a tunnel, and each parentRef of a route that
 //! names one of them is a [`Binding`]. What it returns borrows nothing from the snapshot.
 
-mod annotated;
-mod attachment;
-mod backend;
-mod binding;
 mod certificate;
-mod class;
 mod context;
-pub mod expose;
-mod filter;
 mod gateway;
 mod ingress;
-mod listener;
-mod listener_set;
-mod login;
-mod matches;
-mod origin_settings;
+mod policy;
 mod remember;
 mod route;
-mod rule;
-mod stream;
-mod timing;
-mod tls_policy;
-mod tunnel;
-mod version;
+pub mod service;
 
 use std::collections::BTreeSet;
 
-pub use attachment::Attachment;
-pub use binding::{Binding, PlainHttp};
-pub use class::Classes;
-pub use context::Reads;
-pub use gateway::{Departed, Gateway, Gateways, OptionalField, Stored};
-pub use listener::{Listener, ListenerId};
-pub use listener_set::ListenerSet;
-pub use login::Claim;
-pub use route::{Parent, Route, concerns_us, missing_parent};
-pub use tls_policy::{Ancestor, Demand, PolicyUse};
-pub use tunnel::TunnelGroup;
-pub use version::BundleVersion;
-
-use self::{context::Context, expose::Exposure, tls_policy::Policies};
-use super::{memory::Memory, options::Options, plane::Plane};
-use crate::{
-    api::{Key, Name},
-    finding::Problem,
-    identity::TunnelId,
-    snapshot::Snapshot,
+use self::{
+    gateway::{class, listener_set, tunnel},
+    policy::login,
 };
+pub use context::Reads;
+pub use gateway::class::Classes;
+pub use gateway::listener::{Listener, ListenerId};
+pub use gateway::listener_set::ListenerSet;
+pub use gateway::tunnel::TunnelGroup;
+pub use gateway::version::BundleVersion;
+pub use gateway::{Departed, Gateway, Gateways, OptionalField, Stored};
+pub use policy::login::Claim;
+pub use policy::tls_policy::{Ancestor, Demand, PolicyUse};
+pub use route::attachment::Attachment;
+pub use route::binding::{Binding, PlainHttp};
+pub use route::{Parent, Route, concerns_us, missing_parent};
+pub use service::expose;
+
+use self::{context::Context, policy::tls_policy::Policies, service::expose::Exposure};
+use super::{memory::Memory, options::Options, plane::Plane};
+use crate::api::{Key, Name, finding::Problem, identity::TunnelId, snapshot::Snapshot};
 
 pub struct Resolved {
     pub version: BundleVersion,

@@ -3,13 +3,11 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
-    class::Classes,
-    gateway::{Gateway, Gateways},
+    gateway::{Gateway, Gateways, class::Classes},
     route::Route,
 };
 use crate::{
-    api::{Kind, Name},
-    snapshot::Snapshot,
+    api::{Kind, Name, snapshot::Snapshot},
     translate::{memory::Memory, settings::ClassSettings},
 };
 

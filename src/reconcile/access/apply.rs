@@ -1,0 +1,211 @@
+//! Makes the calls of an account's Access machine, and turns their answers into its events.
+
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tracing::Span;
+
+use super::{Call, Event, Goal, Listing, Report, RetryKey, State, Write, decide};
+use crate::{
+    api::{
+        finding::{Problem, Reason},
+        identity::fingerprint,
+    },
+    cloudflare::{Error, ErrorKind, Session, access::Collection},
+    reconcile::task::{Backoffs, Effect, Failure, Job, Machine, Mode, Notice},
+    translate::logins::Domain,
+};
+
+/// Of applications, and of reusable policies. Cloudflare can raise it, so it only explains a refusal.
+const USUAL_QUOTA: usize = 500;
+const ALREADY_EXISTS: i64 = 11010;
+const RIGHTS: &str = "give the token the Access rights that `tunnelgate check` names";
+
+impl Machine for State {
+    type Key = String;
+    type Goal = Goal;
+    type Report = Report;
+    type RetryKey = RetryKey;
+    type Call = Call;
+
+    fn span(_: &String) -> Span {
+        tracing::error_span!("access")
+    }
+
+    fn decide(
+        &mut self,
+        job: &Job<Goal>,
+        backoffs: &mut Backoffs<RetryKey>,
+    ) -> (Vec<(RetryKey, Call)>, Report) {
+        let steps = decide(self, &job.goal, &backoffs.problems);
+        (steps.calls, steps.report)
+    }
+
+    async fn perform(
+        &mut self,
+        session: &Session,
+        goal: &Goal,
+        call: Call,
+    ) -> Result<Effect, Failure> {
+        match call {
+            Call::Read(listing) => {
+                self.observe(read(session, listing).await.map_err(failure)?, goal);
+                Ok(Effect::Learned)
+            }
+            Call::Write(domain, write) => {
+                let (collection, id, body) = request(&write);
+                let effect = match session.save_access(collection, id, &body).await {
+                    Ok(stored) => self.saved(Mode::Live, goal, domain.clone(), &write, stored),
+                    Err(error) => self.not_saved(goal, domain.clone(), collection, error),
+                };
+                if effect.is_err() {
+                    self.observe(Event::WriteFailed(domain), goal);
+                }
+                effect
+            }
+            Call::Delete(deletion) => {
+                if let Err(error) = session
+                    .delete_access(deletion.collection, &deletion.id)
+                    .await
+                {
+                    self.invalidate(goal);
+                    return Err(failure(error));
+                }
+                tracing::info!(name = deletion.name, "deleted from Access");
+                self.observe(Event::Deleted(deletion.id), goal);
+                Ok(Effect::Changed)
+            }
+        }
+    }
+
+    fn pretend(&mut self, goal: &Goal, call: Call) -> Option<Call> {
+        match call {
+            Call::Read(_) => return Some(call),
+            Call::Write(domain, write) => {
+                let (_, id, mut stored) = request(&write);
+                let made_up = format!("dry-run-{}", fingerprint(&[&stored.to_string()]));
+                stored["id"] = id.unwrap_or(&made_up).into();
+                stored["aud"] = goal
+                    .peers
+                    .known
+                    .get(&domain)
+                    .map_or(made_up, |known| known.audience.clone())
+                    .into();
+                self.saved(Mode::DryRun, goal, domain, &write, stored).ok();
+            }
+            Call::Delete(deletion) => {
+                tracing::info!(name = deletion.name, "would delete from Access");
+                self.observe(Event::Deleted(deletion.id), goal);
+            }
+        }
+        None
+    }
+
+    fn notice(&mut self, notice: Notice<Goal>, goal: &Goal) {
+        let event = match notice {
+            Notice::GoalChanged(_) => Event::GoalChanged,
+            Notice::Aged => Event::Aged,
+            Notice::ReadBackDue => Event::ReadBackDue,
+        };
+        self.observe(event, goal);
+    }
+}
+
+impl State {
+    /// A write that Cloudflare stores otherwise than it was sent backs off, or it would be repeated without end.
+    fn saved(
+        &mut self,
+        mode: Mode,
+        goal: &Goal,
+        domain: Domain,
+        write: &Write,
+        stored: Value,
+    ) -> Result<Effect, Failure> {
+        tracing::info!(%domain, name = stored["name"].as_str(), "{} in Access", mode.of("save", "saved"));
+        let event = match write {
+            Write::Tag(_) => parsed(stored).map(Event::SavedTag),
+            Write::Policy { draft, .. } => parsed(stored)
+                .filter(|it| draft.is_met_by(it))
+                .map(Event::SavedPolicy),
+            Write::Application { draft, .. } => parsed(stored)
+                .filter(|it| draft.is_met_by(it))
+                .map(|it| Event::SavedApplication(domain.clone(), Box::new(it))),
+        };
+        let Some(event) = event else {
+            self.invalidate(goal);
+            let cause = format!("Cloudflare did not store what was sent for {domain}");
+            return Err(Failure::Failed(
+                Problem::new(Reason::BadResponse, cause).cure("it is retried"),
+            ));
+        };
+        self.observe(event, goal);
+        Ok(Effect::Changed)
+    }
+
+    /// An objection concerns one domain, and the others go on.
+    fn not_saved(
+        &mut self,
+        goal: &Goal,
+        domain: Domain,
+        collection: Collection,
+        error: Error,
+    ) -> Result<Effect, Failure> {
+        let is_full = self.count(collection) >= USUAL_QUOTA;
+        if !error.is_objection() {
+            self.invalidate(goal);
+            return Err(failure(error));
+        }
+        let problem = if is_full {
+            Problem::new(
+                Reason::QuotaExceeded,
+                format!("{domain}: the account's quota of {USUAL_QUOTA} is used up. {error}"),
+            )
+        } else {
+            Problem::new(Reason::Refused, format!("{domain}: {error}"))
+        };
+        tracing::warn!(%domain, "{error}");
+        // An earlier write of ours may have landed since the listing.
+        if error.has_code(ALREADY_EXISTS) {
+            self.invalidate(goal);
+        }
+        self.observe(Event::Refused(domain, problem), goal);
+        Ok(Effect::Learned)
+    }
+
+    fn invalidate(&mut self, goal: &Goal) {
+        for collection in [Collection::Apps, Collection::Policies, Collection::Tags] {
+            self.observe(Event::Invalidated(collection), goal);
+        }
+    }
+}
+
+async fn read(session: &Session, listing: Listing) -> Result<Event, Error> {
+    Ok(match listing {
+        Listing::Team => Event::GotTeam(session.team().await?),
+        Listing::Of(apps @ Collection::Apps) => {
+            Event::GotApplications(session.list_access(apps).await?)
+        }
+        Listing::Of(policies @ Collection::Policies) => {
+            Event::GotPolicies(session.list_access(policies).await?)
+        }
+        Listing::Of(other) => Event::GotNamed(other, session.list_access(other).await?),
+    })
+}
+
+fn request(write: &Write) -> (Collection, Option<&str>, Value) {
+    match write {
+        Write::Tag(name) => (Collection::Tags, None, json!({"name": name})),
+        Write::Policy { id, draft } => (Collection::Policies, id.as_deref(), draft.body()),
+        Write::Application { id, draft } => (Collection::Apps, id.as_deref(), draft.body()),
+    }
+}
+
+fn parsed<T: DeserializeOwned>(stored: Value) -> Option<T> {
+    serde_json::from_value(stored).ok()
+}
+
+fn failure(error: Error) -> Failure {
+    match error.failure {
+        ErrorKind::Forbidden => Failure::Failed(Problem::from(&error).cure(RIGHTS)),
+        _ => error.into(),
+    }
+}

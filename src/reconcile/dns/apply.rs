@@ -1,0 +1,172 @@
+//! Makes the calls of an account's machine, and turns their answers into its events.
+
+use tracing::Span;
+
+use super::{Call, Edit, Event, Goal, Report, RetryKey, State, decide};
+use crate::{
+    api::finding::{Problem, Reason},
+    cloudflare::{Error, ErrorKind, Session, Zone},
+    reconcile::task::{Backoffs, Effect, Failure, Job, Machine, Mode, Notice},
+    routing::Hostname,
+};
+
+const NO_SUCH_RECORD: i64 = 81044;
+const QUOTA_USED_UP: i64 = 81045;
+
+impl Machine for State {
+    type Key = String;
+    type Goal = Goal;
+    type Report = Report;
+    type RetryKey = RetryKey;
+    type Call = Call;
+
+    fn span(_: &String) -> Span {
+        tracing::error_span!("dns")
+    }
+
+    fn decide(
+        &mut self,
+        job: &Job<Goal>,
+        backoffs: &mut Backoffs<RetryKey>,
+    ) -> (Vec<(RetryKey, Call)>, Report) {
+        let steps = decide(self, &job.goal, &backoffs.problems);
+        (steps.calls, steps.report)
+    }
+
+    async fn perform(
+        &mut self,
+        session: &Session,
+        goal: &Goal,
+        call: Call,
+    ) -> Result<Effect, Failure> {
+        let event = match call {
+            Call::ListZones => Event::ZonesListed(session.zones().await?),
+            Call::ListRecords { zone, is_in_use } => match session.records(&zone).await {
+                Ok(records) => Event::RecordsListed(zone, records),
+                Err(error) if error.failure == ErrorKind::Forbidden && !is_in_use => {
+                    self.observe(Event::ListingForbidden(zone), goal);
+                    return Err(Failure::Expected(Problem::from(&error)));
+                }
+                Err(error) => return Err(error.into()),
+            },
+            Call::Change { zone, edits, later } => {
+                return self.change(session, goal, zone, edits, later).await;
+            }
+        };
+        self.observe(event, goal);
+        Ok(Effect::Learned)
+    }
+
+    fn pretend(&mut self, goal: &Goal, call: Call) -> Option<Call> {
+        let Call::Change { zone, edits, .. } = call else {
+            return Some(call);
+        };
+        log_edits(Mode::DryRun, &edits);
+        self.observe(Event::Changed(zone, edits), goal);
+        None
+    }
+
+    fn notice(&mut self, notice: Notice<Goal>, goal: &Goal) {
+        let event = match notice {
+            Notice::GoalChanged(earlier) => Event::GoalChanged(earlier),
+            Notice::Aged => Event::Aged,
+            Notice::ReadBackDue => Event::ReadBackDue,
+        };
+        self.observe(event, goal);
+    }
+}
+
+impl State {
+    async fn change(
+        &mut self,
+        session: &Session,
+        goal: &Goal,
+        zone: Zone,
+        edits: Vec<Edit>,
+        later: Vec<Hostname>,
+    ) -> Result<Effect, Failure> {
+        let deletes: Vec<&str> = edits
+            .iter()
+            .filter_map(|edit| edit.delete.as_deref())
+            .collect();
+        let creates: Vec<_> = edits
+            .iter()
+            .filter_map(|edit| edit.create.as_ref())
+            .collect();
+        let result = session.change_records(&zone, &deletes, &creates).await;
+        match (result, edits.as_slice()) {
+            (Ok(()), _) => {}
+            (Err(error), _)
+                if !matches!(error.failure, ErrorKind::Refused | ErrorKind::NotFound) =>
+            {
+                self.observe(
+                    Event::ChangeFailed {
+                        zone,
+                        may_have_landed: error.may_have_landed(),
+                    },
+                    goal,
+                );
+                return Err(error.into());
+            }
+            (Err(error), [edit]) if edit.create.is_none() && error.has_code(NO_SUCH_RECORD) => {}
+            (Err(error), [edit]) => {
+                let others = if error.has_code(QUOTA_USED_UP) {
+                    later
+                } else {
+                    Vec::new()
+                };
+                return self.refuse(
+                    goal,
+                    zone,
+                    [edit.name.clone()].into_iter().chain(others).collect(),
+                    &error,
+                );
+            }
+            (Err(_), _) => {
+                self.observe(Event::BatchRefused(zone, edits.len()), goal);
+                return Ok(Effect::Learned);
+            }
+        }
+        log_edits(Mode::Live, &edits);
+        self.observe(Event::Changed(zone, edits), goal);
+        Ok(Effect::Changed)
+    }
+
+    fn refuse(
+        &mut self,
+        goal: &Goal,
+        zone: Zone,
+        names: Vec<Hostname>,
+        error: &Error,
+    ) -> Result<Effect, Failure> {
+        let was_retry = names
+            .first()
+            .is_some_and(|name| self.refusal(&zone, name).is_some());
+        let mut refusals = Vec::new();
+        for name in names {
+            let problem = Problem::new(Reason::RecordRefused, format!("{name}: {error}"));
+            if self.refusal(&zone, &name) != Some(&problem) {
+                tracing::warn!(%name, "{error}");
+            }
+            refusals.push((name, problem));
+        }
+        self.observe(Event::NamesRefused(zone, refusals), goal);
+        // The zone's other names do not wait for one that has just been refused.
+        if was_retry {
+            Err(Failure::Silent)
+        } else {
+            Ok(Effect::Learned)
+        }
+    }
+}
+
+fn log_edits(mode: Mode, edits: &[Edit]) {
+    for Edit { name, create, .. } in edits {
+        match create {
+            Some(record) => {
+                tracing::info!(%name, target = record.content, "{} a DNS record", mode.of("set", "set"))
+            }
+            None => tracing::info!(%name, "{} a DNS record", mode.of("delete", "deleted")),
+        }
+    }
+}

@@ -1,0 +1,335 @@
+//! From what is known of an account's records and what is wanted of them, to the next calls.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use foldhash::HashMap;
+
+use super::{
+    goal::{Goal, Readiness, Want},
+    state::{Listing, State},
+    zone_plan::{Edit, Lead, Plan, Planner, RecordState, Records},
+};
+use crate::{
+    api::finding::{Problem, Reason},
+    cloudflare::{BATCH_LIMIT, Zone, ZoneIndex},
+    reconcile::tunnel::Freshness,
+    routing::Hostname,
+};
+
+/// A token may see zones whose records it may not touch. One refusal could be a passing fault.
+const TIMES_FORBIDDEN: u32 = 3;
+
+/// A call to Cloudflare.
+#[derive(Debug, PartialEq)]
+pub enum Call {
+    ListZones,
+    /// `is_in_use`: it has a wanted name, and is not just searched for records that went stale.
+    ListRecords {
+        zone: Zone,
+        is_in_use: bool,
+    },
+    /// `later` are the names that would be created after this batch.
+    Change {
+        zone: Zone,
+        edits: Vec<Edit>,
+        later: Vec<Hostname>,
+    },
+}
+
+/// What fails, and backs off, by itself.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RetryKey {
+    Zones,
+    /// By zone id.
+    Zone(String),
+    RefusedNames(String),
+}
+
+/// What an account's task tells the rest of the daemon.
+#[derive(Clone, Default, PartialEq)]
+pub struct Report {
+    /// A name is absent while nothing is known of it.
+    pub records: Arc<BTreeMap<Hostname, RecordState>>,
+    /// The names of the zones that the token can see.
+    pub zones: Arc<BTreeSet<String>>,
+    /// The uids of the deleted Gateways whose records are gone.
+    pub cleaned_up: BTreeSet<Arc<str>>,
+    /// Why a record that should go cannot.
+    pub failure: Option<Problem>,
+}
+
+pub struct Steps {
+    /// The most urgent first. Only one is made before the next decision.
+    pub calls: Vec<(RetryKey, Call)>,
+    pub report: Report,
+}
+
+/// `failures` says why each concern's last call failed.
+pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>) -> Steps {
+    let mut decision = Decision {
+        state,
+        goal,
+        failures,
+        all_records: Records::default(),
+        calls: Vec::new(),
+        records: BTreeMap::new(),
+        unswept: Vec::new(),
+    };
+    for record in state
+        .listings
+        .values()
+        .flat_map(|listing| listing.records.iter().flatten())
+    {
+        decision
+            .all_records
+            .entry(&record.name)
+            .or_default()
+            .push(record);
+    }
+    let mut wanted = decision.sort_into_zones();
+    let mut zones: Vec<&Zone> = state
+        .zones
+        .iter()
+        .filter(|zone| goal.may_touch(&zone.name))
+        .collect();
+    // Zones in use go first.
+    zones.sort_by_key(|zone| !wanted.contains_key(zone.id.as_str()));
+    for zone in zones {
+        decision.sync_zone(zone, &wanted.remove(zone.id.as_str()).unwrap_or_default());
+    }
+    decision.finish()
+}
+
+struct Decision<'a> {
+    state: &'a State,
+    goal: &'a Goal,
+    failures: &'a BTreeMap<RetryKey, Problem>,
+    all_records: Records<'a>,
+    calls: Vec<(RetryKey, Call)>,
+    records: BTreeMap<Hostname, RecordState>,
+    /// The zones that may hold a record which should go, each with what stands in the way.
+    unswept: Vec<(&'a Zone, Option<Problem>)>,
+}
+
+impl<'a> Decision<'a> {
+    /// The wanted names, by zone id.
+    fn sort_into_zones(&mut self) -> HashMap<&'a str, Vec<(&'a Hostname, &'a Want)>> {
+        let index = ZoneIndex::new(&self.state.zones);
+        let mut by_zone: HashMap<&str, Vec<_>> = HashMap::default();
+        let mut needs_zones = self.state.freshness == Freshness::Stale;
+        for (name, want) in &self.goal.wanted {
+            match index.home_of(name) {
+                Some(zone) if want.zones.include(&zone.name) => {
+                    by_zone.entry(&zone.id).or_default().push((name, want))
+                }
+                // Its zone is not among those that the class lists.
+                Some(_) => self.note(name, want, Lead::Elsewhere, Ok(None)),
+                None if self.state.without_zone.contains(name) => {
+                    let cause =
+                        format!("{name} is in no zone of the account that the token can see");
+                    self.note(
+                        name,
+                        want,
+                        Lead::NoZone,
+                        Err(Problem::new(Reason::ZoneNotFound, cause).cure("add the zone")),
+                    );
+                }
+                None => {
+                    needs_zones = true;
+                    self.note_failure(name, want, self.failures.get(&RetryKey::Zones));
+                }
+            }
+        }
+        if needs_zones {
+            self.calls.push((RetryKey::Zones, Call::ListZones));
+        }
+        by_zone
+    }
+
+    fn sync_zone(&mut self, zone: &'a Zone, wanted: &[(&Hostname, &Want)]) {
+        let unknown = Listing::UNKNOWN;
+        let listing = self.state.listings.get(&zone.id).unwrap_or(&unknown);
+        if wanted.is_empty() && self.is_foreign(listing) {
+            return;
+        }
+        let mut plan = match &listing.records {
+            Some(records) => Planner {
+                goal: self.goal,
+                zone,
+                records,
+                all_records: &self.all_records,
+            }
+            .plan(wanted),
+            None => Plan::default(),
+        };
+
+        let failure = self.failures.get(&RetryKey::Zone(zone.id.clone()));
+        let mut needs_listing = listing.freshness == Freshness::Stale;
+        for (name, want) in wanted {
+            // What is in order needs no second look before the next read-back.
+            let is_in_order = !listing.is_old
+                && plan
+                    .states
+                    .get(name)
+                    .is_some_and(|state| state.verdict.is_ok());
+            let is_checked = is_in_order || listing.checked.contains_key(name);
+            needs_listing |= !is_checked && want.readiness > Readiness::NoRule;
+            if is_checked && let Some(state) = plan.states.remove(name) {
+                self.records.insert((*name).clone(), state);
+            } else {
+                self.note_failure(name, want, listing.refused.get(name).or(failure));
+            }
+        }
+        let mut deletions = plan
+            .edits
+            .iter()
+            .filter(|edit| edit.create.is_none())
+            .peekable();
+        if listing.freshness == Freshness::Stale || deletions.peek().is_some() {
+            let refusal = deletions.find_map(|edit| listing.refused.get(&edit.name));
+            self.unswept.push((zone, failure.or(refusal).cloned()));
+        }
+
+        let is_in_use = !wanted.is_empty();
+        if needs_listing {
+            let call = Call::ListRecords {
+                zone: zone.clone(),
+                is_in_use,
+            };
+            self.calls.push((RetryKey::Zone(zone.id.clone()), call));
+        } else {
+            self.make_edits(zone, listing, plan.edits, is_in_use);
+        }
+    }
+
+    /// Names that Cloudflare has refused go apart, and take turns, so that they hold up no other.
+    fn make_edits(&mut self, zone: &Zone, listing: &Listing, edits: Vec<Edit>, is_in_use: bool) {
+        let (mut refused, others): (Vec<_>, Vec<_>) = edits
+            .into_iter()
+            .partition(|edit| listing.refused.contains_key(&edit.name));
+        let last = refused
+            .iter()
+            .position(|edit| Some(&edit.name) == listing.last_refused.as_ref());
+        refused.rotate_left(last.map_or(0, |last| last + 1));
+        for (concern, edits) in [
+            (RetryKey::Zone(zone.id.clone()), others),
+            (RetryKey::RefusedNames(zone.id.clone()), refused),
+        ] {
+            // A record that we have just created has no id until it is listed.
+            let lacks_id = edits.iter().any(|edit| edit.delete.as_deref() == Some(""));
+            match listing.freshness {
+                _ if edits.is_empty() => {}
+                Freshness::JustRead if !lacks_id => self
+                    .calls
+                    .push((concern, batch(zone, edits, listing.batch_size))),
+                _ => self.calls.push((
+                    concern,
+                    Call::ListRecords {
+                        zone: zone.clone(),
+                        is_in_use,
+                    },
+                )),
+            }
+        }
+    }
+
+    /// A right that was lost would show in every zone, and must not pass for a clean one.
+    fn is_foreign(&self, listing: &Listing) -> bool {
+        let can_read_another = self
+            .state
+            .listings
+            .values()
+            .any(|other| other.records.is_some());
+        let is_cleaning_up = self
+            .goal
+            .scopes
+            .iter()
+            .any(|scope| !scope.leaving.is_empty());
+        listing.records.is_none()
+            && listing.times_forbidden >= TIMES_FORBIDDEN
+            && (can_read_another || !is_cleaning_up)
+    }
+
+    fn note(
+        &mut self,
+        name: &Hostname,
+        want: &Want,
+        lead: Lead,
+        verdict: Result<Option<String>, Problem>,
+    ) {
+        self.records.insert(
+            name.clone(),
+            RecordState {
+                wanted: want.tunnel.clone(),
+                lead,
+                verdict,
+            },
+        );
+    }
+
+    fn note_failure(&mut self, name: &Hostname, want: &Want, failure: Option<&Problem>) {
+        if let Some(failure) = failure {
+            self.note(name, want, Lead::Unknown, Err(failure.clone()));
+        }
+    }
+
+    fn finish(self) -> Steps {
+        let mut report = Report {
+            records: Arc::new(self.records),
+            zones: Arc::new(
+                self.state
+                    .zones
+                    .iter()
+                    .map(|zone| zone.name.clone())
+                    .collect(),
+            ),
+            ..Report::default()
+        };
+        let has_zones = self.state.freshness != Freshness::Stale;
+        for scope in self
+            .goal
+            .scopes
+            .iter()
+            .filter(|scope| !scope.leaving.is_empty())
+        {
+            let mut unswept = self
+                .unswept
+                .iter()
+                .filter(|(zone, _)| scope.zones.include(&zone.name))
+                .peekable();
+            if has_zones && unswept.peek().is_none() {
+                report.cleaned_up.extend(scope.leaving.iter().cloned());
+            } else {
+                let of_zone = unswept.find_map(|(_, failure)| failure.as_ref());
+                report.failure = self.failures.get(&RetryKey::Zones).or(of_zone).cloned();
+            }
+        }
+        Steps {
+            calls: self.calls,
+            report,
+        }
+    }
+}
+
+/// As many of the edits as one call takes.
+fn batch(zone: &Zone, mut edits: Vec<Edit>, size: usize) -> Call {
+    let mut changes = 0;
+    let fits = |edit: &&Edit| {
+        changes += usize::from(edit.delete.is_some()) + usize::from(edit.create.is_some());
+        changes <= BATCH_LIMIT
+    };
+    let count = edits.iter().take(size).take_while(fits).count();
+    let later = edits
+        .split_off(count)
+        .into_iter()
+        .filter(|edit| edit.delete.is_none())
+        .map(|edit| edit.name);
+    Call::Change {
+        zone: zone.clone(),
+        later: later.collect(),
+        edits,
+    }
+}

@@ -1,0 +1,197 @@
+//! What is known of one account's zones and records, and how each event changes that.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use super::{
+    goal::{Goal, Readiness},
+    zone_plan::Edit,
+};
+use crate::{
+    api::{finding::Problem, identity::TunnelId},
+    cloudflare::{BATCH_LIMIT, Record, Zone, ZoneIndex},
+    reconcile::tunnel::Freshness,
+    routing::Hostname,
+};
+
+#[derive(Default)]
+pub struct State {
+    /// All of the account's, also those that we may not touch.
+    pub(super) zones: Vec<Zone>,
+    pub(super) freshness: Freshness,
+    /// The wanted names that had no zone at that listing.
+    pub(super) without_zone: BTreeSet<Hostname>,
+    /// By zone id.
+    pub(super) listings: BTreeMap<String, Listing>,
+}
+
+pub(super) struct Listing {
+    /// Those that exclude a CNAME, as last listed, with our changes since.
+    pub records: Option<Vec<Record>>,
+    pub freshness: Freshness,
+    /// It says nothing reliable of a name that is not among `checked`.
+    pub is_old: bool,
+    /// The names that have been wanted, for this tunnel, ever since that listing.
+    pub checked: BTreeMap<Hostname, TunnelId>,
+    /// A batch is one transaction. This halves when one is refused, to single out the name at fault.
+    pub batch_size: usize,
+    /// These names are tried apart, and block no other.
+    pub refused: BTreeMap<Hostname, Problem>,
+    /// The next try starts after it, so that each gets its turn.
+    pub last_refused: Option<Hostname>,
+    /// How often in a row the token has been forbidden to list the zone.
+    pub times_forbidden: u32,
+}
+
+impl Listing {
+    pub const UNKNOWN: Self = Self {
+        records: None,
+        freshness: Freshness::Stale,
+        is_old: false,
+        checked: BTreeMap::new(),
+        batch_size: BATCH_LIMIT,
+        refused: BTreeMap::new(),
+        last_refused: None,
+        times_forbidden: 0,
+    };
+}
+
+pub enum Event {
+    /// The goal has replaced this one.
+    GoalChanged(Arc<Goal>),
+    ZonesListed(Vec<Zone>),
+    RecordsListed(Zone, Vec<Record>),
+    ListingForbidden(Zone),
+    Changed(Zone, Vec<Edit>),
+    /// A batch of this many edits was refused.
+    BatchRefused(Zone, usize),
+    NamesRefused(Zone, Vec<(Hostname, Problem)>),
+    ChangeFailed {
+        zone: Zone,
+        may_have_landed: bool,
+    },
+    /// Someone else may have written since the last listings.
+    Aged,
+    /// It is time to read the zones in use back. The others are searched only once.
+    ReadBackDue,
+}
+
+impl State {
+    pub fn observe(&mut self, event: Event, goal: &Goal) {
+        match event {
+            Event::GoalChanged(earlier) => self.aimed(&earlier, goal),
+            Event::ZonesListed(zones) => {
+                let index = ZoneIndex::new(&zones);
+                self.without_zone = goal
+                    .wanted
+                    .keys()
+                    .filter(|name| index.home_of(name).is_none())
+                    .cloned()
+                    .collect();
+                self.listings
+                    .retain(|id, _| zones.iter().any(|zone| zone.id == *id));
+                self.zones = zones;
+                self.freshness = Freshness::Aging;
+            }
+            Event::RecordsListed(zone, records) => self.records_listed(&zone, records, goal),
+            Event::ListingForbidden(zone) => self.listing(&zone).times_forbidden += 1,
+            Event::Changed(zone, edits) => self.listing(&zone).apply(&edits),
+            Event::BatchRefused(zone, size) => self.listing(&zone).batch_size = (size / 2).max(1),
+            Event::NamesRefused(zone, names) => {
+                let listing = self.listing(&zone);
+                listing.last_refused = names.first().map(|(name, _)| name.clone());
+                listing.refused.extend(names);
+            }
+            Event::ChangeFailed {
+                zone,
+                may_have_landed: true,
+            } => self.listing(&zone).freshness = Freshness::Stale,
+            Event::ChangeFailed {
+                zone,
+                may_have_landed: false,
+            } => self.listing(&zone).freshness.age(),
+            Event::Aged => self
+                .listings
+                .values_mut()
+                .for_each(|listing| listing.freshness.age()),
+            Event::ReadBackDue => {
+                self.freshness = Freshness::Stale;
+                let index = ZoneIndex::new(&self.zones);
+                let in_use: BTreeSet<&String> = goal
+                    .wanted
+                    .keys()
+                    .filter_map(|name| Some(&index.home_of(name)?.id))
+                    .collect();
+                for (zone, listing) in &mut self.listings {
+                    listing.is_old = true;
+                    if in_use.contains(zone) {
+                        listing.freshness = Freshness::Stale;
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn refusal(&self, zone: &Zone, name: &Hostname) -> Option<&Problem> {
+        self.listings.get(&zone.id)?.refused.get(name)
+    }
+
+    /// Another account's task may take the record of a name that is no longer wanted here.
+    fn aimed(&mut self, earlier: &Goal, goal: &Goal) {
+        let index = ZoneIndex::new(&self.zones);
+        for (name, old) in &earlier.wanted {
+            if goal
+                .wanted
+                .get(name)
+                .is_none_or(|want| want.tunnel != old.tunnel)
+                && let Some(listing) = index
+                    .home_of(name)
+                    .and_then(|zone| self.listings.get_mut(&zone.id))
+            {
+                listing.checked.remove(name);
+                listing.is_old = true;
+            }
+        }
+    }
+
+    fn listing(&mut self, zone: &Zone) -> &mut Listing {
+        self.listings
+            .entry(zone.id.clone())
+            .or_insert(Listing::UNKNOWN)
+    }
+
+    fn records_listed(&mut self, zone: &Zone, mut records: Vec<Record>, goal: &Goal) {
+        let index = ZoneIndex::new(&self.zones);
+        let due = goal.wanted.iter().filter(|(name, want)| {
+            want.readiness > Readiness::NoRule && index.home_of(name) == Some(zone)
+        });
+        let checked: Vec<_> = due
+            .map(|(name, want)| (name.clone(), want.tunnel.clone()))
+            .collect();
+        records.retain(|record| record.excludes_cname(zone));
+        let listing = self.listing(zone);
+        listing.records = Some(records);
+        listing.checked.extend(checked);
+        listing.freshness = Freshness::JustRead;
+        listing.is_old = false;
+        listing.times_forbidden = 0;
+    }
+}
+
+impl Listing {
+    fn apply(&mut self, edits: &[Edit]) {
+        let records = self.records.get_or_insert_default();
+        records.retain(|record| {
+            !edits
+                .iter()
+                .any(|edit| edit.delete.as_ref() == Some(&record.id))
+        });
+        for edit in edits {
+            self.refused.remove(&edit.name);
+            records.extend(edit.create.as_ref().map(Record::from));
+        }
+        self.batch_size = (self.batch_size * 2).min(BATCH_LIMIT);
+    }
+}

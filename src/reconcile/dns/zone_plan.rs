@@ -1,0 +1,263 @@
+//! Decides which records of one zone to create and delete, and says where each wanted name stands.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::goal::{Goal, Readiness, Want};
+use crate::{
+    api::{
+        finding::{Problem, Reason},
+        identity::TunnelId,
+    },
+    cloudflare::{NewRecord, Record, Zone},
+    reconcile::owner_tag::{self, OwnerTag},
+    routing::Hostname,
+};
+
+/// Ends a loop of CNAMEs.
+const MOST_HOPS: usize = 8;
+
+/// The change to one name. A record is replaced, never edited, so that a deletion which was decided on
+/// under other credentials cannot hit the new one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Edit {
+    pub name: Hostname,
+    /// A record's id.
+    pub delete: Option<String>,
+    pub create: Option<NewRecord>,
+}
+
+/// Where one wanted name stands.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RecordState {
+    /// The tunnel that it should lead to.
+    pub wanted: TunnelId,
+    pub lead: Lead,
+    /// With a note, if there is more to know.
+    pub verdict: Result<Option<String>, Problem>,
+}
+
+/// Where a name leads today.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Lead {
+    Unknown,
+    Tunnel(TunnelId),
+    Elsewhere,
+    /// The token sees no zone for it.
+    NoZone,
+}
+
+/// The records of all listed zones, by name.
+pub type Records<'a> = HashMap<&'a str, Vec<&'a Record>>;
+
+#[derive(Default)]
+pub struct Plan {
+    pub edits: Vec<Edit>,
+    /// The wanted names that need no record made, or can have none for now.
+    pub states: BTreeMap<Hostname, RecordState>,
+}
+
+pub struct Planner<'a> {
+    pub goal: &'a Goal,
+    pub zone: &'a Zone,
+    /// The zone's records that exclude a CNAME.
+    pub records: &'a [Record],
+    pub all_records: &'a Records<'a>,
+}
+
+enum Outcome {
+    /// In place of the record with this id, if any.
+    Create(Option<String>),
+    Stands(Lead, Result<(), Problem>),
+    /// Its rule comes first.
+    Waits,
+}
+
+impl Planner<'_> {
+    pub fn plan(&self, wanted: &[(&Hostname, &Want)]) -> Plan {
+        let mut by_name = Records::default();
+        for record in self.records {
+            by_name.entry(&record.name).or_default().push(record);
+        }
+        let mut plan = Plan::default();
+        let mut creations = BTreeMap::new();
+        for (name, want) in wanted.iter().copied() {
+            match self.judge(name, want, &by_name) {
+                Outcome::Create(delete) => {
+                    let comment = owner_tag::comment(&want.tunnel, &want.gateway);
+                    let create = Some(NewRecord {
+                        name: name.clone(),
+                        content: want.tunnel.address(),
+                        comment,
+                    });
+                    creations.insert(
+                        name,
+                        Edit {
+                            name: name.clone(),
+                            delete,
+                            create,
+                        },
+                    );
+                }
+                Outcome::Stands(lead, verdict) => {
+                    let verdict = verdict.and_then(|()| self.reach(name));
+                    plan.states.insert(
+                        name.clone(),
+                        RecordState {
+                            wanted: want.tunnel.clone(),
+                            lead,
+                            verdict,
+                        },
+                    );
+                }
+                Outcome::Waits => {}
+            }
+        }
+        for record in self.records {
+            let Some(mark) = OwnerTag::of(record) else {
+                continue;
+            };
+            let name = Hostname::lenient(&record.name);
+            let is_wanted = self
+                .goal
+                .wanted
+                .get(&name)
+                .is_some_and(|want| want.tunnel == mark.tunnel);
+            if !is_wanted
+                && !creations.contains_key(&name)
+                && self.goal.is_obsolete(&mark, &name, &self.zone.name)
+            {
+                plan.edits.push(Edit {
+                    name,
+                    delete: Some(record.id.clone()),
+                    create: None,
+                });
+            }
+        }
+        plan.edits.extend(creations.into_values());
+        plan
+    }
+
+    fn judge(&self, name: &Hostname, want: &Want, by_name: &Records<'_>) -> Outcome {
+        if let Some(problem) = self.delegation(name, by_name) {
+            return Outcome::Stands(Lead::Elsewhere, Err(problem));
+        }
+        let has_rule = want.readiness > Readiness::NoRule;
+        let record = match by_name.get(name.as_str()).map_or(&[][..], Vec::as_slice) {
+            [] if has_rule => return Outcome::Create(None),
+            [] => return Outcome::Waits,
+            [record, ..] => *record,
+        };
+        let lead = self.follow(record);
+        if lead == Lead::Tunnel(want.tunnel.clone()) {
+            return Outcome::Stands(lead, Ok(()));
+        }
+        let peers = &self.goal.peers;
+        let problem = match OwnerTag::of(record) {
+            Some(mark) if mark.tunnel == want.tunnel && has_rule => {
+                return Outcome::Create(Some(record.id.clone()));
+            }
+            Some(mark) if mark.tunnel == want.tunnel => return Outcome::Waits,
+            Some(mark) if peers.may_take(&mark) => {
+                let needed = if peers.may_serve(&mark.tunnel, name) {
+                    Readiness::Serving
+                } else {
+                    Readiness::AllRules
+                };
+                if want.readiness >= needed {
+                    return Outcome::Create(Some(record.id.clone()));
+                }
+                let cause = format!(
+                    "{name} stays on tunnel {} until this one has its rules and a ready connector",
+                    mark.tunnel
+                );
+                Problem::new(Reason::Pending, cause)
+            }
+            Some(mark) => {
+                let cause = format!(
+                    "{name} points at tunnel {}, which is frozen, paused or another installation's",
+                    mark.tunnel
+                );
+                Problem::new(Reason::RecordConflict, cause)
+            }
+            None => {
+                let (kind, content) = (
+                    &record.r#type,
+                    record.content.as_deref().unwrap_or_default(),
+                );
+                let cause = format!("{name} has a record that is not ours ({kind} {content})");
+                Problem::new(Reason::RecordConflict, cause).cure("delete it in Cloudflare")
+            }
+        };
+        Outcome::Stands(lead, Err(problem))
+    }
+
+    /// Where a record sends visitors, through any further CNAMEs of the account.
+    fn follow(&self, first: &Record) -> Lead {
+        if first.proxied != Some(true) {
+            return Lead::Elsewhere;
+        }
+        let mut record = first;
+        for _ in 0..MOST_HOPS {
+            let Some(target) = record.cname_target() else {
+                break;
+            };
+            if let Some(tunnel) = TunnelId::from_address(target) {
+                return Lead::Tunnel(tunnel);
+            }
+            let Some(next) = self
+                .all_records
+                .get(target)
+                .and_then(|records| records.first())
+            else {
+                break;
+            };
+            record = next;
+        }
+        Lead::Elsewhere
+    }
+
+    /// Cloudflare takes a record below an NS record, and nobody ever asks it for that.
+    fn delegation(&self, name: &Hostname, by_name: &Records<'_>) -> Option<Problem> {
+        let mut above = name.domains().filter(|domain| *domain != name.as_str());
+        let is_delegated = |domain: &&str| {
+            by_name
+                .get(domain)
+                .is_some_and(|all| all.iter().any(|record| record.r#type == "NS"))
+        };
+        let domain = above.find(is_delegated)?;
+        let cause = format!(
+            "{name} lies below {domain}, which zone {} delegates to other name servers",
+            self.zone.name
+        );
+        Some(
+            Problem::new(Reason::Delegated, cause)
+                .cure("remove those NS records, or use another name"),
+        )
+    }
+
+    /// Whether visitors reach a record that leads to its tunnel.
+    fn reach(&self, name: &Hostname) -> Result<Option<String>, Problem> {
+        let zone = &self.zone.name;
+        if self.zone.paused {
+            let cause = format!("{name} is in zone {zone}, which is paused");
+            return Err(Problem::new(Reason::ZoneNotActive, cause).cure("enable Cloudflare on it"));
+        }
+        if !self.zone.is_active() {
+            let status = self.zone.status.as_deref().unwrap_or("not active");
+            let cause = format!("{name} is in zone {zone}, which is {status}");
+            return Err(Problem::new(Reason::ZoneNotActive, cause)
+                .cure("point its name servers at Cloudflare"));
+        }
+        let depth = name
+            .as_str()
+            .split('.')
+            .count()
+            .saturating_sub(zone.split('.').count());
+        let is_too_deep = depth > 1 && !self.zone.is_partial();
+        Ok(is_too_deep.then(|| {
+            format!("the free certificate of {zone} does not cover {name}; order an advanced one")
+        }))
+    }
+}

@@ -1,0 +1,209 @@
+//! Joins the Access machines to the rest: their goals, and what a translation learns from their reports.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use super::{
+    Policy, goals,
+    history::History,
+    observed::{Observed, TunnelView},
+};
+use crate::{
+    api::identity::{Credentials, TunnelId},
+    reconcile::{
+        access::{Goal, Peers, Presence, Report, Want},
+        owner_tag,
+        task::Assignment,
+    },
+    translate::{Application, GatewayPhase, GatewayState, Translation, Tunnel, logins::Domain},
+};
+
+/// The goal of each set of credentials, by their fingerprint.
+pub fn assign(
+    observed: &Observed<'_>,
+    history: &History,
+    policy: Policy,
+) -> BTreeMap<String, Option<Assignment<Goal>>> {
+    let mut goals: BTreeMap<String, (Credentials, Goal)> = BTreeMap::new();
+    for view in &observed.tunnels {
+        if let Some(credentials) = credentials(view) {
+            let (_, goal) = goals
+                .entry(credentials.fingerprint())
+                .or_insert_with(|| (credentials.clone(), Goal::default()));
+            goal.tunnels
+                .extend(view.tunnel.key.id().filter(|_| view.is_adopted()).cloned());
+            let leaving = view
+                .tunnel
+                .leaving()
+                .filter(|_| goals::has_lost_its_rules(view));
+            goal.leaving
+                .extend(leaving.map(|member| member.uid.clone()));
+        }
+    }
+    if goals.is_empty() {
+        return BTreeMap::new();
+    }
+    for (domain, application) in &observed.translation.applications {
+        if let Some((credentials, want)) = want(observed, application, policy)
+            && let Some((_, goal)) = goals.get_mut(&credentials.fingerprint())
+        {
+            goal.wanted.insert(domain.clone(), want);
+        }
+    }
+    let peers = Arc::new(peers(observed, history));
+    let assignments = goals.into_iter().map(|(key, (credentials, goal))| {
+        (
+            key,
+            Some(Assignment {
+                credentials,
+                goal: Arc::new(Goal {
+                    peers: peers.clone(),
+                    ..goal
+                }),
+            }),
+        )
+    });
+    assignments.collect()
+}
+
+fn credentials<'a>(view: &TunnelView<'a>) -> Option<&'a Credentials> {
+    view.tunnel
+        .credentials
+        .as_ref()
+        .filter(|_| view.tunnel.has_access && view.tunnel.hold.is_none())
+}
+
+/// Nothing is made for a tunnel that is not ours yet, or a Gateway without our finalizer. The credentials are those of
+/// the first tunnel that is left.
+fn want<'a>(
+    observed: &Observed<'a>,
+    application: &Application,
+    policy: Policy,
+) -> Option<(&'a Credentials, Want)> {
+    let (mut first, mut marks) = (None, Vec::new());
+    for (index, uid) in &application.hosts {
+        let view = observed.tunnels.get(*index)?;
+        let is_held = view
+            .tunnel
+            .members
+            .iter()
+            .any(|it| it.uid == *uid && policy.standing(it) == GatewayPhase::Accepted);
+        if let Some((id, credentials)) = view
+            .tunnel
+            .key
+            .id()
+            .zip(credentials(view))
+            .filter(|_| is_held && view.is_adopted())
+        {
+            first.get_or_insert(credentials);
+            marks.push(owner_tag::comment(id, uid));
+        }
+    }
+    Some((
+        first?,
+        Want {
+            terms: application.terms.clone(),
+            marks,
+        },
+    ))
+}
+
+fn peers(observed: &Observed<'_>, history: &History) -> Peers {
+    let translation = observed.translation;
+    let claimed = translation
+        .applications
+        .iter()
+        .map(|(domain, it)| (domain.clone(), it.terms.policy.namespace().to_owned()));
+    let judged = translation
+        .gateways
+        .iter()
+        .filter(|it| !matches!(it.state, GatewayState::Frozen(_)));
+    let mut peers = Peers {
+        claimed: translation
+            .dormant_applications
+            .clone()
+            .into_iter()
+            .chain(claimed)
+            .collect(),
+        known: translation.memory.applications.clone(),
+        tunnels: observed
+            .tunnels
+            .iter()
+            .filter_map(|view| view.tunnel.key.id().cloned())
+            .collect(),
+        held: translation.held.clone(),
+        gateways: judged.map(|gateway| gateway.uid.clone()).collect(),
+        ..Peers::default()
+    };
+    for id in history.known.keys() {
+        if let Some(audiences) = audiences(observed, id) {
+            peers.audiences.extend(audiences);
+        } else {
+            peers.unread.insert(id.clone());
+        }
+    }
+    peers
+}
+
+/// Those that a tunnel's rules and its proxy check, if its rules are known.
+fn audiences(observed: &Observed<'_>, id: &TunnelId) -> Option<BTreeSet<String>> {
+    let published = observed.report(id).published.as_ref()?;
+    let mut audiences: BTreeSet<String> = published.audiences().collect();
+    let state = observed.table(id).filter(|_| published.uses_proxy);
+    let live = state.and_then(|it| it.live.as_ref()).map(|it| &it.table);
+    for table in state.map(|it| &it.wanted).into_iter().chain(live) {
+        let guards = table.rules.iter().filter_map(|rule| rule.guard.as_ref());
+        audiences.extend(guards.flat_map(|guard| guard.audiences.iter().cloned()));
+    }
+    Some(audiences)
+}
+
+/// Notes which applications are in force. Returns whether the next translation would differ from the last.
+pub fn learn(reports: &BTreeMap<String, Report>, translation: &mut Translation) -> bool {
+    let mut known = (*translation.memory.applications).clone();
+    let mut is_news = false;
+    for (domain, state) in reports
+        .values()
+        .flat_map(|report| report.applications.iter())
+    {
+        if translation
+            .applications
+            .get(domain)
+            .is_some_and(|wanted| wanted.terms == state.terms)
+        {
+            is_news |= match &state.presence {
+                Presence::InForce(now) => {
+                    known.insert(domain.clone(), now.clone()).as_ref() != Some(now)
+                }
+                Presence::Lacking => known.remove(domain).is_some(),
+                Presence::Unsettled => false,
+            };
+        }
+    }
+    // One that no policy has is remembered until it is gone, as its route may only be frozen.
+    let may_have = |tunnel: &Tunnel, audience: &String| {
+        let report = tunnel
+            .credentials
+            .as_ref()
+            .and_then(|it| reports.get(&it.fingerprint()));
+        tunnel.has_access
+            && report
+                .and_then(|it| it.audiences.as_ref())
+                .is_none_or(|all| all.contains(audience))
+    };
+    let is_kept = |domain: &Domain, audience: &String| {
+        translation.applications.contains_key(domain)
+            || !translation.held.is_empty()
+            || translation
+                .tunnels
+                .iter()
+                .any(|tunnel| may_have(tunnel, audience))
+    };
+    known.retain(|domain, it| is_kept(domain, &it.audience));
+    if known != *translation.memory.applications {
+        translation.memory.applications = Arc::new(known);
+    }
+    is_news
+}

@@ -1,0 +1,275 @@
+//! All that the installation's decision rests on.
+
+use std::{collections::BTreeMap, sync::LazyLock};
+
+use tokio::time::Instant;
+
+use super::{Policy, lag::Lag};
+use crate::{
+    api::{finding::Problem, identity::TunnelId},
+    reconcile::{
+        access,
+        connector::{
+            Deployed, SidecarState,
+            tables::{TableState, Tables},
+        },
+        dns::{self, Readiness, RecordState},
+        tunnel,
+    },
+    routing::Hostname,
+    translate::{
+        GatewayPhase, GatewayReport, Hold, Member, Plane, Translation, Tunnel, TunnelKey,
+        logins::Domain,
+    },
+};
+
+static NOTHING_KNOWN: LazyLock<tunnel::Report> = LazyLock::new(tunnel::Report::default);
+
+/// What the tasks know.
+#[derive(Default)]
+pub struct Reports {
+    pub tunnels: BTreeMap<TunnelKey, tunnel::Report>,
+    /// By the fingerprint of their credentials.
+    pub accounts: BTreeMap<String, dns::Report>,
+    pub access: BTreeMap<String, access::Report>,
+}
+
+pub struct Observed<'a> {
+    pub translation: &'a Translation,
+    /// They line up with the translation's.
+    pub tunnels: Vec<TunnelView<'a>>,
+    pub connectors: &'a [Deployed],
+    pub now: Instant,
+    tables: &'a Tables,
+    reports: &'a Reports,
+}
+
+/// A tunnel that has a Gateway, with what is known of it.
+pub struct TunnelView<'a> {
+    pub tunnel: &'a Tunnel,
+    pub report: &'a tunnel::Report,
+    pub account: Option<&'a dns::Report>,
+    access: Option<&'a access::Report>,
+    /// Of the connectors that we run for it. `None` without a Deployment.
+    pub ready_pods: Option<u32>,
+    pub(super) connectors: Vec<&'a Deployed>,
+    pub(super) table: Option<&'a TableState>,
+    /// Absent where it is not known.
+    pub lag: Option<Lag>,
+}
+
+impl<'a> Observed<'a> {
+    pub fn new(
+        translation: &'a Translation,
+        reports: &'a Reports,
+        connectors: &'a [Deployed],
+        tables: &'a Tables,
+        now: Instant,
+    ) -> Self {
+        let view = |tunnel: &'a Tunnel| {
+            let own = connectors
+                .iter()
+                .filter(|connector| tunnel.key.id() == Some(&connector.tunnel));
+            let credentials = tunnel.credentials.as_ref();
+            let report = reports.tunnels.get(&tunnel.key).unwrap_or(&NOTHING_KNOWN);
+            let table = tunnel.key.id().and_then(|id| tables.get(id));
+            TunnelView {
+                tunnel,
+                report,
+                table,
+                account: credentials
+                    .and_then(|credentials| reports.accounts.get(&credentials.fingerprint())),
+                access: credentials
+                    .filter(|_| tunnel.has_access)
+                    .and_then(|credentials| reports.access.get(&credentials.fingerprint())),
+                ready_pods: own
+                    .clone()
+                    .filter_map(|connector| connector.ready_pods)
+                    .max(),
+                connectors: own.collect(),
+                lag: report
+                    .published
+                    .as_ref()
+                    .and_then(|it| Lag::of(&tunnel.desired, it, table)),
+            }
+        };
+        Self {
+            translation,
+            tunnels: translation.tunnels.iter().map(view).collect(),
+            connectors,
+            now,
+            tables,
+            reports,
+        }
+    }
+
+    pub(super) fn tunnel(&self, id: &TunnelId) -> Option<&TunnelView<'a>> {
+        let key = TunnelKey::Id(id.clone());
+        let index = self
+            .tunnels
+            .binary_search_by_key(&&key, |view| &view.tunnel.key);
+        self.tunnels.get(index.ok()?)
+    }
+
+    pub fn tunnel_of(&self, gateway: &GatewayReport) -> Option<&TunnelView<'a>> {
+        self.tunnels.get(gateway.tunnel?)
+    }
+
+    /// Also of a tunnel that has no Gateway any more.
+    pub(super) fn report(&self, id: &TunnelId) -> &'a tunnel::Report {
+        self.reports
+            .tunnels
+            .get(&TunnelKey::Id(id.clone()))
+            .unwrap_or(&NOTHING_KNOWN)
+    }
+
+    pub(super) fn table(&self, id: &TunnelId) -> Option<&'a TableState> {
+        self.tables.get(id)
+    }
+
+    pub(super) fn accounts(&self) -> impl Iterator<Item = &'a dns::Report> {
+        self.reports.accounts.values()
+    }
+
+    /// Where a domain's application stands, if that is known for its policy as it is now.
+    pub fn application(&self, domain: &Domain) -> Option<&'a access::ApplicationState> {
+        let wanted = self.translation.applications.get(domain)?;
+        let mut states = self
+            .reports
+            .access
+            .values()
+            .filter_map(|report| report.applications.get(domain));
+        states.find(|state| state.terms == wanted.terms)
+    }
+
+    pub(super) fn has_connector(&self, id: &TunnelId) -> bool {
+        self.connectors
+            .iter()
+            .any(|connector| connector.tunnel == *id)
+    }
+}
+
+impl<'a> TunnelView<'a> {
+    pub fn is_adopted(&self) -> bool {
+        self.tunnel.is_adopted || self.report.is_adopted()
+    }
+
+    /// Why changes do not reach the tunnel, if they do not.
+    pub fn obstacle(&self) -> Option<Problem> {
+        let hold = self.tunnel.hold.as_ref().map(Hold::problem);
+        hold.or_else(|| self.report.obstacle().cloned())
+    }
+
+    /// How many of our pods Cloudflare should list, unless one lacks the proxy. One that is not ready may not
+    /// be listed, and must not excuse someone else's.
+    pub(super) fn pods_with_proxy(&self) -> Option<u32> {
+        let deployments = self
+            .connectors
+            .iter()
+            .filter_map(|it| Some((it.ready_pods?, it.sidecar)));
+        deployments
+            .map(|(ready, sidecar)| (sidecar == SidecarState::Running).then_some(ready))
+            .sum()
+    }
+
+    /// Whether its proxy serves by a table that is behind.
+    pub fn awaits_table(&self) -> bool {
+        self.tunnel.desired.plane == Plane::Proxy
+            && self
+                .table
+                .is_some_and(|it| it.live.is_some() && !it.is_delivered())
+    }
+
+    /// Whether a change waits for pods that know the table's format.
+    pub fn awaits_new_image(&self) -> bool {
+        self.table
+            .is_some_and(|it| it.encoded.first_format.is_some())
+    }
+
+    /// Why the clean-up after a deleted Gateway does not go on.
+    pub fn cleanup_obstacle(&self) -> Option<Problem> {
+        let of_access = || {
+            self.access
+                .filter(|_| {
+                    self.tunnel
+                        .leaving()
+                        .any(|it| self.may_have_applications(&it.uid))
+                })?
+                .failure
+                .clone()
+        };
+        self.obstacle()
+            .or_else(|| self.account?.failure.clone())
+            .or_else(of_access)
+    }
+
+    /// Where a name that should lead to this tunnel stands, if that is known.
+    pub fn record(&self, name: &Hostname) -> Option<&'a RecordState> {
+        let state = self.account?.records.get(name)?;
+        (self.tunnel.key.id() == Some(&state.wanted)).then_some(state)
+    }
+
+    /// Whether a deleted Gateway must wait for its Access applications to go.
+    pub(super) fn may_have_applications(&self, gateway: &str) -> bool {
+        self.tunnel.has_access
+            && self.is_adopted()
+            && !self
+                .access
+                .is_some_and(|report| report.cleaned_up.contains(gateway))
+    }
+
+    /// All its Gateways are being deleted.
+    pub(super) fn is_ending(&self) -> bool {
+        self.tunnel.gateways().next().is_none()
+    }
+
+    /// It no longer serves the routes of its deleted Gateways, but for those that are moving.
+    pub(super) fn is_withdrawn(&self) -> bool {
+        self.tunnel
+            .leaving()
+            .all(|member| self.report.withdrawn.contains(&member.uid) && !self.awaits_table())
+    }
+
+    pub(super) fn is_connected(&self) -> bool {
+        self.tunnel.connector.is_none() || self.ready_pods.is_some_and(|ready| ready > 0)
+    }
+
+    pub(super) fn serves(&self, gateway: &GatewayReport) -> bool {
+        self.report.served.contains(&gateway.uid)
+            && self.is_connected()
+            && self.tunnel.desired.awaiting_proxy.is_empty()
+    }
+
+    pub(super) fn readiness(&self, name: &Hostname) -> Readiness {
+        let Some(published) = self
+            .report
+            .published
+            .as_ref()
+            .filter(|_| self.report.is_adopted())
+        else {
+            return Readiness::NoRule;
+        };
+        let desired = &self.tunnel.desired;
+        let has_all = desired.hostnames.contains(name)
+            && !desired.awaiting_proxy.contains(name)
+            && self
+                .lag
+                .as_ref()
+                .is_some_and(|lag| !lag.hostnames.contains(name));
+        match (has_all, self.is_connected()) {
+            (false, _) if published.names(name) => Readiness::SomeRules,
+            (false, _) => Readiness::NoRule,
+            (true, false) => Readiness::AllRules,
+            (true, true) => Readiness::Serving,
+        }
+    }
+}
+
+impl Policy {
+    pub(super) fn standing(self, member: &Member) -> GatewayPhase {
+        match member.standing {
+            GatewayPhase::New if !self.awaits_finalizers => GatewayPhase::Accepted,
+            standing => standing,
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! What we make at Cloudflare has the word `tunnelgate:<tunnel id>:<gateway_digest>`: a record in its comment, and an Access
+//! application or policy in its name. The gateway_digest is a fingerprint of the tunnel and of the Gateway's uid, so that a
+//! Gateway which has moved still knows what is its own after a restart.
+
+use crate::{
+    api::identity::{TunnelId, fingerprint},
+    cloudflare::Record,
+};
+
+pub struct OwnerTag<'a> {
+    pub tunnel: TunnelId,
+    gateway_digest: &'a str,
+}
+
+impl<'a> OwnerTag<'a> {
+    pub fn of(record: &'a Record) -> Option<Self> {
+        Self::parse(record.comment.as_deref()?.split_whitespace().next()?)
+    }
+
+    pub fn parse(word: &'a str) -> Option<Self> {
+        let (id, gateway_digest) = word.strip_prefix("tunnelgate:")?.split_once(':')?;
+        Some(Self {
+            tunnel: TunnelId::parse(id).ok()?,
+            gateway_digest,
+        })
+    }
+
+    pub fn is_of_gateway(&self, gateway: &str) -> bool {
+        gateway_digest(&self.tunnel, gateway) == self.gateway_digest
+    }
+}
+
+pub fn comment(tunnel: &TunnelId, gateway: &str) -> String {
+    format!("tunnelgate:{tunnel}:{}", gateway_digest(tunnel, gateway))
+}
+
+fn gateway_digest(tunnel: &TunnelId, gateway: &str) -> String {
+    fingerprint(&[tunnel.as_str(), gateway])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stored_comment_keeps_its_format() {
+        let tunnel = TunnelId::parse("11111111-1111-1111-1111-111111111111").unwrap();
+        assert_eq!(
+            comment(&tunnel, "uid"),
+            "tunnelgate:11111111-1111-1111-1111-111111111111:da92e01c68e8faf0"
+        );
+    }
+}

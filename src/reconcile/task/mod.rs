@@ -1,0 +1,11 @@
+//! The one loop on which every resource at Cloudflare is reconciled.
+
+mod backoffs;
+mod machine;
+mod run;
+mod set;
+
+pub use backoffs::{Backoffs, Failure};
+pub use machine::{Assignment, Effect, Job, Machine, Mode, Notice};
+pub use run::Shared;
+pub use set::TaskSet;

@@ -1,0 +1,222 @@
+//! The table as it travels to the proxy: gzip of JSON, with a format version.
+//!
+//! A proxy never serves a rule without a part that it does not know: it refuses the table, and keeps its
+//! last one. So anything new is a new format, under a key of its own in the Secret.
+
+use std::{
+    io::{self, BufWriter, Read},
+    sync::Arc,
+};
+
+use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use serde::{Deserialize, Serialize};
+
+use super::{compact::compact, table::Table};
+
+/// The format that is written, and its key in the table's Secret.
+pub const VERSION: u32 = 2;
+pub const KEY: &str = "table.v2.json.gz";
+/// Format 1 is format 2 without `by_port` and `https_only`.
+pub const FIRST_KEY: &str = "table.json.gz";
+pub const MOST_UNPACKED: usize = 64 << 20;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct VersionedTable {
+    /// Rises with each new table of a tunnel.
+    pub revision: u64,
+    pub table: Arc<Table>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<P> {
+    version: u32,
+    versioned: P,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unreadable {
+    #[error("it is not gzip: {0}")]
+    NotGzip(#[from] io::Error),
+    #[error("it unpacks to more than {MOST_UNPACKED} bytes")]
+    TooLarge,
+    #[error("it has format version {0}, and this proxy knows none past {VERSION}")]
+    Version(u32),
+    /// The parser's own message could quote a private key.
+    #[error("it is not a table (column {0} of its JSON)")]
+    Malformed(usize),
+}
+
+impl From<serde_json::Error> for Unreadable {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Malformed(error.column())
+    }
+}
+
+/// What a Secret holds in the newest format that it has.
+pub fn newest<T>(value_of: impl FnMut(&str) -> Option<T>) -> Option<T> {
+    [KEY, FIRST_KEY].into_iter().find_map(value_of)
+}
+
+impl VersionedTable {
+    pub fn encode(&self) -> io::Result<Vec<u8>> {
+        let mut packer = BufWriter::new(GzEncoder::new(Vec::new(), Compression::default()));
+        serde_json::to_writer(
+            &mut packer,
+            &Versioned {
+                version: VERSION,
+                versioned: self,
+            },
+        )?;
+        packer.into_inner()?.finish()
+    }
+
+    pub fn decode(packed: &[u8]) -> Result<Self, Unreadable> {
+        let mut json = Vec::new();
+        let mut unpacker = GzDecoder::new(packed).take(MOST_UNPACKED as u64 + 1);
+        if unpacker.read_to_end(&mut json)? > MOST_UNPACKED {
+            return Err(Unreadable::TooLarge);
+        }
+        let Versioned::<&serde_json::value::RawValue> { version, versioned } =
+            serde_json::from_slice(&json)?;
+        if !(1..=VERSION).contains(&version) {
+            return Err(Unreadable::Version(version));
+        }
+        let Self { revision, table } = serde_json::from_str(versioned.get())?;
+        drop(json);
+        Ok(Self {
+            revision,
+            table: Arc::new(compact(&table)),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use proptest::{collection::vec, prelude::*, sample::Index};
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::routing::{Matcher, Request, Scheme};
+
+    /// What released proxies read and released daemons write. Never edit it to make a test pass.
+    const FIRST_FORMAT: &str = include_str!("table-v1.json");
+
+    fn gzip(json: &[u8]) -> Vec<u8> {
+        let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
+        packer.write_all(json).unwrap();
+        packer.finish().unwrap()
+    }
+
+    fn sample() -> Value {
+        serde_json::from_str(FIRST_FORMAT).unwrap()
+    }
+
+    /// The JSON pointer of every value.
+    fn places(value: &Value, at: String) -> Vec<String> {
+        let inner: Vec<_> = match value {
+            Value::Object(fields) => fields.iter().map(|(key, it)| (key.clone(), it)).collect(),
+            Value::Array(items) => (0..).map(|n: u32| n.to_string()).zip(items).collect(),
+            _ => Vec::new(),
+        };
+        let below = inner
+            .iter()
+            .flat_map(|(key, it)| places(it, format!("{at}/{key}")));
+        below.chain([at.clone()]).collect()
+    }
+
+    fn is_refused_or_usable(packed: &[u8]) {
+        if let Ok(versioned) = VersionedTable::decode(packed) {
+            assert_eq!(
+                VersionedTable::decode(&versioned.encode().unwrap()).unwrap(),
+                versioned
+            );
+            let matcher = Matcher::new(versioned.table);
+            for scheme in [Scheme::Http, Scheme::Https] {
+                let request = Request {
+                    scheme,
+                    host: "shop.example.com",
+                    port: None,
+                    path: "/cart//",
+                    query: "",
+                    method: "GET",
+                    headers: &http::HeaderMap::new(),
+                };
+                matcher.judge(&request, request.path);
+            }
+        }
+    }
+
+    #[test]
+    fn the_first_format_is_read_whole() {
+        let versioned = VersionedTable::decode(&gzip(FIRST_FORMAT.as_bytes())).unwrap();
+        let packed = versioned.encode().unwrap();
+        let written: Value = serde_json::from_reader(GzDecoder::new(&*packed)).unwrap();
+        assert_eq!(written["version"], VERSION);
+        assert_eq!(written["versioned"], sample()["versioned"]);
+    }
+
+    #[test]
+    fn what_the_json_repeats_is_held_once() {
+        let mut twice = sample();
+        let rules = &mut twice["versioned"]["table"]["rules"];
+        *rules = json!([rules[0], rules[0]]);
+        let table = VersionedTable::decode(&gzip(twice.to_string().as_bytes()))
+            .unwrap()
+            .table;
+        let [one, other] = [0, 1].map(|index| table.rules[index].origins().next().unwrap());
+        assert!(Arc::ptr_eq(&one.host, &other.host));
+        assert!(Arc::ptr_eq(&one.options, &other.options));
+    }
+
+    #[test]
+    fn a_new_field_anywhere_or_a_new_version_is_refused() {
+        for place in places(&sample()["versioned"], "/versioned".to_owned()) {
+            let mut later = sample();
+            let object = later.pointer_mut(&place).unwrap().as_object_mut();
+            if let Some(object) = object {
+                object.insert("novelty".to_owned(), json!(true));
+                assert!(
+                    VersionedTable::decode(&gzip(later.to_string().as_bytes())).is_err(),
+                    "{place}"
+                );
+            }
+        }
+        let refusal = VersionedTable::decode(&gzip(br#"{"version": 3, "versioned": []}"#));
+        assert!(matches!(refusal, Err(Unreadable::Version(3))));
+    }
+
+    #[test]
+    fn a_cut_parcel_is_refused() {
+        let packed = gzip(FIRST_FORMAT.as_bytes());
+        assert!((0..packed.len()).all(|length| VersionedTable::decode(&packed[..length]).is_err()));
+    }
+
+    proptest! {
+        #![proptest_config(testbed::random::config())]
+
+        #[test]
+        fn damaged_bytes_cause_no_panic(damage in vec(any::<(Index, u8)>(), 1..4)) {
+            let damaged = |mut bytes: Vec<u8>| {
+                for (at, byte) in &damage {
+                    *at.get_mut(&mut bytes) = *byte;
+                }
+                bytes
+            };
+            is_refused_or_usable(&damaged(gzip(FIRST_FORMAT.as_bytes())));
+            is_refused_or_usable(&gzip(&damaged(FIRST_FORMAT.into())));
+        }
+
+        #[test]
+        fn odd_values_cause_no_panic(place: Index, number: u64, text in ".{0,8}") {
+            let places = places(&sample(), String::new());
+            for odd in [json!(number), json!(number % 4), json!(text), json!([]), json!(null)] {
+                let mut versioned = sample();
+                *versioned.pointer_mut(place.get::<String>(&places)).unwrap() = odd;
+                is_refused_or_usable(&gzip(versioned.to_string().as_bytes()));
+            }
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! The values that pass between an AccessPolicy, its application at Cloudflare and the guard on a rule.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    sync::Arc,
+    time::Duration,
+};
+
+use k8s_openapi::jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    api::{Name, finding::list},
+    routing::Hostname,
+};
+
+/// What an application covers: `host` or `host/path`, with all that lies below. A wildcard host covers one label.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Domain(Arc<str>);
+
+impl Domain {
+    pub fn new(hostname: &Hostname, path: &str) -> Self {
+        Self(
+            [hostname.as_str(), path.trim_end_matches('/')]
+                .concat()
+                .into(),
+        )
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn hostname(&self) -> Hostname {
+        Hostname::lenient(split(&self.0).0)
+    }
+
+    pub fn path(&self) -> &str {
+        split(&self.0).1
+    }
+
+    /// Of these applications, the one that decides for a request to this domain.
+    pub fn deciding<'a, A>(
+        &self,
+        applications: &'a BTreeMap<Self, A>,
+    ) -> Option<(&'a Self, &'a A)> {
+        self.covering()
+            .find_map(|wider| applications.get_key_value(&wider))
+    }
+
+    /// This domain and those that cover it, the most specific first.
+    fn covering(&self) -> impl Iterator<Item = Self> {
+        let (host, path) = split(&self.0);
+        let wildcard = host.split_once('.').map(|(_, rest)| format!("*.{rest}"));
+        let hosts = [host.to_owned()].into_iter().chain(wildcard);
+        hosts.flat_map(move |host| {
+            let paths = std::iter::successors(Some(path), |path| Some(path.rsplit_once('/')?.0));
+            paths.map(move |path| Self([&host, path].concat().into()))
+        })
+    }
+
+    /// Whether another application's destination covers this domain. It may have a `*` in each label and in its path.
+    pub fn lies_under(&self, destination: &str) -> bool {
+        let destination = destination.to_ascii_lowercase();
+        let own = self.0.to_ascii_lowercase() + "/";
+        let ((host, path), (wide_host, wide_path)) = (split(&own), split(&destination));
+        let fits = |(label, pattern): (&str, &str)| match pattern.split_once('*') {
+            Some((start, end)) => label.starts_with(start) && label.ends_with(end),
+            None => label == pattern,
+        };
+        let stem = match wide_path.split_once('*') {
+            Some((stem, _)) => stem.to_owned(),
+            None => format!("{}/", wide_path.trim_end_matches('/')),
+        };
+        host.split('.').count() == wide_host.split('.').count()
+            && host.split('.').zip(wide_host.split('.')).all(fits)
+            && path.starts_with(&stem)
+    }
+}
+
+fn split(domain: &str) -> (&str, &str) {
+    domain.split_at(domain.find('/').unwrap_or(domain.len()))
+}
+
+impl fmt::Display for Domain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// What a valid AccessPolicy asks of its applications.
+#[derive(Debug, PartialEq)]
+pub struct PolicySpec {
+    pub policy: Name,
+    pub created: Timestamp,
+    pub admits: Admits,
+    pub session: Duration,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Admits {
+    Everyone,
+    Listed(AllowList),
+}
+
+/// Groups, tokens and policies are by name.
+#[derive(Debug, Default, PartialEq)]
+pub struct AllowList {
+    pub emails: BTreeSet<String>,
+    pub email_domains: BTreeSet<String>,
+    pub groups: BTreeSet<String>,
+    pub service_tokens: BTreeSet<String>,
+    /// In the order that they are tried.
+    pub policies: Vec<String>,
+}
+
+impl fmt::Display for Admits {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self::Listed(allowed) = self else {
+            return f.write_str("everyone, with no login");
+        };
+        let mut all: Vec<String> = allowed.emails.iter().cloned().collect();
+        all.extend(
+            allowed
+                .email_domains
+                .iter()
+                .map(|it| format!("anyone at {it}")),
+        );
+        all.extend(allowed.groups.iter().map(|it| format!("group {it:?}")));
+        all.extend(
+            allowed
+                .service_tokens
+                .iter()
+                .map(|it| format!("service token {it:?}")),
+        );
+        all.extend(
+            allowed
+                .policies
+                .iter()
+                .map(|it| format!("whoever policy {it:?} admits")),
+        );
+        f.write_str(&list(all, ", "))
+    }
+}
+
+/// An application that has been seen to follow an AccessPolicy.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct InForce {
+    /// `namespace/name`.
+    pub policy: String,
+    pub team: String,
+    pub audience: String,
+}
+
+impl InForce {
+    pub fn namespace(&self) -> &str {
+        self.policy
+            .split_once('/')
+            .map_or("", |(namespace, _)| namespace)
+    }
+}
+
+pub type Applications = BTreeMap<Domain, InForce>;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn domain(text: &str) -> Domain {
+        Domain(text.into())
+    }
+
+    #[test]
+    fn a_destination_covers_its_path_and_what_lies_below() {
+        for (destination, covers) in [
+            ("a.example.com", true),
+            ("A.example.com/Admin/", true),
+            ("a.example.com/admin/users", true),
+            ("*.example.com/admin/*", true),
+            ("a*.example.com/adm*", true),
+            ("a.example.com/adm", false),
+            ("a.example.com/admin/users/1", false),
+            ("b.example.com", false),
+            ("*.com", false),
+        ] {
+            assert_eq!(
+                domain("a.example.com/admin/users").lies_under(destination),
+                covers,
+                "{destination}"
+            );
+        }
+    }
+
+    #[test]
+    fn the_most_specific_domain_comes_first() {
+        let all: Vec<Domain> = domain("a.com/x/y").covering().collect();
+        assert_eq!(
+            all,
+            [
+                "a.com/x/y",
+                "a.com/x",
+                "a.com",
+                "*.com/x/y",
+                "*.com/x",
+                "*.com"
+            ]
+            .map(domain)
+        );
+    }
+}

@@ -1,0 +1,401 @@
+//! The listeners of a Gateway and of its ListenerSets: which are valid, and what each admits.
+
+use std::rc::Rc;
+
+use kube::core::{Selector, SelectorExt};
+
+use crate::{
+    api::{
+        GATEWAY_GROUP, Key, Kind, Name, Object, Reference,
+        finding::{Problem, Reason},
+        gateway::{ClientValidation, GatewaySpec, ListenerSpec, Namespaces, RouteKind},
+        snapshot::Snapshot,
+    },
+    routing::Hostname,
+    translate::resolve::{certificate, context::Context},
+};
+
+/// Unique within a translation.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ListenerId {
+    gateway: usize,
+    position: usize,
+}
+
+pub struct Listener {
+    pub id: ListenerId,
+    /// The Gateway or ListenerSet that lists it.
+    pub owner: Key,
+    pub name: String,
+    pub port: i32,
+    is_http: bool,
+    /// Its protocol is `HTTP`, as opposed to `HTTPS`.
+    pub is_cleartext: bool,
+    /// `None` for a hostname that is not valid, which intersects nothing.
+    pub hostname: Option<Hostname>,
+    pub kinds: Vec<Kind>,
+    pub admission: Admission,
+    /// The hostnames within its own that other listeners on its port take from it.
+    pub ceded: Vec<Hostname>,
+    /// Why it serves nothing.
+    pub rejection: Option<Problem>,
+    pub conflict: Option<Problem>,
+    pub overlap: Option<Problem>,
+    pub bad_certificate: Option<Problem>,
+    bad_kinds: Option<Problem>,
+}
+
+/// The namespaces whose routes a listener admits, or whose ListenerSets a Gateway does.
+pub enum Admission {
+    /// That of this Gateway or ListenerSet.
+    Same(Name),
+    All,
+    Selected(Selector),
+    /// The setting is not valid.
+    Nobody(Problem),
+}
+
+impl Admission {
+    pub fn new(namespaces: &Namespaces, owner: &Name) -> Self {
+        match (
+            namespaces.from.as_deref().unwrap_or("Same"),
+            &namespaces.selector,
+        ) {
+            ("Same", _) => Self::Same(owner.clone()),
+            ("All", _) => Self::All,
+            ("Selector", None) => Self::Nobody(Problem::unsupported(
+                "from is Selector, but there is no selector",
+            )),
+            ("Selector", Some(selector)) => match Selector::try_from(selector.clone()) {
+                Ok(selector) => Self::Selected(selector),
+                Err(error) => Self::Nobody(Problem::unsupported(format!(
+                    "the selector is not valid: {error}"
+                ))),
+            },
+            (other, _) => Self::Nobody(
+                Problem::unsupported(format!("from is {other:?}"))
+                    .cure("use Same, All or Selector"),
+            ),
+        }
+    }
+
+    pub fn admits(&self, snapshot: &Snapshot, namespace: &str) -> bool {
+        match self {
+            Self::Same(owner) => owner.namespace() == namespace,
+            Self::All => true,
+            Self::Selected(selector) => {
+                let found = snapshot.namespaces.get(&Name::of(namespace));
+                found.is_some_and(|found| selector.matches(&found.meta.labels))
+            }
+            Self::Nobody(_) => false,
+        }
+    }
+}
+
+/// A Gateway's effective listeners: its own, and then those of its sets, oldest first.
+pub struct Merged<'a> {
+    gateway: &'a Object<GatewaySpec>,
+    /// Tells the Gateway from the others.
+    number: usize,
+    listeners: Vec<Listener>,
+}
+
+impl<'a> Merged<'a> {
+    pub fn new(cx: &Context<'_>, gateway: &'a Object<GatewaySpec>, number: usize) -> Self {
+        let mut merged = Self {
+            gateway,
+            number,
+            listeners: Vec::new(),
+        };
+        merged.add(
+            cx,
+            &Key::new(Kind::Gateway, &gateway.meta.name),
+            &gateway.spec.listeners,
+        );
+        merged
+    }
+
+    /// Adds the listeners of one object. In a conflict with an earlier object's, they lose.
+    pub fn add(&mut self, cx: &Context<'_>, owner: &Key, specs: &[ListenerSpec]) {
+        let earlier = self.listeners.len();
+        for (index, spec) in specs.iter().enumerate() {
+            let id = ListenerId {
+                gateway: self.number,
+                position: self.listeners.len(),
+            };
+            let siblings = on_same_port(specs, index, spec);
+            let mut listener = Listener::new(cx, self.gateway, owner, id, spec, siblings);
+            let rivals = self.listeners.iter().take(earlier);
+            let mut rivals =
+                rivals.filter(|it| it.port == spec.port && it.is_http && it.conflict.is_none());
+            if rivals.clone().any(|rival| listener.overlaps(rival)) {
+                let cause = "The hostname overlaps that of an earlier listener of the Gateway; requests go by their Host";
+                listener
+                    .overlap
+                    .get_or_insert(Problem::new(Reason::OverlappingHostnames, cause));
+            }
+            if let Some(conflict) = rivals.find_map(|rival| listener.loses_to(spec, rival)) {
+                listener.rejection = Some(conflict.clone());
+                listener.conflict = Some(conflict);
+            }
+            self.listeners.push(listener);
+        }
+    }
+
+    pub fn any_is_accepted(&self) -> bool {
+        self.listeners.iter().any(Listener::is_accepted)
+    }
+
+    pub fn finish(self) -> Vec<Rc<Listener>> {
+        let all = self.listeners;
+        let ceded: Vec<_> = all.iter().map(|listener| listener.cedes_to(&all)).collect();
+        let finished = all.into_iter().zip(ceded);
+        finished
+            .map(|(listener, ceded)| Rc::new(Listener { ceded, ..listener }))
+            .collect()
+    }
+}
+
+impl Listener {
+    /// `siblings` are its owner's other listeners on the same port.
+    fn new<'a>(
+        cx: &Context<'_>,
+        gateway: &Object<GatewaySpec>,
+        owner: &Key,
+        id: ListenerId,
+        spec: &ListenerSpec,
+        siblings: impl Iterator<Item = &'a ListenerSpec> + Clone,
+    ) -> Self {
+        let hostname = match &spec.hostname {
+            Some(text) => Hostname::parse(text),
+            None => Ok(Hostname::default()),
+        };
+        let admission = Admission::new(&spec.allowed_routes.namespaces, &owner.name);
+        let validation = gateway
+            .spec
+            .tls
+            .frontend
+            .validation(spec.port)
+            .filter(|_| spec.protocol == "HTTPS");
+        let conflict = siblings.clone().find_map(|other| conflict(spec, other));
+        let rejection = unsupported_protocol(spec)
+            .or_else(|| conflict.clone())
+            .or_else(|| hostname.clone().err().map(Problem::unsupported))
+            .or_else(|| unsupported_value(spec, &admission, validation));
+        Self {
+            id,
+            owner: owner.clone(),
+            name: spec.name.clone(),
+            port: spec.port,
+            is_http: is_http(spec),
+            is_cleartext: spec.protocol == "HTTP",
+            hostname: hostname.ok(),
+            kinds: route_kinds(spec),
+            admission,
+            ceded: Vec::new(),
+            rejection,
+            conflict,
+            overlap: siblings.clone().find_map(|other| overlap(spec, other)),
+            bad_certificate: check_certificates(cx, &gateway.meta.name, owner, spec, validation)
+                .err(),
+            bad_kinds: bad_kinds(spec),
+        }
+    }
+
+    /// The message names nothing of the winner, which may be another team's.
+    fn loses_to(&self, spec: &ListenerSpec, winner: &Self) -> Option<Problem> {
+        let port = self.port;
+        if spec.protocol == "UDP" {
+            return None;
+        }
+        if !is_http(spec) || winner.is_cleartext != self.is_cleartext {
+            let cause =
+                format!("An earlier listener of the Gateway uses port {port} for another protocol");
+            return Some(Problem::new(Reason::ProtocolConflict, cause).cure("use another port"));
+        }
+        (winner.hostname == self.hostname).then(|| {
+            let cause =
+                format!("An earlier listener of the Gateway has the same hostname on port {port}");
+            Problem::new(Reason::HostnameConflict, cause).cure("use another hostname")
+        })
+    }
+
+    fn overlaps(&self, other: &Self) -> bool {
+        let hostnames = self.hostname.as_ref().zip(other.hostname.as_ref());
+        let are_https = [self, other]
+            .iter()
+            .all(|it| it.is_http && !it.is_cleartext);
+        are_https && hostnames.is_some_and(|(one, other)| one.intersect(other).is_some())
+    }
+
+    fn cedes_to(&self, all: &[Self]) -> Vec<Hostname> {
+        let Some(own) = &self.hostname else {
+            return Vec::new();
+        };
+        let rivals = all
+            .iter()
+            .filter(|other| other.port == self.port && other.is_accepted());
+        let hostnames = rivals.filter_map(|other| other.hostname.as_ref());
+        hostnames
+            .filter(|narrower| *narrower != own && own.covers(narrower))
+            .cloned()
+            .collect()
+    }
+
+    pub fn is_accepted(&self) -> bool {
+        self.rejection.is_none()
+    }
+
+    /// Whether a request for `host`, which this listener's hostname covers, is this listener's to serve.
+    pub fn serves(&self, host: &Hostname) -> bool {
+        self.is_accepted() && !self.ceded.iter().any(|narrower| narrower.covers(host))
+    }
+
+    pub fn unresolved(&self) -> Option<&Problem> {
+        self.bad_certificate.as_ref().or(self.bad_kinds.as_ref())
+    }
+}
+
+/// Whether a parentRef's `sectionName` and `port` pick a listener.
+pub fn is_selected(name: &str, port: i32, parent: &Reference) -> bool {
+    parent
+        .section_name
+        .as_deref()
+        .is_none_or(|wanted| wanted == name)
+        && parent.port.is_none_or(|wanted| wanted == port)
+}
+
+fn is_http(spec: &ListenerSpec) -> bool {
+    matches!(spec.protocol.as_str(), "HTTP" | "HTTPS")
+}
+
+/// The other listeners that this one must be told from. One of another protocol is refused anyway.
+fn on_same_port<'a>(
+    all: &'a [ListenerSpec],
+    position: usize,
+    spec: &'a ListenerSpec,
+) -> impl Iterator<Item = &'a ListenerSpec> + Clone {
+    let others = all
+        .iter()
+        .enumerate()
+        .filter(move |(other, _)| *other != position);
+    others
+        .map(|(_, other)| other)
+        .filter(|other| other.port == spec.port && is_http(other) && is_http(spec))
+}
+
+fn unsupported_protocol(spec: &ListenerSpec) -> Option<Problem> {
+    if is_http(spec) {
+        return None;
+    }
+    let cause = format!("A tunnel does not serve protocol {:?}", spec.protocol);
+    Some(Problem::new(Reason::UnsupportedProtocol, cause).cure("use HTTP or HTTPS"))
+}
+
+fn unsupported_value(
+    spec: &ListenerSpec,
+    admission: &Admission,
+    validation: Option<&ClientValidation>,
+) -> Option<Problem> {
+    if let Admission::Nobody(problem) = admission {
+        return Some(problem.clone().within("allowedRoutes.namespaces"));
+    }
+    let mode = spec.tls.as_ref().and_then(|tls| tls.mode.as_deref());
+    if mode.is_some_and(|mode| mode != "Terminate") {
+        return Some(
+            Problem::unsupported("Cloudflare's edge always terminates TLS").cure("remove tls.mode"),
+        );
+    }
+    // Serving it regardless would let in clients that have no certificate.
+    validation.map(|_| {
+        Problem::unsupported("Client certificates end at Cloudflare's edge")
+            .cure("check them there, and remove spec.tls.frontend")
+    })
+}
+
+fn check_certificates(
+    cx: &Context<'_>,
+    gateway: &Name,
+    owner: &Key,
+    spec: &ListenerSpec,
+    validation: Option<&ClientValidation>,
+) -> Result<(), Problem> {
+    for reference in spec.tls.iter().flat_map(|tls| &tls.certificate_refs) {
+        certificate::check_key_pair(cx, owner, reference, Reason::InvalidCertificateRef)?;
+    }
+    match validation {
+        Some(validation) => certificate::check_authorities(cx, gateway, validation),
+        None => Ok(()),
+    }
+}
+
+fn served_kind(spec: &ListenerSpec, listed: &RouteKind) -> Option<Kind> {
+    let kind = Kind::find(
+        listed.group.as_deref().unwrap_or(GATEWAY_GROUP),
+        &listed.kind,
+    )?;
+    (matches!(kind, Kind::HttpRoute | Kind::GrpcRoute) && is_http(spec)).then_some(kind)
+}
+
+fn route_kinds(spec: &ListenerSpec) -> Vec<Kind> {
+    let listed = &spec.allowed_routes.kinds;
+    let is_listed = |kind: Kind| {
+        listed
+            .iter()
+            .any(|entry| served_kind(spec, entry) == Some(kind))
+    };
+    let mut kinds = vec![Kind::HttpRoute, Kind::GrpcRoute];
+    kinds.retain(|kind| is_http(spec) && (listed.is_empty() || is_listed(*kind)));
+    kinds
+}
+
+fn bad_kinds(spec: &ListenerSpec) -> Option<Problem> {
+    let bad = spec
+        .allowed_routes
+        .kinds
+        .iter()
+        .find(|listed| served_kind(spec, listed).is_none())?;
+    let cause = match bad.group.as_deref() {
+        None | Some(GATEWAY_GROUP) => format!("allowedRoutes.kinds lists {:?}", bad.kind),
+        Some(group) => format!(
+            "allowedRoutes.kinds lists {:?} of group {group:?}",
+            bad.kind
+        ),
+    };
+    Some(
+        Problem::new(Reason::InvalidRouteKinds, cause)
+            .cure("HTTP and HTTPS serve HTTPRoute and GRPCRoute"),
+    )
+}
+
+fn conflict(spec: &ListenerSpec, other: &ListenerSpec) -> Option<Problem> {
+    let ListenerSpec {
+        name,
+        port,
+        protocol,
+        ..
+    } = other;
+    if spec.protocol != *protocol {
+        let cause = format!("Listener {name} uses port {port} for {protocol}");
+        return Some(Problem::new(Reason::ProtocolConflict, cause).cure("move one of the two"));
+    }
+    if spec.hostname == other.hostname {
+        let cause = format!("Listener {name} has the same hostname on port {port}");
+        return Some(Problem::new(Reason::HostnameConflict, cause).cure("remove one of the two"));
+    }
+    None
+}
+
+fn overlap(spec: &ListenerSpec, other: &ListenerSpec) -> Option<Problem> {
+    if spec.protocol != "HTTPS" || other.protocol != "HTTPS" {
+        return None;
+    }
+    let pattern =
+        |spec: &ListenerSpec| Hostname::lenient(spec.hostname.as_deref().unwrap_or_default());
+    pattern(spec).intersect(&pattern(other))?;
+    let cause = format!(
+        "The hostname overlaps that of listener {}; requests go by their Host",
+        other.name
+    );
+    Some(Problem::new(Reason::OverlappingHostnames, cause))
+}
