@@ -8,7 +8,7 @@ use std::{
 
 use foldhash::HashSet;
 
-use super::{connector::Connector, moves::Leaving, plane::Plane};
+use super::{connector::Connector, plane::Plane};
 use crate::{
     api::{
         Name,
@@ -131,6 +131,10 @@ impl Hold {
         }
     }
 }
+
+/// The hostnames that are moving off a tunnel, each with a digest of its paths. A path that follows the others
+/// changes that, and so gets a whole drain.
+pub type Leaving = BTreeMap<Hostname, String>;
 
 /// What a tunnel should serve, and how.
 #[derive(Clone, Default)]

@@ -23,12 +23,12 @@ pub mod connector;
 mod desired;
 mod dns;
 mod guards;
-mod holders;
 mod limits;
 pub mod logins;
 mod memory;
 mod moves;
 mod options;
+mod pattern;
 mod plane;
 mod rank;
 mod report;
@@ -42,13 +42,13 @@ use std::{
 };
 
 pub use access::{Application, Use};
-pub use cloudflared::{origin_defaults, path_pattern};
-pub use desired::{Desired, DnsGoal, GatewayPhase, Hold, Member, Tunnel, TunnelKey, Zones};
-pub use guards::Admissions;
-pub use holders::Holders;
-pub use memory::{Memory, TunnelMemory};
-pub use moves::{Leaving, Past};
+pub use cloudflared::origin_defaults;
+pub use desired::{
+    Desired, DnsGoal, GatewayPhase, Hold, Leaving, Member, Tunnel, TunnelKey, Zones,
+};
+pub use memory::{Admissions, Holders, Memory, Past, TunnelMemory};
 pub use options::{DefaultGateway, EnvClass, Options, ProxyUse};
+pub use pattern::path_pattern;
 pub use plane::{NoProxy, Plane};
 pub use report::{
     AccessReport, ClassReport, ConfigReport, GatewayReport, GatewayState, ParentReport,

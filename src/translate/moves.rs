@@ -3,70 +3,16 @@
 //! Until a hostname has drained, the old tunnel gets the bindings that its namespace has for it now. They are
 //! ranked with the tunnel's own, so they have their current backends and guards on either plane.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use super::{cloudflared::path_pattern, resolve::Binding};
-use crate::{
-    api::identity::fingerprint,
-    routing::{Action, Hostname, Match, Table},
+use super::{
+    desired::Leaving,
+    memory::{Past, pattern},
+    resolve::Binding,
 };
-
-/// The hostnames that are moving off a tunnel, each with a digest of its paths. A path that follows the others
-/// changes that, and so gets a whole drain.
-pub type Leaving = BTreeMap<Hostname, String>;
-
-/// What a tunnel has served until now.
-#[derive(Clone)]
-pub enum Past {
-    Table(Arc<Table>),
-    /// After a restart, direct rules tell only each hostname's paths, as patterns.
-    Paths(Arc<BTreeMap<Hostname, Vec<Arc<str>>>>),
-}
-
-/// A path that was served, and for which namespace if that is known.
-type Served<'a> = (Option<&'a str>, String);
-
-impl Past {
-    pub fn has(&self, hostname: &Hostname) -> bool {
-        !self.paths(hostname).is_empty()
-    }
-
-    fn hostnames(&self) -> BTreeSet<&Hostname> {
-        match self {
-            Self::Table(table) => table.served_hostnames().collect(),
-            Self::Paths(paths) => paths.keys().collect(),
-        }
-    }
-
-    fn paths(&self, hostname: &Hostname) -> Vec<Served<'_>> {
-        match self {
-            Self::Table(table) => {
-                let over_http = table.over_http.iter().map(|variant| &variant.table);
-                let entries = over_http.chain([table]).flat_map(|table| {
-                    table
-                        .host(hostname)
-                        .into_iter()
-                        .flat_map(|host| table.entries(host))
-                });
-                let served = entries.filter(|(rule, _)| rule.action != Action::Closed);
-                served
-                    .map(|(rule, matched)| (Some(rule.id.namespace()), pattern(matched)))
-                    .collect()
-            }
-            Self::Paths(paths) => {
-                let patterns = paths.get(hostname).into_iter().flatten();
-                patterns
-                    .map(|pattern| (None, pattern.to_string()))
-                    .collect()
-            }
-        }
-    }
-}
+use crate::{api::identity::fingerprint, routing::Hostname};
 
 /// The bindings of all tunnels, by hostname.
 pub struct Whereabouts<'a> {
@@ -188,9 +134,4 @@ fn patterns(binding: &Binding) -> impl Iterator<Item = String> {
         .iter()
         .flat_map(|rule| &rule.matches)
         .map(pattern)
-}
-
-/// The one form of a path that both kinds of [`Past`] have.
-fn pattern(matched: &Match) -> String {
-    path_pattern(&matched.path).unwrap_or_default()
 }

@@ -2,7 +2,8 @@
 
 use http::StatusCode;
 
-use super::length::LONGEST_BODY;
+/// Of one that must be read to its end before it is sent.
+pub const LONGEST_BODY: usize = 16 << 20;
 
 /// Its text is for the log. It may name an address, so no visitor sees it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]

@@ -9,10 +9,8 @@ use http_body_util::BodyExt;
 use hyper::body::Body as _;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::failure::Failure;
+use super::failure::{Failure, LONGEST_BODY};
 use crate::proxy::body::{self, Body};
-
-pub const LONGEST_BODY: usize = 16 << 20;
 
 /// The bytes that all such bodies may take together, on all threads.
 static ROOM: Semaphore = Semaphore::const_new(4 * LONGEST_BODY);

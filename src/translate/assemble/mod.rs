@@ -11,8 +11,9 @@ use self::draft::Inputs;
 use super::{
     cloudflared::{Restriction, restrict},
     desired::Desired,
-    guards::{Admissions, Guard},
+    guards::Guard,
     limits::Budget,
+    memory::Admissions,
     memory::TunnelMemory,
     moves::{Moving, Whereabouts},
     options::{Options, ProxyUse},

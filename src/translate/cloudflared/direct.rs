@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{ambiguity, origin_request::OriginRequests, pattern::path_pattern};
+use super::{ambiguity, origin_request::OriginRequests};
+use crate::translate::pattern::path_pattern;
 use crate::{
     cloudflare::cloudflared::{self, Rules, Size},
     routing::{Hostname, Origin, Port, Rule, Table, Unmatched},

@@ -6,7 +6,6 @@ mod ambiguity;
 mod direct;
 mod origin;
 mod origin_request;
-mod pattern;
 mod restrict;
 mod to_proxy;
 
@@ -14,7 +13,6 @@ use std::collections::BTreeSet;
 
 pub use origin::unverifiable;
 pub use origin_request::origin_defaults;
-pub use pattern::{covering_path, path_pattern};
 pub use restrict::{Restriction, ignored_field, restrict};
 
 use super::{plane::Plane, resolve::Binding};

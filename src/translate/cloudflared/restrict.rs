@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{
-    origin::{cannot, check_origin},
-    pattern,
-};
+use super::origin::{cannot, check_origin};
 use crate::{
     api::{
         Key,
@@ -15,6 +12,7 @@ use crate::{
         Action, Match, Rule, Scheme, Timeouts,
         filter::{Filter, HeaderChanges, Rewrite},
     },
+    translate::pattern,
     translate::{
         plane::{NoProxy, Plane},
         resolve::{Binding, OptionalField},

@@ -1,43 +1,15 @@
-//! Where each guard has been admitted, and beside whose rules. The ledger keeps it.
+//! Notes beside whose rules each guard is admitted, and so whom it binds later.
 
-use std::{
-    cell::LazyCell,
-    collections::{BTreeMap, BTreeSet},
-};
+use std::{cell::LazyCell, collections::BTreeSet};
 
 use foldhash::{HashMap, HashSet};
-use serde::{Deserialize, Serialize};
 
 use super::Guard;
 use crate::{
-    api::{Key, identity::fingerprint},
+    api::identity::fingerprint,
     routing::{Hostname, Match},
-    translate::{cloudflared::path_pattern, resolve::Binding, served::Served},
+    translate::{memory::Admissions, pattern::path_pattern, resolve::Binding, served::Served},
 };
-
-/// By route. A hostname is here only if a listener supplied it, or another namespace had rules for it.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Admissions(BTreeMap<String, ByHostname>);
-
-pub(super) type ByHostname = BTreeMap<Hostname, Neighbours>;
-/// For each other namespace, the digests of the paths that were guarded beside its rules. A route that is
-/// no longer admitted cannot add to them.
-type Neighbours = BTreeMap<Box<str>, BTreeSet<String>>;
-
-impl Admissions {
-    pub(super) fn of(&self, route: &Key) -> Option<&ByHostname> {
-        self.0.get(&route.to_string())
-    }
-
-    /// The hostnames of which it knows more than `other` does.
-    pub fn news<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Hostname> {
-        let changed = self
-            .0
-            .iter()
-            .filter(|(route, own)| other.0.get(*route) != Some(own));
-        changed.flat_map(|(_, own)| own.keys())
-    }
-}
 
 impl Guard<'_> {
     /// Whether one of its matches binds a namespace's rules, where it is not admitted now.

@@ -9,17 +9,20 @@ mod stand_in;
 
 use std::{collections::BTreeSet, sync::Arc};
 
-pub use admissions::{Admissions, remember};
+pub use admissions::remember;
 pub use stand_in::{Closing, Exposure, StandIn};
 
-use super::resolve::Binding;
+use super::{
+    memory::{Admissions, ByHostname},
+    resolve::Binding,
+};
 use crate::routing::{Hostname, Match, Rule};
 
 /// The guarded rules of one binding.
 pub struct Guard<'a> {
     pub binding: &'a Binding,
     pub hostnames: BTreeSet<&'a Hostname>,
-    admitted: Option<&'a admissions::ByHostname>,
+    admitted: Option<&'a ByHostname>,
 }
 
 impl<'a> Guard<'a> {

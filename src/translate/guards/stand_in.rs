@@ -9,7 +9,7 @@ use crate::{
     api::Key,
     routing::{Action, Conditions, Hostname, Match, Matcher, PathMatch, Rule},
     translate::{
-        cloudflared::covering_path,
+        pattern::covering_path,
         plane::Plane,
         rank::{Candidate, Ranking},
         resolve::Attachment,

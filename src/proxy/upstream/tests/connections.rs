@@ -14,7 +14,7 @@ use super::servers::{
 use crate::{
     proxy::{
         body::{Body, empty, full},
-        upstream::{Failure, length::LONGEST_BODY, pool::HTTP2_CONNECTIONS},
+        upstream::{Failure, failure::LONGEST_BODY, pool::HTTP2_CONNECTIONS},
     },
     routing::{Origin, OriginOptions},
 };

@@ -1,16 +1,22 @@
 //! What the daemon has learned, beside the objects.
 
+mod admissions;
+mod holders;
+mod past;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
-use super::{
-    desired::Desired,
-    guards::Admissions,
+pub use self::{
+    admissions::{Admissions, ByHostname},
     holders::Holders,
+    past::{Past, pattern},
+};
+use super::{
+    desired::{Desired, Leaving},
     logins::Applications,
-    moves::{Leaving, Past},
     plane::Plane,
     settings::ClassSettings,
 };
