@@ -1,7 +1,10 @@
 //! A model of cloudflared's ingress rules: which lists it accepts, and which rule takes a request.
 
+use std::{collections::BTreeMap, sync::Arc};
+
+use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
-use regex::RegexBuilder;
+use regex::{Regex, RegexBuilder};
 use regex_syntax::ast::{self, Ast};
 use serde_json::Value;
 
@@ -25,13 +28,25 @@ pub fn first_match<'a>(rules: &'a [Value], url: &str) -> Option<&'a Value> {
             wildcard if wildcard.starts_with("*.") => host.ends_with(&wildcard[1..]),
             exact => host == exact,
         };
-        host_matches
-            && RegexBuilder::new(text(&rule["path"]))
-                .size_limit(usize::MAX)
-                .build()
-                .expect("a rule's path does not compile")
-                .is_match(&path)
+        host_matches && compile(text(&rule["path"])).is_match(&path)
     })
+}
+
+/// Remembered, since the chaos test follows the same rules thousands of times.
+fn compile(pattern: &str) -> Arc<Regex> {
+    const MOST: usize = 256;
+    static COMPILED: Mutex<BTreeMap<String, Arc<Regex>>> = Mutex::new(BTreeMap::new());
+    if let Some(known) = COMPILED.lock().get(pattern) {
+        return known.clone();
+    }
+    let regex = RegexBuilder::new(pattern).size_limit(usize::MAX).build();
+    let regex = Arc::new(regex.expect("a rule's path does not compile"));
+    let mut compiled = COMPILED.lock();
+    if compiled.len() == MOST {
+        compiled.clear();
+    }
+    compiled.insert(pattern.into(), regex.clone());
+    regex
 }
 
 /// The `service` that takes a URL. With no rules, cloudflared answers 503.

@@ -19,6 +19,7 @@ pub mod random;
 mod setting;
 pub mod visit;
 mod wait;
+pub mod way;
 pub mod wire;
 mod world;
 

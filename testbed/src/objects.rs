@@ -150,6 +150,11 @@ pub fn naming(kind: &str, name: &str) -> Value {
     json!({"filters": [{"type": "ExtensionRef", "extensionRef": {"group": "tunnelgate.dev", "kind": kind, "name": name}}]})
 }
 
+/// The id of the Secret that holds a tunnel's routing table.
+pub fn table_secret(tunnel: &str) -> String {
+    format!("{SYSTEM}/cloudflared-{tunnel}-table")
+}
+
 /// An object's id.
 pub fn id(object: &Value) -> String {
     let name = text(&object["metadata"]["name"]);

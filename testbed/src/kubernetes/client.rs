@@ -1,11 +1,14 @@
 //! An administrator's client. Objects are JSON, named `namespace/name` or just `name`, and a refusal panics.
 
+use std::io::{BufRead, BufReader};
+
 use reqwest::{Certificate, Method};
 use serde_json::{Value, json};
 
 use super::kinds::Kind;
-use crate::{loopback, manifests, objects, until};
+use crate::{loopback, manifests, objects, until, way};
 
+#[derive(Clone)]
 pub struct Client {
     http: reqwest::blocking::Client,
     server: String,
@@ -91,6 +94,37 @@ impl Client {
         objects::items(&self.expect("GET", &Kind::named(kind).list_path(), None)["items"]).to_vec()
     }
 
+    /// The resource version that the cluster has come to.
+    pub fn version(&self) -> String {
+        let list = self.expect("GET", &Kind::named("Secret").list_path(), None);
+        objects::text(&list["metadata"]["resourceVersion"]).into()
+    }
+
+    /// Each version that an object has had since a [`Self::version`], oldest first. None if it does not exist now.
+    #[track_caller]
+    pub fn versions(&self, kind: &str, id: &str, since: &str) -> Vec<Value> {
+        let Some(latest) = self.get(kind, id) else {
+            return Vec::new();
+        };
+        let path = Kind::named(kind).path(id);
+        let (collection, name) = path.rsplit_once('/').expect("a path has a name");
+        let url = format!(
+            "{}{collection}?watch=true&fieldSelector=metadata.name={name}&resourceVersion={since}",
+            self.server
+        );
+        let stream = self.http.get(url).bearer_auth(&self.token).send();
+        let mut versions = Vec::new();
+        for line in BufReader::new(stream.expect("cannot watch")).lines() {
+            let event: Value = serde_json::from_str(&line.expect("the watch broke")).unwrap();
+            assert_ne!(event["type"], "ERROR", "{event}");
+            versions.push(event["object"].clone());
+            if event["object"]["metadata"] == latest["metadata"] {
+                break;
+            }
+        }
+        versions
+    }
+
     /// A JSON merge patch: `null` removes a field, and a list is replaced whole.
     #[track_caller]
     pub fn patch(&self, kind: &str, id: &str, change: Value) -> Value {
@@ -112,6 +146,8 @@ impl Client {
     #[track_caller]
     pub fn report_rolled_out(&self, deployment: &Value) -> bool {
         let (metadata, pods) = (&deployment["metadata"], &deployment["spec"]["replicas"]);
+        let pod_table = way::table_key(deployment)
+            .map(|key| json!({"type": way::POD_TABLE, "status": "True", "message": key}));
         let change = json!({
             "metadata": {"resourceVersion": metadata["resourceVersion"]},
             "status": {
@@ -121,6 +157,7 @@ impl Client {
                 "readyReplicas": pods,
                 "availableReplicas": pods,
                 "unavailableReplicas": 0,
+                "conditions": Value::from_iter(pod_table),
             },
         });
         let path = Kind::named("Deployment").path(&objects::id(deployment));

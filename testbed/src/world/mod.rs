@@ -1,5 +1,7 @@
 //! One scenario's cluster, Cloudflare account and daemons, and the things a scenario waits for.
 
+mod visits;
+
 use std::{
     cell::{Cell, RefCell},
     fmt,
@@ -26,6 +28,8 @@ pub struct World {
     /// Starts with the tunnel [`TUNNEL`], which has no config yet.
     pub cloudflare: Cloudflare,
     program: PathBuf,
+    /// The cluster's resource version when the scenario began.
+    first_version: String,
     daemons: RefCell<Vec<Daemon>>,
     sentinels: Cell<usize>,
 }
@@ -49,6 +53,7 @@ impl World {
     pub fn on(cluster: Loan, program: impl Into<PathBuf>) -> Self {
         let (daemons, sentinels) = Default::default();
         Self {
+            first_version: cluster.version(),
             cluster,
             cloudflare: Cloudflare::start(),
             program: program.into(),
@@ -137,29 +142,6 @@ impl World {
                 "{revision:?}"
             );
         }
-    }
-
-    /// Waits until [`TUNNEL`] answers each URL as given: with a Service's name, a status such as `404`, or a whole origin.
-    #[track_caller]
-    pub fn serves(&self, expected: &[(&str, &str)]) {
-        self.tunnel_serves(TUNNEL, expected);
-    }
-
-    #[track_caller]
-    pub fn tunnel_serves(&self, tunnel: &str, expected: &[(&str, &str)]) {
-        until(&format!("the tunnel serves {expected:?}"), || {
-            let rules = self.cloudflare.rules(tunnel);
-            expected.iter().try_for_each(|(url, wanted)| {
-                let service = cloudflared::service(&rules, url);
-                if service == *wanted || cloudflared::backend(&rules, url) == *wanted {
-                    return Ok(());
-                }
-                Err(format!(
-                    "{url} goes to {service}, by these rules: {}",
-                    Value::from(rules.clone())
-                ))
-            })
-        });
     }
 
     /// The rule of [`TUNNEL`] that serves a URL now.
