@@ -3,26 +3,24 @@
 use serde_json::{Value, json};
 use testbed::{
     Daemon, World,
-    cloudflare::{ACCOUNT, Access, Fault, OTHER_TUNNEL, TEAM, TOKEN, TUNNEL, Token, Tunnel},
-    cloudflared,
+    cloudflare::{Access, Fault, OTHER_TUNNEL, TEAM, TOKEN, TUNNEL, Token, Tunnel},
     kubernetes::rbac,
     objects::*,
     until,
+    way::End,
 };
 
-use crate::{dns::second_tunnel, world};
+use crate::{
+    both_planes::{Plane, on_both_planes},
+    connector::connector,
+    dns::records_are,
+    world,
+};
 
 const APP: &str = "app.example.com";
 const ADMIN: &str = "app.example.com/admin";
 const OFTEN: &[(&str, &str)] = &[("CF_RESYNC_INTERVAL", "300ms")];
 const IN_FORCE: &[&str] = &["Accepted=True", "Programmed=True"];
-
-fn config(class: &str, tunnel: &str) -> Value {
-    class_config(
-        class,
-        json!({"accountId": ACCOUNT, "tunnelID": tunnel, "access": {"enabled": true}, "dns": {"enabled": true}}),
-    )
-}
 
 /// The Service `b` is behind this route alone.
 fn admin() -> Value {
@@ -37,20 +35,22 @@ fn policy(spec: Value) -> Value {
     access_policy("admin").with(json!({"spec": spec}))
 }
 
-fn objects() -> [Value; 4] {
+fn objects(plane: Plane) -> [Value; 4] {
     [
-        config(CLASS, TUNNEL),
+        plane.config(CLASS, TUNNEL),
         route("web", APP, [rule("a", "/")]),
         admin(),
         access_policy("admin"),
     ]
 }
 
-fn protected(settings: &[(&str, &str)]) -> (World, Daemon) {
+fn protected(plane: Plane, settings: &[(&str, &str)]) -> (World, Daemon) {
     let world = world();
-    let daemon = world.up_with(objects(), settings);
+    let daemon = world.up_with(objects(plane), settings);
+    world.roll_out(&connector(TUNNEL));
     is_guarded(&world, TUNNEL, ADMIN);
     world.has("AccessPolicy", "admin", IN_FORCE);
+    world.reaches(&[(APP, "a"), (ADMIN, "b behind a guard")]);
     (world, daemon)
 }
 
@@ -59,23 +59,30 @@ fn protected(settings: &[(&str, &str)]) -> (World, Daemon) {
 fn is_guarded(world: &World, tunnel: &str, domain: &str) -> Value {
     until(&format!("{domain} is guarded"), || {
         let application = world.cloudflare.zero_trust().application(domain)?.clone();
-        let rules = world.cloudflare.rules(tunnel);
-        let check = &cloudflared::first_match(&rules, domain)?["originRequest"]["access"];
-        let is_checked = check["required"] == true
-            && check["teamName"] == TEAM
-            && items(&check["audTag"]).contains(&application["aud"]);
+        let End::Guarded(_, guard) = world.answer(tunnel, domain) else {
+            return None;
+        };
+        let is_checked = guard.team == TEAM && guard.audiences.contains(&application["aud"]);
         is_checked.then_some(application)
     })
 }
 
 #[track_caller]
 fn assert_never_open(world: &World) {
-    for revision in world.cloudflare.history() {
-        let rule = cloudflared::first_match(revision.rules(), ADMIN).unwrap();
-        let is_safe = text(&rule["service"]).starts_with("http_status:")
-            || rule["originRequest"]["access"]["required"] == true;
-        assert!(is_safe, "{revision:?}");
+    for tunnel in world.cloudflare.tunnels() {
+        let answers = world.answers_so_far(&tunnel.id, ADMIN);
+        assert!(!answers.iter().any(End::is_open), "{answers:?}");
     }
+}
+
+/// No write has closed [`ADMIN`] on this tunnel since the first `earlier` ones.
+#[track_caller]
+fn assert_never_closed(world: &World, tunnel: &str, earlier: usize) {
+    let answers = world.answers_so_far(tunnel, ADMIN).split_off(earlier);
+    assert!(
+        answers.iter().all(|it| it.backend() == Some("b")),
+        "{answers:?}"
+    );
 }
 
 #[track_caller]
@@ -102,8 +109,7 @@ fn admitted(world: &World) -> Vec<Value> {
         .collect()
 }
 
-#[test]
-fn a_policy_admits_people_machines_and_what_it_borrows_and_then_is_quiet() {
+fn a_policy_admits_people_machines_and_what_it_borrows_and_then_is_quiet(plane: Plane) {
     let world = world();
     let theirs = json!({"id": "theirs", "name": "contractors", "decision": "allow", "include": [{"everyone": {}}]});
     world.cloudflare.state(|state| {
@@ -120,7 +126,8 @@ fn a_policy_admits_people_machines_and_what_it_borrows_and_then_is_quiet() {
     let allow = json!({"emails": null, "emailDomains": ["Example.com"], "groups": ["staff"], "serviceTokens": ["ci"]});
     let everyone =
         policy(json!({"allow": allow, "policies": ["contractors"], "sessionDuration": "90m"}));
-    let daemon = world.up(objects().into_iter().chain([everyone]));
+    let daemon = world.up(objects(plane).into_iter().chain([everyone]));
+    world.roll_out(&connector(TUNNEL));
     assert_eq!(is_guarded(&world, TUNNEL, ADMIN)["session_duration"], "90m");
     let people =
         json!({"allow": [{"group": {"id": "g"}}, {"email_domain": {"domain": "example.com"}}]});
@@ -129,7 +136,7 @@ fn a_policy_admits_people_machines_and_what_it_borrows_and_then_is_quiet() {
         admitted(&world),
         [people, machines, json!({"allow": [{"everyone": {}}]})]
     );
-    assert_eq!(world.rule(APP).get("originRequest"), None);
+    world.reaches(&[(APP, "a"), (ADMIN, "b behind a guard")]);
     world.has("AccessPolicy", "admin", IN_FORCE);
     for name in ["web", "admin"] {
         world.has(
@@ -153,10 +160,11 @@ fn a_policy_admits_people_machines_and_what_it_borrows_and_then_is_quiet() {
     world.has("AccessPolicy", "admin", &["Accepted=False/TargetNotFound"]);
 }
 
-#[test]
-fn a_route_that_names_its_policy_is_closed_without_it_and_one_that_does_not_is_opened() {
+fn a_route_that_names_its_policy_is_closed_without_it_and_one_that_does_not_is_opened(
+    plane: Plane,
+) {
     let world = world();
-    world.up([config(CLASS, TUNNEL), admin()]);
+    world.up([plane.config(CLASS, TUNNEL), admin()]);
     world.serves(&[(ADMIN, "503")]);
     world.has(
         "HTTPRoute",
@@ -177,10 +185,7 @@ fn a_route_that_names_its_policy_is_closed_without_it_and_one_that_does_not_is_o
     is_guarded(&world, TUNNEL, ADMIN);
     world.cluster.delete("AccessPolicy", "admin");
     is_all_gone(&world);
-    assert_eq!(
-        world.rule(ADMIN),
-        json!({"hostname": APP, "path": "^/admin(/|$)", "service": "http://b.default.svc.cluster.local:80"})
-    );
+    assert_eq!(world.answer(TUNNEL, ADMIN).to_string(), "b");
 }
 
 #[test]
@@ -195,7 +200,12 @@ fn the_guard_comes_before_the_record_and_goes_before_the_application() {
             sender.send(call.to_string()).unwrap();
         }
     });
-    world.up([config(CLASS, TUNNEL), admin(), access_policy("admin")]);
+    world.up([
+        Plane::Direct.config(CLASS, TUNNEL),
+        admin(),
+        access_policy("admin"),
+    ]);
+    world.roll_out(&connector(TUNNEL));
     world.has("HTTPRoute", "admin", &["tunnelgate.dev/DNSReady=True"]);
 
     world.cluster.delete("Gateway", GATEWAY);
@@ -211,10 +221,9 @@ fn the_guard_comes_before_the_record_and_goes_before_the_application() {
     );
 }
 
-#[test]
-fn an_edit_keeps_the_audience_and_closes_nothing() {
-    let (world, _) = protected(&[]);
-    let configs = world.cloudflare.history().len();
+fn an_edit_keeps_the_audience_and_closes_nothing(plane: Plane) {
+    let (world, _) = protected(plane, &[]);
+    let writes = world.answers_so_far(TUNNEL, ADMIN).len();
     world
         .cluster
         .apply([policy(json!({"allow": {"emails": ["new@example.com"]}}))]);
@@ -226,12 +235,11 @@ fn an_edit_keeps_the_audience_and_closes_nothing() {
     until("the old policy is gone", || {
         world.cloudflare.zero_trust().policies.len() == 1
     });
-    assert_eq!(world.cloudflare.history().len(), configs);
+    assert_eq!(world.answers_so_far(TUNNEL, ADMIN).len(), writes);
 }
 
-#[test]
-fn what_is_edited_or_deleted_by_hand_is_restored() {
-    let (world, _) = protected(OFTEN);
+fn what_is_edited_or_deleted_by_hand_is_restored(plane: Plane) {
+    let (world, _) = protected(plane, OFTEN);
     let (before, people) = (is_guarded(&world, TUNNEL, ADMIN), admitted(&world));
     world.cloudflare.state(|state| {
         let edit = json!({"name": "mine now", "tags": [], "domain": APP, "destinations": [{"type": "public", "uri": APP}]});
@@ -261,7 +269,7 @@ fn whatever_keeps_an_application_from_being_made_closes_the_path_and_is_named() 
         world.serves(&[(APP, "a"), (ADMIN, "503")]);
     };
     world.cloudflare.state(|state| state.zero_trust.team = None);
-    world.up_with(objects(), OFTEN);
+    world.up_with(objects(Plane::Direct), OFTEN);
     is_closed("AccessNotEnabled");
 
     world.cloudflare.state(|state| {
@@ -301,19 +309,20 @@ fn whatever_keeps_an_application_from_being_made_closes_the_path_and_is_named() 
     assert_eq!(world.cloudflare.count("", "/access/apps/theirs"), 0);
 }
 
-#[test]
-fn a_class_without_consent_makes_no_access_call() {
+fn a_class_without_consent_makes_no_access_call(plane: Plane) {
     let world = world();
-    world.up(objects().into_iter().skip(1));
+    let no_consent = plane
+        .config(CLASS, TUNNEL)
+        .with(json!({"spec": {"access": null}}));
+    world.up(objects(plane).into_iter().skip(1).chain([no_consent]));
     world.has("AccessPolicy", "admin", &["Accepted=False/NotAllowed"]);
     world.serves(&[(APP, "a"), (ADMIN, "503")]);
     world.barrier();
     assert_eq!(world.cloudflare.count("", "/access/"), 0);
 }
 
-#[test]
-fn a_restart_during_an_outage_changes_nothing_that_works() {
-    let (world, daemon) = protected(&[]);
+fn a_restart_during_an_outage_changes_nothing_that_works(plane: Plane) {
+    let (world, daemon) = protected(plane, &[]);
     world.retire(&daemon);
     world
         .cloudflare
@@ -331,7 +340,7 @@ fn a_daemon_that_is_killed_after_any_write_is_carried_on_without_a_duplicate() {
     let world = world();
     world
         .cluster
-        .apply(World::base().into_iter().chain(objects()));
+        .apply(World::base().into_iter().chain(objects(Plane::Direct)));
     for write in ["/access/policies", "/access/tags", "/access/apps"] {
         world
             .cloudflare
@@ -357,48 +366,44 @@ fn a_daemon_that_is_killed_after_any_write_is_carried_on_without_a_duplicate() {
     assert_never_open(&world);
 }
 
-#[test]
-fn a_move_renames_the_application_and_keeps_its_audience() {
-    let (world, _) = protected(&[]);
+fn a_move_renames_the_application_and_keeps_its_audience(plane: Plane) {
+    let (world, _) = protected(plane, &[]);
     let before = is_guarded(&world, TUNNEL, ADMIN);
     world
         .cloudflare
         .add_tunnel(Tunnel::new(OTHER_TUNNEL, "other"));
-    world.cluster.apply([config(CLASS, OTHER_TUNNEL)]);
+    world.cluster.apply([plane.config(CLASS, OTHER_TUNNEL)]);
     assert_eq!(
         is_guarded(&world, OTHER_TUNNEL, ADMIN)["aud"],
         before["aud"]
     );
+    world.barrier();
+    world.assert_reaches(&[(APP, "a"), (ADMIN, "b behind a guard")]);
+
+    world.roll_out(&connector(OTHER_TUNNEL));
+    records_are(&world, &[(APP, OTHER_TUNNEL)]);
+    world.assert_reaches(&[(APP, "a"), (ADMIN, "b behind a guard")]);
     until("nothing is named after the old tunnel", || {
         !format!("{:?}", world.cloudflare.zero_trust()).contains(TUNNEL)
     });
-    let revisions = world.cloudflare.history();
-    assert!(
-        revisions
-            .iter()
-            .filter(|it| it.tunnel == OTHER_TUNNEL)
-            .all(|it| cloudflared::backend(it.rules(), ADMIN) == "b")
-    );
+    assert_never_closed(&world, OTHER_TUNNEL, 0);
     assert_never_open(&world);
 }
 
-#[test]
-fn a_move_that_the_quota_has_no_room_for_closes_nothing() {
-    let (world, _) = protected(&[]);
+fn a_move_that_the_quota_has_no_room_for_closes_nothing(plane: Plane) {
+    let (world, _) = protected(plane, &[]);
     world.cloudflare.state(|state| state.zero_trust.quota = 1);
     world
         .cloudflare
         .add_tunnel(Tunnel::new(OTHER_TUNNEL, "other"));
-    world.cluster.apply([config(CLASS, OTHER_TUNNEL)]);
+    world.cluster.apply([plane.config(CLASS, OTHER_TUNNEL)]);
     until("a second policy is refused", || {
         world.cloudflare.calls().iter().any(|call| {
             call.path.ends_with("/access/policies") && call.status.is_some_and(|it| it >= 400)
         })
     });
     world.cluster.apply([site("later")]);
-    until("a later route is published", || {
-        cloudflared::backend(&world.cloudflare.rules(OTHER_TUNNEL), "later.example.com/") == "a"
-    });
+    world.tunnel_serves(OTHER_TUNNEL, &[("later.example.com", "a")]);
     is_guarded(&world, OTHER_TUNNEL, ADMIN);
 }
 
@@ -408,18 +413,17 @@ fn a_domain_whose_writes_keep_failing_holds_up_no_other() {
     world.cloudflare.inject(|call| {
         (call.body["domain"] == ADMIN).then(|| Fault::error(500, 10001, "internal error"))
     });
-    world.up(objects()
+    world.up(objects(Plane::Direct)
         .into_iter()
         .chain([site("later"), access_policy("later")]));
     is_guarded(&world, TUNNEL, "later.example.com");
     world.serves(&[(ADMIN, "503")]);
 }
 
-#[test]
-fn a_public_path_closes_when_someone_puts_a_login_above_it() {
+fn a_public_path_closes_when_someone_puts_a_login_above_it(plane: Plane) {
     let world = world();
     let public = policy(json!({"allow": null, "public": true}));
-    world.up_with([config(CLASS, TUNNEL), admin(), public], OFTEN);
+    world.up_with([plane.config(CLASS, TUNNEL), admin(), public], OFTEN);
     world.serves(&[(ADMIN, "b")]);
     let theirs = json!({"id": "theirs", "name": "by hand", "domain": APP});
     world
@@ -437,8 +441,7 @@ fn a_public_path_closes_when_someone_puts_a_login_above_it() {
     });
 }
 
-#[test]
-fn an_older_route_on_another_tunnel_cannot_close_a_login() {
+fn an_older_route_on_another_tunnel_cannot_close_a_login(plane: Plane) {
     let world = world();
     let rival = |hostname| {
         route("ancient/rival", hostname, [rule("b", "/admin")]).with(parent("infra/second"))
@@ -450,8 +453,9 @@ fn an_older_route_on_another_tunnel_cannot_close_a_login() {
     ];
     world.up(tenant
         .into_iter()
-        .chain(second_tunnel(&world))
-        .chain(objects()));
+        .chain(plane.another_tunnel(&world, "second", OTHER_TUNNEL))
+        .chain(objects(plane)));
+    world.roll_out(&connector(TUNNEL));
     let application = is_guarded(&world, TUNNEL, ADMIN);
     world.has("HTTPRoute", "admin", &["tunnelgate.dev/DNSReady=True"]);
 
@@ -461,25 +465,19 @@ fn an_older_route_on_another_tunnel_cannot_close_a_login() {
     assert_eq!(is_guarded(&world, TUNNEL, ADMIN), application);
 }
 
-#[test]
-fn a_second_hostname_is_closed_by_itself_until_it_has_an_application() {
-    let (world, _) = protected(&[]);
-    let configs = world.cloudflare.history().len();
+fn a_second_hostname_is_closed_by_itself_until_it_has_an_application(plane: Plane) {
+    let (world, _) = protected(plane, &[]);
+    let writes = world.answers_so_far(TUNNEL, ADMIN).len();
     world
         .cluster
         .apply([admin().with(json!({"spec": {"hostnames": [APP, "app.example.net"]}}))]);
     world.has("AccessPolicy", "admin", &["Programmed=False/Refused"]);
     world.serves(&[("app.example.net/admin", "503")]);
-    assert!(
-        world.cloudflare.history()[configs..]
-            .iter()
-            .all(|it| cloudflared::backend(it.rules(), ADMIN) == "b")
-    );
+    assert_never_closed(&world, TUNNEL, writes);
 }
 
-#[test]
-fn a_daemon_that_may_not_see_policies_publishes_nothing_new() {
-    let (world, daemon) = protected(&[]);
+fn a_daemon_that_may_not_see_policies_publishes_nothing_new(plane: Plane) {
+    let (world, daemon) = protected(plane, &[]);
     world.retire(&daemon);
     world.cluster.apply([access_policy("new"), site("new")]);
     world.start_without(&["accesspolicies"], &[]);
@@ -496,7 +494,8 @@ fn a_hundred_protected_routes_take_a_quarter_of_the_rate_limit_at_most() {
     let world = world();
     let names = || (0..100).map(|number| format!("site-{number}"));
     let routes = names().flat_map(|name| [access_policy(&name), site(&name)]);
-    world.up(routes.chain([config(CLASS, TUNNEL).with(json!({"spec": {"dns": null}}))]));
+    let bare = json!({"spec": {"dns": null, "cloudflared": {"enabled": false}}});
+    world.up(routes.chain([Plane::Direct.config(CLASS, TUNNEL).with(bare)]));
     for name in names() {
         world.has("AccessPolicy", &name, IN_FORCE);
     }
@@ -529,3 +528,18 @@ fn the_api_server_refuses_a_policy_that_makes_no_sense() {
         .cluster
         .apply([policy(json!({"allow": null, "public": true}))]);
 }
+
+on_both_planes!(
+    a_policy_admits_people_machines_and_what_it_borrows_and_then_is_quiet,
+    a_route_that_names_its_policy_is_closed_without_it_and_one_that_does_not_is_opened,
+    an_edit_keeps_the_audience_and_closes_nothing,
+    what_is_edited_or_deleted_by_hand_is_restored,
+    a_class_without_consent_makes_no_access_call,
+    a_restart_during_an_outage_changes_nothing_that_works,
+    a_move_renames_the_application_and_keeps_its_audience,
+    a_move_that_the_quota_has_no_room_for_closes_nothing,
+    a_public_path_closes_when_someone_puts_a_login_above_it,
+    an_older_route_on_another_tunnel_cannot_close_a_login,
+    a_second_hostname_is_closed_by_itself_until_it_has_an_application,
+    a_daemon_that_may_not_see_policies_publishes_nothing_new,
+);

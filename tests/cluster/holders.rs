@@ -2,14 +2,13 @@
 
 use serde_json::{Value, json};
 use testbed::{
-    World,
     cloudflare::{ACCOUNT, OTHER_TUNNEL, TUNNEL},
     objects::*,
 };
 
 use crate::{
     dns::{records_are, second_tunnel, with_dns},
-    world,
+    ledger, world,
 };
 
 const APP: &str = "app.example.com";
@@ -26,14 +25,6 @@ fn tenant() -> [Value; 2] {
 
 fn holder() -> Value {
     route("web", APP, [rule("a", "/")])
-}
-
-fn ledgers(world: &World) -> usize {
-    let secrets = world.cluster.list("Secret");
-    secrets
-        .iter()
-        .filter(|it| id(it).contains("tunnelgate-ledger-"))
-        .count()
 }
 
 #[test]
@@ -80,7 +71,7 @@ fn an_exclusive_hostname_stays_with_its_holder_until_it_is_given_up() {
     world.cluster.apply([rival(APP)]);
     world.serves(&[("own.example.com", "404"), (APP, "a")]);
     world.retire(&daemon);
-    assert_eq!(ledgers(&world), 1);
+    assert!(ledger::find(&world).is_some());
     world.cluster.apply([site("new")]);
     world.start(&[]);
     world.serves(&[("new.example.com", "a"), (APP, "a")]);
@@ -90,7 +81,7 @@ fn an_exclusive_hostname_stays_with_its_holder_until_it_is_given_up() {
 
     world.cluster.delete("HTTPRoute", RIVAL);
     world.cluster.delete("HTTPRoute", "new");
-    testbed::until("the empty ledger goes", || ledgers(&world) == 0);
+    testbed::until("the empty ledger goes", || ledger::find(&world).is_none());
 }
 
 #[test]

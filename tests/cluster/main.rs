@@ -4,6 +4,7 @@
 
 mod access;
 mod adoption;
+mod both_planes;
 mod chaos;
 mod chart;
 mod cloudflare_faults;
@@ -12,17 +13,19 @@ mod connector;
 mod deletion;
 mod dns;
 mod expose;
+mod guards;
 mod holders;
 mod ingresses;
 mod installations;
 mod kubernetes_faults;
 mod leadership;
+mod ledger;
 mod listener_sets;
 mod moves;
+mod planes;
 mod provision;
 mod refusals;
 mod released;
-mod sidecar;
 mod staleness;
 mod status;
 mod sync;

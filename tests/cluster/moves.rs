@@ -1,44 +1,62 @@
 //! A hostname that goes to another tunnel is served all the way there, and all the way back.
 
+use std::time::{Duration, Instant};
+
 use serde_json::{Value, json};
 use testbed::{
     Daemon, World,
     cloudflare::{OTHER_TUNNEL, TUNNEL, Tunnel, ZONE},
-    cloudflared,
     objects::*,
+    until,
 };
 
 use crate::{
+    both_planes::{Plane, on_both_planes},
     connector::{self, connector},
-    deletion::on_tunnel,
-    dns::{records_are, site},
+    dns::records_are,
     provision::is_live,
     world,
 };
 
 const APP: &str = "app.example.com";
+const ADMIN: &str = "app.example.com/admin";
+const API: &str = "app.example.com/api";
 const NEXT: &str = "infra/next";
 const LONG_DRAIN: &[(&str, &str)] = &[("CF_DRAIN_TIME", "1h")];
+const SERVED: &[(&str, &str)] = &[(APP, "a"), (ADMIN, "b behind a guard")];
+
+/// The route that moves. All of [`APP`] is open, but for [`ADMIN`].
+fn app() -> Value {
+    let admin = rule("b", "/admin").with(naming("OriginSettings", "login"));
+    route(APP, APP, [rule("a", "/"), admin])
+}
+
+fn api() -> Value {
+    route("the-api", APP, [rule("b", "/api")])
+}
 
 /// [`APP`] is live on [`TUNNEL`], and the class `second` on [`OTHER_TUNNEL`] has no Gateway yet.
-fn live(settings: &[(&str, &str)]) -> (World, Daemon) {
+fn live(plane: Plane, settings: &[(&str, &str)]) -> (World, Daemon) {
     let world = world();
     world
         .cloudflare
         .add_tunnel(Tunnel::new(OTHER_TUNNEL, "other"));
+    let login = json!({"spec": {"access": {"teamName": "acme", "audTag": ["admins"]}}});
     let objects = [
-        on_tunnel(CLASS, TUNNEL),
-        on_tunnel("second", OTHER_TUNNEL),
+        plane.config(CLASS, TUNNEL),
+        plane.config("second", OTHER_TUNNEL),
         class("second"),
-        site(APP),
+        object("OriginSettings", "login", login),
+        app(),
     ];
     let daemon = world.up_with(objects, settings);
     is_live(&world, "existing");
+    world.assert_reaches(SERVED);
     (world, daemon)
 }
 
 fn route_moved() -> [Value; 2] {
-    [gateway(NEXT, "second"), site(APP).with(parent(NEXT))]
+    [gateway(NEXT, "second"), app().with(parent(NEXT))]
 }
 
 /// Makes an edit, and waits until the move lacks nothing but a ready connector.
@@ -54,22 +72,23 @@ fn begin_move(world: &World, edit: impl IntoIterator<Item = Value>) {
 fn finish_move(world: &World) {
     world.roll_out(&connector(OTHER_TUNNEL));
     records_are(world, &[(APP, OTHER_TUNNEL)]);
+    world.assert_reaches(SERVED);
     world.has("HTTPRoute", APP, &["tunnelgate.dev/DNSReady=True"]);
 }
 
-/// [`TUNNEL`] has its first connector, and has had the rule ever since it got it.
+/// [`TUNNEL`] has its first connector, and has served both paths ever since it got them.
 #[track_caller]
 fn assert_old_tunnel_never_stopped(world: &World) {
     world.barrier();
-    let history = world.cloudflare.history();
-    let backends = history
-        .iter()
-        .filter(|it| it.tunnel == TUNNEL)
-        .map(|it| cloudflared::backend(it.rules(), APP));
-    assert_eq!(
-        backends.skip_while(|it| *it != "a").find(|it| *it != "a"),
-        None
-    );
+    for (url, served) in SERVED {
+        let answers = world.answers_so_far(TUNNEL, url);
+        let mut since = answers.iter().skip_while(|it| it.backend().is_none());
+        assert!(since.clone().count() > 0, "{url} was never served");
+        assert!(
+            since.all(|it| it.to_string() == *served),
+            "{url}: {answers:?}"
+        );
+    }
     let writes = world.writes();
     assert_eq!(
         writes
@@ -84,28 +103,27 @@ fn assert_not_moved(world: &World) {
     assert_old_tunnel_never_stopped(world);
     assert_eq!(world.cloudflare.count("POST", "/batch"), 1);
     records_are(world, &[(APP, TUNNEL)]);
+    world.assert_reaches(SERVED);
 }
 
 fn address(world: &World) -> Value {
     world.exists("Gateway", GATEWAY)["status"]["addresses"][0]["value"].clone()
 }
 
-#[test]
-fn a_route_moves_once_the_new_connector_is_ready_and_can_come_back() {
-    let (world, _) = live(&[]);
+fn a_route_moves_once_the_new_connector_is_ready_and_can_come_back(plane: Plane) {
+    let (world, _) = live(plane, &[]);
     begin_move(&world, route_moved());
     assert_not_moved(&world);
     finish_move(&world);
     world.serves(&[(APP, "404")]);
 
-    world.cluster.apply([site(APP)]);
+    world.cluster.apply([app()]);
     is_live(&world, "existing");
     world.tunnel_serves(OTHER_TUNNEL, &[(APP, "404")]);
 }
 
-#[test]
-fn a_gateway_moves_once_the_new_connector_is_ready_and_comes_back_without_adoption() {
-    let (world, daemon) = live(&[]);
+fn a_gateway_moves_once_the_new_connector_is_ready_and_comes_back_without_adoption(plane: Plane) {
+    let (world, daemon) = live(plane, &[]);
     begin_move(&world, [gateway(GATEWAY, "second")]);
     assert_not_moved(&world);
     assert_eq!(address(&world), format!("{TUNNEL}.cfargotunnel.com"));
@@ -116,44 +134,39 @@ fn a_gateway_moves_once_the_new_connector_is_ready_and_comes_back_without_adopti
 
     // The old tunnel still has the rule of a hostname that no route has any more.
     world.cluster.delete("HTTPRoute", APP);
-    world
-        .cluster
-        .apply([site("new.example.com"), gateway(GATEWAY, CLASS)]);
+    world.cluster.apply([site("new"), gateway(GATEWAY, CLASS)]);
     world.start(&[]);
     world.roll_out(&connector(TUNNEL));
     world.serves(&[("new.example.com", "a"), (APP, "404")]);
     records_are(&world, &[("new.example.com", TUNNEL)]);
 }
 
-#[test]
-fn a_move_that_is_taken_back_before_it_is_done_changes_nothing() {
+fn a_move_that_is_taken_back_before_it_is_done_changes_nothing(plane: Plane) {
     for edit in [route_moved().to_vec(), vec![gateway(GATEWAY, "second")]] {
-        let (world, _) = live(&[]);
+        let (world, _) = live(plane, &[]);
         begin_move(&world, edit);
-        world.cluster.apply([site(APP), gateway(GATEWAY, CLASS)]);
+        world.cluster.apply([app(), gateway(GATEWAY, CLASS)]);
         world.has("HTTPRoute", APP, &["tunnelgate.dev/DNSReady=True"]);
         assert_not_moved(&world);
     }
 }
 
-#[test]
-fn the_old_tunnel_serves_through_the_drain_and_takes_a_rollback() {
+fn the_old_tunnel_serves_through_the_drain_and_takes_a_rollback(plane: Plane) {
     for edit in [route_moved().to_vec(), vec![gateway(GATEWAY, "second")]] {
-        let (world, _) = live(LONG_DRAIN);
+        let (world, _) = live(plane, LONG_DRAIN);
         begin_move(&world, edit);
         finish_move(&world);
         assert_old_tunnel_never_stopped(&world);
 
-        world.cluster.apply([site(APP), gateway(GATEWAY, CLASS)]);
+        world.cluster.apply([app(), gateway(GATEWAY, CLASS)]);
         is_live(&world, "existing");
         assert_old_tunnel_never_stopped(&world);
     }
 }
 
-#[test]
-fn a_restart_in_the_middle_of_a_move_breaks_nothing() {
+fn a_restart_in_the_middle_of_a_move_breaks_nothing(plane: Plane) {
     for moves_gateway in [false, true] {
-        let (world, daemon) = live(&[]);
+        let (world, daemon) = live(plane, &[]);
         if moves_gateway {
             begin_move(&world, [gateway(GATEWAY, "second")]);
         } else {
@@ -173,9 +186,8 @@ fn a_restart_in_the_middle_of_a_move_breaks_nothing() {
     }
 }
 
-#[test]
-fn a_deleted_gateway_waits_for_its_moving_route() {
-    let (world, _) = live(&[]);
+fn a_deleted_gateway_waits_for_its_moving_route(plane: Plane) {
+    let (world, _) = live(plane, &[]);
     begin_move(&world, route_moved());
     world.cluster.delete("Gateway", GATEWAY);
     assert_not_moved(&world);
@@ -196,50 +208,68 @@ fn a_deleted_gateway_waits_for_its_moving_route() {
     records_are(&world, &[(APP, OTHER_TUNNEL)]);
 }
 
-#[test]
-fn a_route_that_is_deleted_during_a_move_loses_its_record() {
+fn a_route_that_is_deleted_during_a_move_loses_its_record(plane: Plane) {
     for edit in [route_moved().to_vec(), vec![gateway(GATEWAY, "second")]] {
-        let (world, _) = live(&[]);
+        let (world, _) = live(plane, &[]);
         begin_move(&world, edit);
         world.cluster.delete("HTTPRoute", APP);
         records_are(&world, &[]);
     }
 }
 
-#[test]
-fn a_hostname_that_gains_a_guard_loses_its_open_rules_at_once() {
+fn a_hostname_that_gains_a_guard_is_guarded_on_the_old_tunnel_too(plane: Plane) {
     for edit in [route_moved().to_vec(), vec![gateway(GATEWAY, "second")]] {
-        let (world, _) = live(LONG_DRAIN);
+        let (world, _) = live(plane, LONG_DRAIN);
         let access = json!({"required": true, "teamName": "acme", "audTag": ["staff"]});
         let guard = json!({"spec": {"originRequest": {"access": access}}});
         world
             .cluster
-            .apply([on_tunnel("second", OTHER_TUNNEL).with(guard)]);
+            .apply([plane.config("second", OTHER_TUNNEL).with(guard)]);
         world.cluster.apply(edit);
-        world.serves(&[(APP, "404")]);
-        finish_move(&world);
+        world.reaches(&[(APP, "a behind a guard")]);
+        records_are(&world, &[(APP, TUNNEL)]);
+
+        world.roll_out(&connector(OTHER_TUNNEL));
+        records_are(&world, &[(APP, OTHER_TUNNEL)]);
+        world.assert_reaches(&[(APP, "a behind a guard")]);
     }
 }
 
-#[test]
-fn a_path_that_moves_is_kept_like_a_hostname() {
-    let (world, _) = live(&[]);
-    let api = route("api", APP, [rule("b", "/api")]);
-    world.cluster.apply([api.clone()]);
-    world.serves(&[("app.example.com/api", "b")]);
+fn a_path_that_moves_is_kept_like_a_hostname_and_one_that_is_deleted_is_not(plane: Plane) {
+    let (world, _) = live(plane, &[]);
+    let old = "app.example.com/old";
+    let both = json!({"spec": {"rules": [rule("b", "/api"), rule("b", "/old")]}});
+    world.cluster.apply([api().with(both)]);
+    world.reaches(&[(API, "b"), (old, "b")]);
 
     world
         .cluster
-        .apply([gateway(NEXT, "second"), api.with(parent(NEXT))]);
-    world.tunnel_serves(OTHER_TUNNEL, &[("app.example.com/api", "b")]);
+        .apply([gateway(NEXT, "second"), api().with(parent(NEXT))]);
+    world.tunnel_serves(OTHER_TUNNEL, &[(API, "b")]);
+    world.reaches(&[(old, "a")]);
     world.barrier();
-    let rules = world.cloudflare.rules(TUNNEL);
-    assert_eq!(cloudflared::backend(&rules, "app.example.com/api"), "b");
+    world.assert_reaches(&[(API, "b")]);
 }
 
-#[test]
-fn someone_elses_record_keeps_the_old_tunnel_serving() {
-    let (world, daemon) = live(&[]);
+fn a_path_that_follows_its_hostname_later_gets_the_whole_drain(plane: Plane) {
+    let (world, _) = live(plane, &[("CF_DRAIN_TIME", "2s")]);
+    world.cluster.apply([api()]);
+    world.reaches(&[(API, "b")]);
+    begin_move(&world, route_moved());
+    finish_move(&world);
+    world.serves(&[(APP, "404"), (API, "b")]);
+
+    let moved = Instant::now();
+    world.cluster.apply([api().with(parent(NEXT))]);
+    until("the old tunnel drops the path", || {
+        !world.answer(TUNNEL, API).is_open()
+    });
+    assert!(moved.elapsed() >= Duration::from_secs(2));
+    world.assert_reaches(&[(API, "b")]);
+}
+
+fn someone_elses_record_keeps_the_old_tunnel_serving(plane: Plane) {
+    let (world, daemon) = live(plane, &[]);
     daemon.kill();
     world.cloudflare.state(|state| state.records.clear());
     world
@@ -263,9 +293,8 @@ fn someone_elses_record_keeps_the_old_tunnel_serving() {
     world.serves(&[(APP, "404")]);
 }
 
-#[test]
-fn a_route_that_moves_to_a_frozen_gateway_is_served_where_it_was() {
-    let (world, _) = live(&[]);
+fn a_route_that_moves_to_a_frozen_gateway_is_served_where_it_was(plane: Plane) {
+    let (world, _) = live(plane, &[]);
     world.cluster.apply([gateway(NEXT, "second")]);
     world.has("Gateway", NEXT, &["Programmed=True"]);
     world.cluster.delete("GatewayClassConfig", "second");
@@ -275,8 +304,23 @@ fn a_route_that_moves_to_a_frozen_gateway_is_served_where_it_was() {
     world.has("HTTPRoute", APP, &["Programmed=False/Frozen"]);
     assert_not_moved(&world);
 
-    world.cluster.apply([on_tunnel("second", OTHER_TUNNEL)]);
+    world.cluster.apply([plane.config("second", OTHER_TUNNEL)]);
     world.tunnel_serves(OTHER_TUNNEL, &[(APP, "a")]);
     connector::is_there(&world, &connector(OTHER_TUNNEL));
     finish_move(&world);
 }
+
+on_both_planes!(
+    a_route_moves_once_the_new_connector_is_ready_and_can_come_back,
+    a_gateway_moves_once_the_new_connector_is_ready_and_comes_back_without_adoption,
+    a_move_that_is_taken_back_before_it_is_done_changes_nothing,
+    the_old_tunnel_serves_through_the_drain_and_takes_a_rollback,
+    a_restart_in_the_middle_of_a_move_breaks_nothing,
+    a_deleted_gateway_waits_for_its_moving_route,
+    a_route_that_is_deleted_during_a_move_loses_its_record,
+    a_hostname_that_gains_a_guard_is_guarded_on_the_old_tunnel_too,
+    a_path_that_moves_is_kept_like_a_hostname_and_one_that_is_deleted_is_not,
+    a_path_that_follows_its_hostname_later_gets_the_whole_drain,
+    someone_elses_record_keeps_the_old_tunnel_serving,
+    a_route_that_moves_to_a_frozen_gateway_is_served_where_it_was,
+);

@@ -1,6 +1,6 @@
 //! The cluster's objects, and the random changes that users make to them.
 
-use std::{collections::BTreeMap, time::Instant};
+use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -10,7 +10,8 @@ use testbed::{
     objects::*,
 };
 
-use super::logins;
+use super::{cast, continuity::Continuity, logins};
+use crate::both_planes::Plane;
 
 /// The name of the class that provisions tunnels, and their prefix.
 pub const PROVISIONING: &str = "own";
@@ -32,8 +33,7 @@ pub const SPARE_TUNNELS: [&str; 2] = [
 pub const CLASSES: [&str; 3] = [CLASS, PROVISIONING, SPARE];
 /// Gateways that move between the classes, and are never deleted.
 pub const MOVING_GATEWAYS: [&str; 2] = ["infra/east", "infra/west"];
-/// Routes that move between the Gateways that are never deleted, each with a hostname of its own.
-const MOVING_ROUTES: [&str; 4] = ["moving-0", "moving-1", "moving-2", "moving-3"];
+/// The Gateways that are never deleted, between which routes move.
 const DESTINATIONS: [&str; 4] = [
     GATEWAYS[0].0,
     GATEWAYS[1].0,
@@ -42,19 +42,10 @@ const DESTINATIONS: [&str; 4] = [
 ];
 /// Someone else's hostname on [`TUNNEL`].
 pub const UNMANAGED: &str = "legacy.example.com";
-const LASTING: usize = 2;
-const ROUTES: usize = 20;
+const LASTING: usize = cast::LASTING.len();
+const ROUTES: usize = 12;
 const SERVICES: usize = 5;
-const HOSTNAMES: usize = 12;
-
-/// When each object was first changed, by kind and id.
-pub type Touched = BTreeMap<(&'static str, String), Instant>;
-
-/// The hostnames that are wanted from start to end, and always go to the Service `a`.
-pub fn lasting_hostnames() -> Vec<String> {
-    let names = ["lasting-0", "lasting-1"].into_iter().chain(MOVING_ROUTES);
-    names.map(|name| format!("{name}.example.com")).collect()
-}
+const HOSTNAMES: usize = 8;
 
 pub fn unmanaged_rule() -> Value {
     json!({"hostname": UNMANAGED, "service": "http://legacy:8080"})
@@ -74,15 +65,25 @@ fn config(class: &str, spare_tunnel: &str) -> Value {
 
 pub struct Churn<'a> {
     world: &'a World,
+    continuity: Continuity,
     rng: Rng,
-    touched: Touched,
+    /// The plane that each class starts on, and spends most of the run on.
+    home: Plane,
+    planes: BTreeMap<&'static str, Plane>,
     spare_tunnel: &'static str,
     /// How often each Gateway has been created.
     pub creations: BTreeMap<&'static str, usize>,
 }
 
+fn all_gateways() -> impl Iterator<Item = &'static str> {
+    GATEWAYS
+        .into_iter()
+        .map(|(id, _)| id)
+        .chain(MOVING_GATEWAYS)
+}
+
 impl<'a> Churn<'a> {
-    pub fn new(world: &'a World, rng: Rng) -> Self {
+    pub fn new(world: &'a World, continuity: Continuity, home: Plane, rng: Rng) -> Self {
         for id in SPARE_TUNNELS {
             world.cloudflare.add_tunnel(Tunnel::new(id, id));
         }
@@ -90,52 +91,51 @@ impl<'a> Churn<'a> {
         world
             .cloudflare
             .set_config(TUNNEL, json!({"ingress": rules}));
-        world.cluster.apply(World::base());
-        world
-            .cluster
-            .apply(CLASSES.map(|class| config(class, SPARE_TUNNELS[0])));
-        world.cluster.apply(CLASSES.map(class));
-        world
-            .cluster
-            .apply(MOVING_GATEWAYS.map(|id| gateway(id, SPARE)));
-        for (name, destination) in MOVING_ROUTES.into_iter().zip(DESTINATIONS) {
-            world.cluster.apply([site(name).with(parent(destination))]);
-        }
-        world
-            .cluster
-            .apply(GATEWAYS.map(|(id, class)| gateway(id, class)));
-        world
-            .cluster
-            .apply((0..SERVICES).map(|n| service(&format!("service-{n}"))));
-        for (n, (gateway, _)) in GATEWAYS[..LASTING].iter().enumerate() {
-            let name = format!("lasting-{n}");
-            world.cluster.apply([
-                route(&name, &format!("{name}.example.com"), [rule("a", "/")])
-                    .with(parent(gateway)),
-            ]);
-        }
         let mut churn = Self {
             world,
+            continuity,
             rng,
-            touched: Touched::new(),
-            creations: GATEWAYS
-                .iter()
-                .map(|(id, _)| *id)
-                .chain(MOVING_GATEWAYS)
-                .map(|id| (id, 1))
-                .collect(),
+            home,
+            planes: CLASSES.map(|class| (class, home)).into(),
             spare_tunnel: SPARE_TUNNELS[0],
+            creations: all_gateways().map(|id| (id, 1)).collect(),
         };
-        world
-            .cluster
-            .apply((0..ROUTES).map(|n| churn.random_route(&format!("route-{n}"))));
-        world.cluster.apply([service(logins::VAULT)]);
-        for name in logins::NAMES {
-            churn.protect(name);
-            churn.move_protected(name);
-        }
-        churn.mend_policies();
+        churn.add_gateways();
+        churn.add_routes();
+        churn.settle();
         churn
+    }
+
+    fn add_gateways(&self) {
+        let cluster = &self.world.cluster;
+        cluster.apply(World::base());
+        CLASSES.iter().for_each(|class| self.apply_config(class));
+        cluster.apply(CLASSES.map(class));
+        cluster.apply(MOVING_GATEWAYS.map(|id| gateway(id, SPARE)));
+        cluster.apply(GATEWAYS.map(|(id, class)| gateway(id, class)));
+    }
+
+    fn add_routes(&mut self) {
+        let cluster = &self.world.cluster;
+        cluster.apply((0..SERVICES).map(|n| service(&format!("service-{n}"))));
+        cluster.apply([
+            service(logins::VAULT),
+            cast::route_of(cast::STAMPED, GATEWAY),
+        ]);
+        let names = cast::LASTING.into_iter().chain(cast::movers());
+        let places = DESTINATIONS.into_iter().cycle();
+        cluster.apply(
+            names
+                .zip(places)
+                .map(|(name, place)| cast::route_of(name, place)),
+        );
+        cluster.apply(cast::MOVING_GUARDED.map(logins::sound_policy));
+        cluster.apply([access_policy(cast::FICKLE[0])]);
+        cluster.apply((0..ROUTES).map(|n| self.random_route(&format!("route-{n}"))));
+        for name in logins::NAMES {
+            self.move_protected(name);
+        }
+        cluster.apply(edited_policies().iter().map(|it| logins::sound_policy(it)));
     }
 
     /// Each route has a path of its own, so that none takes another's requests where they share a hostname.
@@ -148,109 +148,174 @@ impl<'a> Churn<'a> {
             &format!("service-{}", self.rng.usize(..SERVICES)),
             &format!("/{name}"),
         );
-        route(name, &hostname, [backend]).with(parent(GATEWAYS[self.rng.usize(..GATEWAYS.len())].0))
+        route(name, &hostname, [backend]).with(parent(self.pick(GATEWAYS).0))
     }
 
-    pub fn change(&mut self) {
-        let route = format!("route-{}", self.rng.usize(..ROUTES));
-        let protected = logins::NAMES[self.rng.usize(..logins::NAMES.len())];
-        match self.rng.usize(..38) {
-            0..11 => {
-                let edited = self.random_route(&route);
-                self.touch("HTTPRoute", &route);
-                self.world.cluster.apply([edited]);
+    /// Makes one change, and says which.
+    pub fn change(&mut self) -> String {
+        match self.rng.usize(..50) {
+            0..8 => self.edit_route(),
+            8..10 => {
+                let route = format!("route-{}", self.rng.usize(..ROUTES));
+                self.delete("HTTPRoute", &route);
+                format!("deleting {route}")
             }
-            11..13 => drop(self.delete("HTTPRoute", &route)),
-            13..15 => {
+            10..12 => {
                 let name = format!("service-{}", self.rng.usize(..SERVICES));
-                if !self.delete("Service", &name) {
-                    self.world.cluster.apply([service(&name)]);
-                }
+                self.toggle(service(&name))
             }
-            // An edit that leaves the Gateway's routes as valid as they were.
-            15 => {
-                let (id, class) = GATEWAYS[self.rng.usize(..LASTING)];
-                let mut edited = gateway(id, class);
-                edited["spec"]["listeners"][0]["port"] = self.rng.u16(80..90).into();
-                self.world.cluster.apply([edited]);
+            12..15 => self.toggle_gateway(),
+            15..19 => self.edit_listener(),
+            19..28 => self.move_route(),
+            28..32 => self.move_guarded_path(),
+            32..35 => self.move_gateway(),
+            35 => self.move_class(),
+            36..39 => self.change_plane(),
+            39..41 => {
+                let name = self.pick(logins::NAMES);
+                self.move_protected(name)
             }
-            // There are few places to go, so many a move is a move back.
-            16..20 => {
-                let name = MOVING_ROUTES[self.rng.usize(..MOVING_ROUTES.len())];
-                let destination = DESTINATIONS[self.rng.usize(..DESTINATIONS.len())];
-                self.touch("HTTPRoute", name);
-                self.world
-                    .cluster
-                    .apply([site(name).with(parent(destination))]);
+            41 => {
+                let name = self.pick(logins::NAMES);
+                self.delete("HTTPRoute", name);
+                format!("deleting {name}")
             }
-            20..23 => {
-                let id = MOVING_GATEWAYS[self.rng.usize(..MOVING_GATEWAYS.len())];
-                let class = CLASSES[self.rng.usize(..CLASSES.len())];
-                self.touch("Gateway", id);
-                self.world.cluster.apply([gateway(id, class)]);
+            42..46 => {
+                let name = self.pick(edited_policies());
+                let policy = logins::random_policy(&name, &mut self.rng);
+                self.world.cluster.apply([policy]);
+                format!("editing the policy {name}")
             }
-            23 => {
-                self.spare_tunnel = SPARE_TUNNELS[self.rng.usize(..SPARE_TUNNELS.len())];
-                for id in MOVING_GATEWAYS {
-                    self.touch("Gateway", id);
-                }
-                self.apply_config(SPARE);
+            46..48 => {
+                let name = self.pick(edited_policies());
+                self.delete("AccessPolicy", &name);
+                format!("deleting the policy {name}")
             }
-            28..32 => self.move_protected(protected),
-            32..35 => self.protect(protected),
-            35..37 => drop(self.delete("AccessPolicy", protected)),
-            37 => drop(self.delete("HTTPRoute", protected)),
             _ => {
-                let (id, class) = GATEWAYS[self.rng.usize(LASTING..GATEWAYS.len())];
-                if !self.delete("Gateway", id) {
-                    self.world.cluster.apply([gateway(id, class)]);
-                    *self.creations.entry(id).or_default() += 1;
-                }
+                let name = self.pick(cast::FICKLE);
+                self.toggle(access_policy(name))
             }
         }
     }
 
-    fn move_protected(&mut self, name: &str) {
-        let gateways: Vec<&str> = GATEWAYS
-            .iter()
-            .map(|(id, _)| *id)
-            .chain(MOVING_GATEWAYS)
-            .collect();
-        let gateway = gateways[self.rng.usize(..gateways.len())];
-        self.world
-            .cluster
-            .apply([logins::random_route(name, gateway, &mut self.rng)]);
+    fn edit_route(&mut self) -> String {
+        let name = format!("route-{}", self.rng.usize(..ROUTES));
+        self.continuity.release("HTTPRoute", &name);
+        self.world.cluster.apply([self.random_route(&name)]);
+        format!("editing {name}")
     }
 
-    fn protect(&mut self, name: &str) {
-        self.world
-            .cluster
-            .apply([logins::random_policy(name, &mut self.rng)]);
+    fn toggle_gateway(&mut self) -> String {
+        let (id, class) = GATEWAYS[self.rng.usize(LASTING..GATEWAYS.len())];
+        if self.delete("Gateway", id) {
+            return format!("deleting {id}");
+        }
+        self.world.cluster.apply([gateway(id, class)]);
+        *self.creations.entry(id).or_default() += 1;
+        format!("creating {id}")
     }
 
-    /// `render` cannot know that a group does not exist, so none is named in a calm.
-    pub fn mend_policies(&self) {
-        for policy in self
-            .world
-            .cluster
-            .list("AccessPolicy")
-            .iter()
-            .filter(|it| it["spec"]["allow"]["groups"].is_array())
-        {
-            self.world.cluster.apply([logins::policy(
-                text(&policy["metadata"]["name"]),
-                json!({"emails": ["ops@example.com"]}),
-            )]);
+    /// Only the routes that name the listener can tell.
+    fn edit_listener(&mut self) -> String {
+        let (id, name) = (self.pick(DESTINATIONS), self.pick(["http", "renamed"]));
+        let port = self.rng.u16(80..90);
+        self.set_listener(id, json!({"name": name, "port": port}));
+        format!("naming the listener of {id} {name}")
+    }
+
+    fn set_listener(&self, id: &str, change: Value) {
+        let listener = gateway(id, CLASS)["spec"]["listeners"][0]
+            .take()
+            .with(change);
+        let class = self.world.exists("Gateway", id)["spec"]["gatewayClassName"].take();
+        let edited = gateway(id, text(&class)).with(json!({"spec": {"listeners": [listener]}}));
+        self.world.cluster.apply([edited]);
+    }
+
+    /// There are few places to go, so many a move is a move back.
+    fn move_route(&mut self) -> String {
+        let (name, place) = (self.pick(cast::movers()), self.pick(DESTINATIONS));
+        self.world.cluster.apply([cast::route_of(name, place)]);
+        format!("moving {name} to {place}")
+    }
+
+    fn move_guarded_path(&mut self) -> String {
+        let (name, place) = (self.pick(cast::SPLIT), self.pick(DESTINATIONS));
+        self.world.cluster.apply([cast::admin_route(name, place)]);
+        format!("moving /admin of {name} to {place}")
+    }
+
+    fn move_protected(&mut self, name: &str) -> String {
+        let place = self.pick(all_gateways());
+        let route = logins::random_route(name, place, &mut self.rng);
+        self.world.cluster.apply([route]);
+        format!("putting {name} on {place}")
+    }
+
+    fn move_gateway(&mut self) -> String {
+        let (id, class) = (self.pick(MOVING_GATEWAYS), self.pick(CLASSES));
+        self.world.cluster.apply([gateway(id, class)]);
+        format!("moving {id} to the class {class}")
+    }
+
+    fn move_class(&mut self) -> String {
+        self.spare_tunnel = self.pick(SPARE_TUNNELS);
+        self.apply_config(SPARE);
+        format!("moving the class {SPARE} to {}", self.spare_tunnel)
+    }
+
+    fn change_plane(&mut self) -> String {
+        let class = self.pick(CLASSES);
+        let plane = self.pick([self.home, Plane::Direct, Plane::Proxy]);
+        if plane == Plane::Direct {
+            self.continuity.release("Plane", class);
+        }
+        self.planes.insert(class, plane);
+        self.apply_config(class);
+        format!("putting the class {class} on {plane:?}")
+    }
+
+    /// Undoes what `render` cannot judge: a group that does not exist, and a path that is apart from its record.
+    pub fn settle(&self) {
+        let cluster = &self.world.cluster;
+        for policy in cluster.list("AccessPolicy") {
+            if policy["spec"]["allow"]["groups"].is_array() {
+                cluster.apply([logins::sound_policy(text(&policy["metadata"]["name"]))]);
+            }
+        }
+        for id in DESTINATIONS {
+            self.set_listener(id, json!({}));
+        }
+        for name in cast::SPLIT {
+            let open = self.world.exists("HTTPRoute", name);
+            let place = format!("infra/{}", text(&open["spec"]["parentRefs"][0]["name"]));
+            cluster.apply([cast::admin_route(name, &place)]);
         }
     }
 
     pub fn apply_config(&self, class: &str) {
-        self.world.cluster.apply([config(class, self.spare_tunnel)]);
+        let config = config(class, self.spare_tunnel).with(self.planes[class].setting());
+        self.world.cluster.apply([config]);
     }
 
-    /// Returns whether there was such an object.
-    fn delete(&mut self, kind: &'static str, id: &str) -> bool {
-        self.touch(kind, id);
+    pub fn delete_gateways(&self) {
+        for id in all_gateways() {
+            self.delete("Gateway", id);
+        }
+    }
+
+    fn toggle(&self, object: Value) -> String {
+        let (kind, id) = (text(&object["kind"]), id(&object));
+        if self.delete(kind, &id) {
+            return format!("deleting {kind} {id}");
+        }
+        self.world.cluster.apply([object.clone()]);
+        format!("creating {kind} {id}")
+    }
+
+    /// Returns whether there was such an object. What rests on it ends either way, as its caller may create it.
+    fn delete(&self, kind: &str, id: &str) -> bool {
+        self.continuity.release(kind, id);
         let found = self.world.cluster.get(kind, id);
         if found
             .as_ref()
@@ -261,19 +326,12 @@ impl<'a> Churn<'a> {
         found.is_some()
     }
 
-    fn touch(&mut self, kind: &'static str, id: &str) {
-        self.touched
-            .entry((kind, id.into()))
-            .or_insert_with(Instant::now);
+    fn pick<T>(&mut self, choices: impl IntoIterator<Item = T>) -> T {
+        self.rng.choice(Vec::from_iter(choices)).unwrap()
     }
+}
 
-    pub fn take_touched(&mut self) -> Touched {
-        std::mem::take(&mut self.touched)
-    }
-
-    pub fn delete_gateways(&mut self) {
-        for id in GATEWAYS.iter().map(|(id, _)| *id).chain(MOVING_GATEWAYS) {
-            self.delete("Gateway", id);
-        }
-    }
+fn edited_policies() -> Vec<String> {
+    let whole = logins::NAMES.map(String::from);
+    [whole, cast::SPLIT.map(cast::admin_name)].concat()
 }

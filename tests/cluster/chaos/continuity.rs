@@ -1,94 +1,169 @@
-//! What must be true at every moment: checked after each write to Cloudflare, and each time that a
-//! connector goes.
+//! What must be true at every moment, on a visitor's whole way. It is checked after each step, and after each write
+//! to a tunnel or a zone.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc, thread};
 
 use parking_lot::Mutex;
 use testbed::{
-    cloudflare::{Cloudflare, State, TUNNEL},
-    cloudflared,
+    World,
+    cloudflare::{State, TUNNEL},
+    kubernetes::Client,
     objects::items,
+    way::{self, Connectors, End, Ways},
 };
 
 use super::{churn::unmanaged_rule, logins};
 
-#[derive(Clone, Default)]
+/// Something that the test may change: a kind and an id.
+pub type Subject = (&'static str, String);
+
+#[derive(Debug)]
+pub struct Promise {
+    pub url: String,
+    pub due: Due,
+    /// A change to any of these ends it.
+    pub rests_on: Vec<Subject>,
+}
+
+#[derive(Debug)]
+pub enum Due {
+    /// The whole way ends thus, in the words of [`End`].
+    Served(String),
+    /// This tunnel leads to this Service. Other routes share the hostname, and may take its record elsewhere.
+    ServedBy { tunnel: String, service: String },
+    /// No backend gets a request that has no token.
+    Shut,
+}
+
+#[derive(Clone)]
 pub struct Continuity(Arc<Mutex<Watch>>);
 
-#[derive(Default)]
 struct Watch {
-    hostnames: Vec<String>,
-    /// The ids of the tunnels that have a ready connector.
-    connected: BTreeSet<String>,
+    cluster: Client,
+    connectors: Connectors,
+    promises: Vec<Promise>,
+    /// The tunnels whose connector the test has deleted, until they have a new one.
+    downed: BTreeSet<String>,
+    checks: usize,
     first_gap: Option<String>,
 }
 
 impl Continuity {
-    pub fn watch(cloudflare: &Cloudflare) -> Self {
-        let continuity = Self::default();
-        let watch = continuity.0.clone();
-        cloudflare.observe_writes(move |state, call| {
-            let cause = format!("{} {} {}", call.method, call.path, call.body);
-            watch.lock().check(state, &cause);
+    pub fn watch(world: &World) -> Self {
+        let watch = Arc::new(Mutex::new(Watch {
+            cluster: Client::clone(&world.cluster),
+            connectors: Connectors::default(),
+            promises: Vec::new(),
+            downed: BTreeSet::new(),
+            checks: 0,
+            first_gap: None,
+        }));
+        let continuity = Self(watch.clone());
+        world.cloudflare.observe_writes(move |state, call| {
+            if !call.is("", "/access/") {
+                let cause = format!("{} {} {}", call.method, call.path, call.body);
+                // The cluster's client blocks, which the server's own thread may not.
+                thread::scope(|scope| drop(scope.spawn(|| watch.lock().check(state, &cause))));
+            }
         });
         continuity
     }
 
-    /// From now on, just these hostnames must reach the Service `a`.
-    pub fn require(&self, hostnames: Vec<String>) {
-        self.0.lock().hostnames = hostnames;
-    }
-
-    pub fn connect(&self, tunnel: &str) {
-        self.0.lock().connected.insert(tunnel.into());
-    }
-
-    pub fn disconnect(&self, state: &State, tunnel: &str) {
+    /// From now on, just these must hold.
+    pub fn promise(&self, promises: Vec<Promise>) {
         let mut watch = self.0.lock();
-        watch.connected.remove(tunnel);
-        watch.check(state, &format!("the deletion of the connector of {tunnel}"));
+        watch.promises = promises;
+        watch.downed.clear();
     }
 
+    /// Comes before the change.
+    pub fn release(&self, kind: &str, id: &str) {
+        let is_it = |subject: &Subject| subject.0 == kind && subject.1 == id;
+        let promises = &mut self.0.lock().promises;
+        promises.retain(|promise| !promise.rests_on.iter().any(is_it));
+    }
+
+    /// `delete` takes the tunnel's connector away, and says whether it did. That outage is not the daemon's doing.
+    pub fn take_down(&self, tunnel: &str, delete: impl FnOnce() -> bool) -> bool {
+        let mut watch = self.0.lock();
+        let is_deleted = delete();
+        watch.downed.extend(is_deleted.then(|| tunnel.to_owned()));
+        is_deleted
+    }
+
+    /// Makes no request to the API server while `work` runs.
+    pub fn suspended(&self, work: impl FnOnce()) {
+        let _watch = self.0.lock();
+        work();
+    }
+
+    /// Checks once more, and fails if any check so far has.
     #[track_caller]
-    pub fn assert_unbroken(&self) {
-        assert_eq!(self.0.lock().first_gap, None);
+    pub fn assert_unbroken(&self, world: &World, cause: &str) {
+        world
+            .cloudflare
+            .state(|state| self.0.lock().check(state, cause));
+        if let Some(gap) = self.0.lock().first_gap.take() {
+            panic!("{gap}");
+        }
+    }
+
+    /// How often a promise has been put to the test.
+    pub fn checks(&self) -> usize {
+        self.0.lock().checks
     }
 }
 
 impl Watch {
-    fn check(&mut self, state: &State, cause: &str) {
-        let served = self
-            .hostnames
-            .iter()
-            .try_for_each(|name| self.serves(state, name));
-        let guarded = state
-            .history
-            .last()
-            .map_or(Ok(()), |it| logins::check_config(it.rules()));
-        if let Err(gap) = served.and(keeps_unmanaged_rule(state)).and(guarded) {
+    /// Cloudflare stands still meanwhile, so the cluster is read as of the same moment.
+    fn check(&mut self, cloudflare: &State, cause: &str) {
+        self.connectors.refresh(&self.cluster);
+        let ways = Ways {
+            cloudflare,
+            connectors: &self.connectors,
+        };
+        self.downed.retain(|tunnel| !is_up(ways, tunnel));
+        self.checks += self.promises.len();
+        let kept = self.promises.iter().try_for_each(|it| self.keeps(ways, it));
+        if let Err(gap) = kept
+            .and(logins::check_tunnels(ways))
+            .and(keeps_unmanaged_rule(cloudflare))
+        {
             self.first_gap
                 .get_or_insert(format!("{gap}, after {cause}"));
         }
     }
 
-    fn serves(&self, state: &State, name: &str) -> Result<(), String> {
-        let record = state.records.iter().find(|record| record.name == name);
-        let record = record.ok_or(format!("{name} has no record"))?;
-        let mut tunnels = state.tunnels.iter();
-        let tunnel = tunnels.find(|it| !it.deleted && it.address() == record.content);
-        let tunnel = tunnel.ok_or(format!("{name} leads to {}, which is gone", record.content))?;
-        match cloudflared::backend(items(&tunnel.config["ingress"]), name) {
-            "a" if self.connected.contains(&tunnel.id) => Ok(()),
-            "a" => Err(format!(
-                "{name} leads to {}, with no ready connector",
-                tunnel.id
-            )),
-            other => Err(format!(
-                "{name} leads to {}, and there to {other}",
-                tunnel.id
-            )),
-        }
+    fn keeps(&self, ways: Ways<'_>, promise: &Promise) -> Result<(), String> {
+        let Promise { url, due, .. } = promise;
+        let tunnel = match due {
+            Due::Served(_) | Due::Shut => ways.tunnel_of(url),
+            Due::ServedBy { tunnel, .. } => ways.tunnel(tunnel),
+        };
+        let id = tunnel.clone().map_or("none", |it| &it.id);
+        let end = tunnel.map_or_else(|end| end, |it| ways.follow_from(it, url));
+        let is_excused =
+            self.downed.contains(id) && matches!(end, End::NoReadyConnector | End::NoProxy);
+        let is_kept = match due {
+            Due::Served(wanted)
+            | Due::ServedBy {
+                service: wanted, ..
+            } => end.to_string() == *wanted || is_excused,
+            Due::Shut => !end.is_open(),
+        };
+        is_kept
+            .then_some(())
+            .ok_or_else(|| format!("{url} ends in \"{end}\" on tunnel {id}, against {promise:?}"))
     }
+}
+
+/// Whether it has ready pods, with a proxy if its rules lead to one.
+fn is_up(ways: Ways<'_>, tunnel: &str) -> bool {
+    let rules = ways
+        .tunnel(tunnel)
+        .map_or(&[][..], |it| items(&it.config["ingress"]));
+    ways.connectors.is_ready(tunnel)
+        && (ways.connectors.table_in_use(tunnel).is_ok() || !rules.iter().any(way::leads_to_proxy))
 }
 
 fn keeps_unmanaged_rule(state: &State) -> Result<(), String> {

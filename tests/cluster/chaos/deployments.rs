@@ -1,7 +1,7 @@
-//! Plays the Deployment controller: each connector becomes ready after a random while.
+//! Plays the Deployment controller and the pods: each template is rolled out after a random while.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
     sync::mpsc::{self, RecvTimeoutError, Sender},
     thread::Scope,
     time::{Duration, Instant},
@@ -9,41 +9,38 @@ use std::{
 
 use fastrand::Rng;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
-use testbed::{World, cloudflare::Cloudflare, kubernetes::Client, objects::*};
+use serde_json::Value;
+use testbed::{
+    World,
+    cloudflare::Cloudflare,
+    kubernetes::Client,
+    objects::*,
+    way::{self, table},
+};
 
-use super::continuity::Continuity;
-
-const POLL: Duration = Duration::from_millis(50);
+const POLL: Duration = Duration::from_millis(150);
 const SLOWEST_START_MS: u64 = 1500;
 
 pub struct Deployments<'a> {
     cluster: &'a Client,
     cloudflare: &'a Cloudflare,
-    continuity: Continuity,
     state: Mutex<State>,
 }
 
 struct State {
     rng: Rng,
-    /// By the Deployment's uid.
-    connectors: BTreeMap<String, Connector>,
-}
-
-struct Connector {
-    tunnel: String,
-    ready_at: Instant,
+    /// By the Deployment's uid and generation.
+    ready_at: BTreeMap<String, Instant>,
 }
 
 impl<'a> Deployments<'a> {
-    pub fn new(world: &'a World, continuity: Continuity, rng: Rng) -> Self {
+    pub fn new(world: &'a World, rng: Rng) -> Self {
         Self {
             cluster: &world.cluster,
             cloudflare: &world.cloudflare,
-            continuity,
             state: Mutex::new(State {
                 rng,
-                connectors: BTreeMap::new(),
+                ready_at: BTreeMap::new(),
             }),
         }
     }
@@ -65,45 +62,55 @@ impl<'a> Deployments<'a> {
         work();
     }
 
-    /// Deletes a connector behind the daemon's back, so its tunnel still counts as connected.
-    /// Returns whether it was still there.
-    pub fn delete(&self, deployment: &Value) -> bool {
-        let mut state = self.state.lock();
-        let (name, uid) = (text(&deployment["metadata"]["name"]), uid(deployment));
-        let path = format!("/apis/apps/v1/namespaces/{SYSTEM}/deployments/{name}");
-        let options = json!({"preconditions": {"uid": uid}});
-        let is_deleted = self.cluster.request("DELETE", &path, Some(&options)).0 == 200;
-        if is_deleted {
-            state.connectors.remove(uid);
-        }
-        is_deleted
-    }
-
     fn reconcile(&self) {
-        let State { rng, connectors } = &mut *self.state.lock();
+        let State { rng, ready_at } = &mut *self.state.lock();
         let deployments = self.cluster.list("Deployment");
-        let present: BTreeSet<_> = deployments.iter().map(uid).collect();
-        for (_, gone) in connectors.extract_if(.., |uid, _| !present.contains(uid.as_str())) {
-            self.cloudflare
-                .state(|state| self.continuity.disconnect(state, &gone.tunnel));
-        }
+        self.cloudflare.state(|state| {
+            for gone in state
+                .tunnels
+                .iter_mut()
+                .filter(|it| !deployments.iter().any(|of| tunnel(of) == it.id))
+            {
+                gone.connectors = 0;
+            }
+        });
         for deployment in &deployments {
-            let metadata = &deployment["metadata"];
-            let connector = connectors
-                .entry(uid(deployment).into())
-                .or_insert_with(|| Connector {
-                    tunnel: text(&metadata["labels"]["tunnelgate.dev/tunnel"]).into(),
-                    ready_at: Instant::now() + Duration::from_millis(rng.u64(..SLOWEST_START_MS)),
+            let (uid, generation) = (
+                &deployment["metadata"]["uid"],
+                &deployment["metadata"]["generation"],
+            );
+            let due = ready_at
+                .entry(format!("{uid} {generation}"))
+                .or_insert_with(|| {
+                    Instant::now() + Duration::from_millis(rng.u64(..SLOWEST_START_MS))
                 });
-            let is_reported = deployment["status"]["observedGeneration"] == metadata["generation"];
-            if !is_reported && connector.ready_at <= Instant::now() {
-                self.continuity.connect(&connector.tunnel);
-                self.cluster.report_rolled_out(deployment);
+            let is_reported = deployment["status"]["observedGeneration"] == *generation;
+            if !is_reported && *due <= Instant::now() && self.can_start(deployment) {
+                self.roll_out(deployment);
             }
         }
     }
+
+    /// A proxy waits for a table that it can read, and cloudflared for the proxy.
+    fn can_start(&self, deployment: &Value) -> bool {
+        way::table_key(deployment).is_none_or(|key| {
+            let secret = self
+                .cluster
+                .get("Secret", &table_secret(tunnel(deployment)));
+            secret.is_some_and(|it| table::read(&it, key).is_some())
+        })
+    }
+
+    /// Cloudflare lists the pods from the moment that they are ready.
+    fn roll_out(&self, deployment: &Value) {
+        self.cloudflare.tunnel(tunnel(deployment), |it| {
+            if self.cluster.report_rolled_out(deployment) && !it.deleted {
+                it.connectors = deployment["spec"]["replicas"].as_u64().unwrap() as usize;
+            }
+        });
+    }
 }
 
-fn uid(object: &Value) -> &str {
-    text(&object["metadata"]["uid"])
+pub fn tunnel(deployment: &Value) -> &str {
+    text(&deployment["metadata"]["labels"]["tunnelgate.dev/tunnel"])
 }

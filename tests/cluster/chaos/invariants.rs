@@ -11,13 +11,17 @@ use serde_json::{Value, json};
 use testbed::{
     World,
     cloudflare::{ACCOUNT, Record, TUNNEL, Tunnel, ZONE},
-    cloudflared, conditions,
+    conditions,
     objects::*,
-    until, within,
+    until,
+    way::{self, Connectors, table},
+    within,
 };
 
 use super::{
-    churn::{MOVING_GATEWAYS, PROVISIONING, SPARE_TUNNELS, Touched, UNMANAGED},
+    cast,
+    churn::{MOVING_GATEWAYS, PROVISIONING, SPARE_TUNNELS, UNMANAGED},
+    continuity::{Due, Promise},
     logins,
     replicas::Replicas,
 };
@@ -80,58 +84,9 @@ impl Bystanders {
     }
 }
 
-/// The routes that worked in a calm.
-pub struct Served {
-    routes: Vec<Working>,
-    /// How many configs had been written by then.
-    history: usize,
-}
-
-#[derive(Debug)]
-struct Working {
-    tunnel: String,
-    url: String,
-    service: String,
-    /// A change to any of these ends the promise.
-    objects: [(&'static str, String); 3],
-}
-
-impl Served {
-    /// Every config since has kept each route until it was changed. Returns how many times that was put to the test.
-    pub fn assert_kept(&self, world: &World, touched: &Touched) -> usize {
-        let (revisions, mut checked) = (world.cloudflare.history().split_off(self.history), 0);
-        for route in &self.routes {
-            let end = route
-                .objects
-                .iter()
-                .filter_map(|object| touched.get(object))
-                .min();
-            let written = revisions
-                .iter()
-                .filter(|it| it.tunnel == route.tunnel && end.is_none_or(|end| it.at < *end));
-            // A trial for a refused rule repeats the rules as it found them, our own edit included.
-            let repeats_edit =
-                |rules: &[Value]| rules.iter().any(|rule| rule["hostname"] == EDITED);
-            for revision in written.filter(|it| !repeats_edit(it.rules())) {
-                assert_eq!(
-                    cloudflared::backend(revision.rules(), &route.url),
-                    route.service,
-                    "{route:?} {revision:?}"
-                );
-                checked += 1;
-            }
-            assert!(
-                end.is_some() || !world.cloudflare.tunnel(&route.tunnel, |it| it.deleted),
-                "{route:?}"
-            );
-        }
-        assert!(checked > 0, "the storm wrote no config");
-        checked
-    }
-}
-
-/// Waits until Cloudflare, the connectors and the statuses are what `render` makes of the cluster.
-pub fn converge(world: &World) -> Served {
+/// Waits until Cloudflare, the connectors and the statuses are what `render` makes of the cluster. Returns what is
+/// promised from then on.
+pub fn converge(world: &World) -> Vec<Promise> {
     within(RECOVERY, "the deleted Gateways are gone", || {
         let mut gateways = world.cluster.list("Gateway").into_iter();
         gateways
@@ -143,51 +98,38 @@ pub fn converge(world: &World) -> Served {
         let tunnels = compare_tunnels(world, &rendering)?;
         compare_records(world, tunnels.values())?;
         compare_connectors(world, tunnels.values())?;
+        compare_tables(world, tunnels.values())?;
         logins::compare_applications(world)?;
         compare_statuses(world, &rendering).map(|()| tunnels)
     });
-    let routes = world
-        .cluster
-        .list("HTTPRoute")
-        .into_iter()
-        .filter_map(|route| {
-            let (spec, rule) = (&route["spec"], &route["spec"]["rules"][0]);
-            let gateway = format!("infra/{}", text(&spec["parentRefs"][0]["name"]));
-            let (tunnel, service) = (
-                tunnels.get(&gateway)?.id.clone(),
-                text(&rule["backendRefs"][0]["name"]).to_owned(),
-            );
-            world
-                .cluster
-                .get("Service", &service)
-                .filter(|_| service != logins::VAULT)?;
-            let url = format!(
-                "{}{}",
-                text(&spec["hostnames"][0]),
-                text(&rule["matches"][0]["path"]["value"])
-            );
-            assert_eq!(
-                cloudflared::backend(items(&tunnels[&gateway].config["ingress"]), &url),
-                service,
-                "{url}"
-            );
-            let name = text(&route["metadata"]["name"]).to_owned();
-            let objects = [
-                ("HTTPRoute", name),
-                ("Service", service.clone()),
-                ("Gateway", gateway),
-            ];
-            Some(Working {
-                tunnel,
-                url,
-                service,
-                objects,
-            })
-        });
-    Served {
-        routes: routes.collect(),
-        history: world.cloudflare.history().len(),
-    }
+    let routes = world.cluster.list("HTTPRoute");
+    let of_routes = routes
+        .iter()
+        .filter_map(|route| promise(world, route, &tunnels));
+    of_routes.chain(cast::promises(world)).collect()
+}
+
+/// For one of the routes that are edited at random, if it has its Gateway and its Service.
+fn promise(world: &World, route: &Value, tunnels: &BTreeMap<String, Tunnel>) -> Option<Promise> {
+    let name = route["metadata"]["name"]
+        .as_str()
+        .filter(|it| it.starts_with("route-"))?;
+    let (spec, rule) = (&route["spec"], &route["spec"]["rules"][0]);
+    let gateway = format!("infra/{}", text(&spec["parentRefs"][0]["name"]));
+    let tunnel = tunnels.get(&gateway)?.id.clone();
+    let service = text(&rule["backendRefs"][0]["name"]).to_owned();
+    world.cluster.get("Service", &service)?;
+    let path = text(&rule["matches"][0]["path"]["value"]);
+    Some(Promise {
+        url: format!("{}{path}", text(&spec["hostnames"][0])),
+        rests_on: vec![
+            ("HTTPRoute", name.into()),
+            ("Service", service.clone()),
+            ("Gateway", gateway),
+            ("Rules", tunnel.clone()),
+        ],
+        due: Due::ServedBy { tunnel, service },
+    })
 }
 
 fn render(world: &World) -> Value {
@@ -286,16 +228,23 @@ fn compare_tunnels(world: &World, rendering: &Value) -> Result<BTreeMap<String, 
     })
 }
 
-/// Each hostname has one record, which leads to a tunnel that has rules for it.
+/// Each hostname has one record, which leads to a tunnel that has rules or entries for it.
 fn compare_records<'a>(
     world: &World,
     tunnels: impl Iterator<Item = &'a Tunnel>,
 ) -> Result<(), String> {
+    let connectors = Connectors::read(&world.cluster);
     let mut addresses: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     for tunnel in tunnels {
-        let names = items(&tunnel.config["ingress"])
+        let rules = items(&tunnel.config["ingress"]);
+        let table = connectors
+            .newest_table(&tunnel.id)
+            .filter(|_| rules.iter().any(way::leads_to_proxy));
+        let hosts = table.into_iter().flat_map(|it| items(&it["hosts"]));
+        let names = rules
             .iter()
-            .filter_map(|rule| rule["hostname"].as_str());
+            .chain(hosts)
+            .filter_map(|it| it["hostname"].as_str());
         for name in names.filter(|name| !FOREIGN_NAMES.contains(name) && *name != UNMANAGED) {
             addresses.entry(name).or_default().push(tunnel.address());
         }
@@ -325,18 +274,44 @@ fn compare_connectors<'a>(
             .map(|tunnel| tunnel.id.as_str())
             .collect::<BTreeSet<_>>(),
     );
+    let is_rolling =
+        |it: &Value| it["status"]["observedGeneration"] != it["metadata"]["generation"];
+    if let Some(rolling) = world
+        .cluster
+        .list("Deployment")
+        .into_iter()
+        .find(is_rolling)
+    {
+        return Err(format!("{} is rolling", id(&rolling)));
+    }
     ["Deployment", "Secret", "PodDisruptionBudget"]
         .into_iter()
         .try_for_each(|kind| {
             let all = world.cluster.list(kind);
             let labels = all
                 .iter()
-                .filter(|it| it["data"].get("table.json.gz").is_none())
+                .filter(|it| !id(it).ends_with("-table"))
                 .filter_map(|it| it["metadata"]["labels"]["tunnelgate.dev/tunnel"].as_str());
             let mut found: Vec<_> = labels.collect();
             found.sort_unstable();
             same(kind, &found, &expected)
         })
+}
+
+/// Each tunnel whose rules lead to the proxy has a table that a new pod could read.
+fn compare_tables<'a>(
+    world: &World,
+    tunnels: impl Iterator<Item = &'a Tunnel>,
+) -> Result<(), String> {
+    let mut proxied =
+        tunnels.filter(|it| items(&it.config["ingress"]).iter().any(way::leads_to_proxy));
+    proxied.try_for_each(|tunnel| {
+        let secret = world.cluster.get("Secret", &table_secret(&tunnel.id));
+        let table = secret.and_then(|it| table::read(&it, table::KEY));
+        table
+            .map(drop)
+            .ok_or(format!("{} has no sound table", tunnel.id))
+    })
 }
 
 /// Each object has the rendered conditions, and what is accepted is programmed.
@@ -361,8 +336,10 @@ fn compare_statuses(world: &World, rendering: &Value) -> Result<(), String> {
                     .then(|| "Programmed=True".to_owned()),
             );
             let parents = |status: &Value| items(&status["parents"]).len();
+            let is_refused = wanted.iter().any(|it| it == "Accepted=False");
             let is_final = |it: &&Value| {
-                it["status"] == "True"
+                is_refused
+                    || it["status"] == "True"
                     || ["BackendNotFound", "RecordConflict"].contains(&text(&it["reason"]))
             };
             if wanted

@@ -3,42 +3,59 @@
 
 use std::collections::BTreeSet;
 
-use base64::prelude::*;
 use fastrand::Rng;
-use flate2::read::GzDecoder;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use testbed::{World, cloudflared, conditions, kubernetes::Client, objects::*};
+use testbed::{
+    World, conditions,
+    kubernetes::Client,
+    objects::*,
+    way::{End, Ways, table},
+};
 
-pub const NAMES: [&str; 4] = ["guarded-0", "guarded-1", "guarded-2", "guarded-3"];
+use super::cast::{self, FICKLE, MOVING_GUARDED, SPLIT};
+
+/// Routes that come and go, on Gateways that do too.
+pub const NAMES: [&str; 2] = ["guarded-0", "guarded-1"];
 /// Only protected rules lead to this Service.
 pub const VAULT: &str = "vault";
 
-fn domain(name: &str) -> String {
-    format!("{name}.example.com/admin")
+pub fn admin_url(name: &str) -> String {
+    format!("{}/admin", cast::hostname(name))
+}
+
+/// Each names its policy for as long as its hostname is served, so it is never open on any tunnel.
+fn admin_urls() -> impl Iterator<Item = String> {
+    [NAMES, MOVING_GUARDED, SPLIT]
+        .into_iter()
+        .flatten()
+        .map(admin_url)
+}
+
+pub fn admin_rule(policy: &str) -> Value {
+    rule(VAULT, "/admin")
+        .with(naming("AccessPolicy", policy))
+        .with(json!({"name": "admin"}))
 }
 
 /// Its `/admin` names its policy, and all else is open. Some need the proxy.
 pub fn random_route(name: &str, gateway: &str, rng: &mut Rng) -> Value {
-    let mut admin = rule(VAULT, "/admin")
-        .with(naming("AccessPolicy", name))
-        .with(json!({"name": "admin"}));
+    let mut admin = admin_rule(name);
     if rng.bool() {
         admin["timeouts"] = json!({"request": "5s"});
     }
-    route(
-        name,
-        &format!("{name}.example.com"),
-        [admin, rule("b", "/")],
-    )
-    .with(parent(gateway))
+    route(name, &cast::hostname(name), [admin, rule("b", "/")]).with(parent(gateway))
 }
 
-pub fn policy(name: &str, allow: Value) -> Value {
+fn policy(name: &str, allow: Value) -> Value {
     let mut policy = access_policy(name);
     policy["spec"]["allow"] = allow;
     policy["spec"]["targetRefs"][0]["sectionName"] = "admin".into();
     policy
+}
+
+pub fn sound_policy(name: &str) -> Value {
+    policy(name, json!({"emails": ["ops@example.com"]}))
 }
 
 pub fn random_policy(name: &str, rng: &mut Rng) -> Value {
@@ -48,43 +65,19 @@ pub fn random_policy(name: &str, rng: &mut Rng) -> Value {
     }
 }
 
-/// A request for a protected path gets a status, meets a check, or goes to the proxy.
-pub fn check_config(rules: &[Value]) -> Result<(), String> {
-    let is_checked = |rule: &Value| rule["originRequest"]["access"]["required"] == true;
-    let to_vault = rules
-        .iter()
-        .filter(|rule| text(&rule["service"]).contains(VAULT));
-    let for_admin = NAMES
-        .iter()
-        .filter_map(|name| cloudflared::first_match(rules, &domain(name)));
-    let forwarding = for_admin.filter(|rule| text(&rule["service"]).contains(".svc."));
-    to_vault
-        .chain(forwarding)
-        .find(|rule| !is_checked(rule))
-        .map_or(Ok(()), |rule| Err(format!("{rule} has no guard")))
+/// No tunnel lets a protected path through, whether or not a record leads there.
+pub fn check_tunnels(ways: Ways<'_>) -> Result<(), String> {
+    for tunnel in ways.cloudflare.tunnels.iter().filter(|it| !it.deleted) {
+        if let Some(url) = admin_urls().find(|url| ways.as_written(tunnel, url).is_open()) {
+            return Err(format!("{url} is open on tunnel {}", tunnel.id));
+        }
+    }
+    Ok(())
 }
 
-/// A hostname with a protected route has, first of all, an entry for `/admin` that is guarded or closed.
 fn check_table(table: &Value) {
-    let is_safe = |rule: &Value| rule["guard"].is_object() || rule["action"] == "closed";
-    let rules = items(&table["rules"]);
-    assert!(
-        rules
-            .iter()
-            .filter(|rule| rule["action"].to_string().contains(VAULT))
-            .all(is_safe),
-        "{table}"
-    );
-    for host in items(&table["hosts"])
-        .iter()
-        .filter(|host| text(&host["hostname"]).starts_with("guarded-"))
-    {
-        let first = &rules[host["entries"][0]["rule"].as_u64().unwrap() as usize];
-        assert!(
-            is_safe(first) && first["matches"][0]["path"]["prefix"] == "/admin",
-            "{host} in {table}"
-        );
-    }
+    let open = admin_urls().find(|url| table::follow(table, url).is_open());
+    assert_eq!(open, None, "{table}");
 }
 
 /// Watches the Secrets, to see each version of each table.
@@ -108,10 +101,8 @@ impl Tables {
         };
         for secret in events.iter().map(|event| &event["object"]) {
             *version = text(&secret["metadata"]["resourceVersion"]).to_owned();
-            if let Some(packed) = secret["data"]["table.json.gz"].as_str() {
-                let packed = BASE64_STANDARD.decode(packed).unwrap();
-                let stored: Value = serde_json::from_reader(GzDecoder::new(&packed[..])).unwrap();
-                check_table(&stored["parcel"]["table"]);
+            if let Some(table) = table::read(secret, table::KEY) {
+                check_table(&table);
                 self.seen.lock().insert(version.clone());
             }
         }
@@ -126,34 +117,41 @@ impl Tables {
 pub fn compare_applications(world: &World) -> Result<(), String> {
     let all = world.cloudflare.zero_trust();
     let mut wanted = BTreeSet::new();
-    for name in NAMES {
-        let route = world.cluster.get("HTTPRoute", name);
+    let paths = NAMES
+        .into_iter()
+        .chain(MOVING_GUARDED)
+        .map(|it| (it.to_owned(), admin_url(it)));
+    let split = SPLIT.map(|it| (cast::admin_name(it), admin_url(it)));
+    let whole = FICKLE.map(|it| (it.to_owned(), cast::hostname(it)));
+    for (name, domain) in paths.chain(split).chain(whole) {
+        let route = world.cluster.get("HTTPRoute", &name);
         let gateway = route.and_then(|it| {
             world.cluster.get(
                 "Gateway",
                 &format!("infra/{}", text(&it["spec"]["parentRefs"][0]["name"])),
             )
         });
-        let Some((gateway, policy)) = gateway.zip(world.cluster.get("AccessPolicy", name)) else {
+        let Some((gateway, policy)) = gateway.zip(world.cluster.get("AccessPolicy", &name)) else {
             continue;
         };
         conditions::find(&policy, "Programmed=True")
             .ok_or_else(|| format!("{policy} is not in force"))?;
         let audience = &all
-            .application(&domain(name))
+            .application(&domain)
             .ok_or_else(|| format!("{name} has no application"))?["aud"];
         let tunnel = text(&gateway["status"]["addresses"][0]["value"])
             .split('.')
             .next()
             .unwrap_or_default();
-        let rules = world.cloudflare.rules(tunnel);
-        let rule = cloudflared::first_match(&rules, &domain(name)).unwrap_or(&Value::Null);
-        if !text(&rule["service"]).contains("127.0.0.1")
-            && rule["originRequest"]["access"]["audTag"] != json!([audience])
-        {
-            return Err(format!("{rule} does not check {audience}"));
+        match world.answer(tunnel, &domain) {
+            End::Guarded(_, guard) if guard.audiences == [audience.clone()] => {}
+            end => {
+                return Err(format!(
+                    "{domain} ends in {end:?}, with no check of {audience}"
+                ));
+            }
         }
-        wanted.insert(domain(name));
+        wanted.insert(domain);
     }
     let linked = |policy: &&Value| {
         all.applications

@@ -32,7 +32,6 @@ impl<'a> Replicas<'a> {
             let settings = [
                 ("CF_LEADER_ELECT", "true"),
                 ("CF_RESYNC_INTERVAL", "2s"),
-                ("CF_PROXY_IMAGE", "tunnelgate:test"),
                 ("HOSTNAME", &name),
             ];
             self.running

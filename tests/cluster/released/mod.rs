@@ -3,20 +3,24 @@
 //! `cluster.yaml` and `cloudflare.yaml` were recorded from that release, at commit a6bd609. Never edit them to make a
 //! test pass.
 
+mod mixed;
+
 use aws_lc_rs::digest::{SHA256, digest};
 use serde_json::{Value, json};
 use testbed::{
     World,
     cloudflare::{Tunnel, ZONE},
+    kubernetes::Loan,
     manifests,
     objects::*,
     until,
 };
 
 use crate::{
+    PROGRAM,
     connector::{self, connector},
     dns::records_are,
-    expose, provision, world,
+    expose, provision,
 };
 
 /// A cluster and an account as the release left them.
@@ -25,33 +29,53 @@ struct Restored {
     tunnel: String,
 }
 
-fn restore() -> Restored {
-    let world = world();
-    let objects = manifests::parse(include_str!("cluster.yaml"));
+fn restore_first() -> Restored {
+    restore(
+        include_str!("cluster.yaml"),
+        include_str!("cloudflare.yaml"),
+    )
+}
+
+fn restore(cluster: &str, cloudflare: &str) -> Restored {
+    let world = World::on(Loan::pooled(), PROGRAM);
+    let objects = manifests::parse(cluster);
     restore_cluster(&world, &objects);
 
-    let recorded = manifests::parse(include_str!("cloudflare.yaml")).remove(0);
-    let tunnel = text(&recorded["id"]).to_owned();
-    world.cloudflare.add_tunnel(Tunnel {
-        secret: text(&recorded["secret"]).into(),
-        ..Tunnel::new(&tunnel, text(&recorded["name"]))
-    });
-    world
-        .cloudflare
-        .set_config(&tunnel, recorded["config"].clone());
+    let tunnel = text(&manifests::parse(cloudflare)[0]["id"]).to_owned();
     let old_gateway = objects.iter().find(|it| it["kind"] == "Gateway").unwrap();
-    let new_comment = comment(&tunnel, &world.exists("Gateway", GATEWAY));
+    let old_mark = mark(&tunnel, old_gateway);
+    assert!(cloudflare.contains(&old_mark));
+    let new_mark = mark(&tunnel, &world.exists("Gateway", GATEWAY));
+    let recorded = manifests::parse(&cloudflare.replace(&old_mark, &new_mark)).remove(0);
+    restore_account(&world, &recorded);
+    Restored { world, tunnel }
+}
+
+fn restore_account(world: &World, recorded: &Value) {
+    let (cloudflare, tunnel) = (&world.cloudflare, text(&recorded["id"]));
+    cloudflare.add_tunnel(Tunnel {
+        secret: text(&recorded["secret"]).into(),
+        ..Tunnel::new(tunnel, text(&recorded["name"]))
+    });
+    cloudflare.set_config(tunnel, recorded["config"].clone());
     for record in items(&recorded["records"]) {
-        assert_eq!(record["comment"], comment(&tunnel, old_gateway));
         let (name, content) = (text(&record["name"]), text(&record["content"]));
-        world.cloudflare.add_record(ZONE, "CNAME", name, content);
-        world.cloudflare.state(|state| {
+        cloudflare.add_record(ZONE, "CNAME", name, content);
+        cloudflare.state(|state| {
             let added = state.records.last_mut().unwrap();
             added.proxied = true;
-            added.comment = Some(new_comment.clone());
+            added.comment = Some(text(&record["comment"]).into());
         });
     }
-    Restored { world, tunnel }
+    cloudflare.state(|state| {
+        let access = &mut state.zero_trust;
+        access.applications = items(&recorded["applications"]).to_vec();
+        access.policies = items(&recorded["policies"]).to_vec();
+        access.tags = items(&recorded["tags"])
+            .iter()
+            .map(|it| text(it).into())
+            .collect();
+    });
 }
 
 /// Each object gets a new uid, so the later ones that hold the old one are given it too.
@@ -85,7 +109,7 @@ fn uid(object: &Value) -> &str {
 }
 
 /// As the release made it. It depends on the Gateway's uid, so it is made again for the new one.
-fn comment(tunnel: &str, gateway: &Value) -> String {
+fn mark(tunnel: &str, gateway: &Value) -> String {
     let hash = digest(&SHA256, format!("{tunnel}\n{}", uid(gateway)).as_bytes());
     let seal = u64::from_be_bytes(*hash.as_ref().first_chunk().unwrap());
     format!("tunnelgate:{tunnel}:{seal:016x}")
@@ -93,7 +117,7 @@ fn comment(tunnel: &str, gateway: &Value) -> String {
 
 #[test]
 fn nothing_is_made_again_and_cloudflare_is_not_written_to() {
-    let Restored { world, tunnel } = restore();
+    let Restored { world, tunnel } = restore_first();
     let connector = connector(&tunnel);
     let before = world.exists("Deployment", &connector);
     let daemon = world.start(expose::SETTINGS);
@@ -126,7 +150,7 @@ fn nothing_is_made_again_and_cloudflare_is_not_written_to() {
 
 #[test]
 fn what_it_created_is_known_as_ours_and_removed() {
-    let Restored { world, tunnel } = restore();
+    let Restored { world, tunnel } = restore_first();
     // With no daemon running, so that only the stored finalizers and marks can lead to the rest.
     world.cluster.delete("Service", "shop/web");
     world.cluster.delete("Gateway", GATEWAY);
