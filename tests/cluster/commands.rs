@@ -263,7 +263,7 @@ fn explain_reads_remote_rules_as_cloudflared_does_or_warns() {
     world
         .cloudflare
         .set_config(TUNNEL, json!({"ingress": ingress}));
-    run(&world, "explain app.example.com/a/../admin")
+    run(&world, "explain app.example.com/%61dmin")
         .says(0, &["Cloudflare's is * ^/admin -> http://admin"]);
     run(&world, "explain app.example.com/a")
         .says(0, &["warn remote rule cannot tell whether * /users/{id}"]);

@@ -28,7 +28,7 @@ pub fn damage(world: &World) -> bool {
 #[track_caller]
 fn holds(world: &World, hostname: &str) {
     until(&format!("the ledger holds {hostname}"), || {
-        read(world).is_some_and(|it| it["holders"].to_string().contains(hostname))
+        read(world).is_some_and(|it| it["hostnames"].get(hostname).is_some())
     });
 }
 

@@ -85,7 +85,7 @@ fn nothing_is_made_twice_and_no_guard_opens() {
         );
     }
     let ledger = until("the ledger is in today's form", || ledger::read(&world));
-    assert_eq!(ledger["holders"]["records"]["app.example.com"], "default");
+    assert_eq!(ledger["hostnames"]["app.example.com"][0], "default");
     world.retire(&daemon);
 
     assert_eq!(uids(), objects);

@@ -116,10 +116,11 @@ fn mark(tunnel: &str, gateway: &Value) -> String {
 }
 
 #[test]
-fn nothing_is_made_again_and_cloudflare_is_not_written_to() {
+fn nothing_is_made_again_and_cloudflare_gets_only_the_rule_against_climbing() {
     let Restored { world, tunnel } = restore_first();
     let connector = connector(&tunnel);
     let before = world.exists("Deployment", &connector);
+    let mut rules = world.cloudflare.rules(&tunnel);
     let daemon = world.start(expose::SETTINGS);
     until("the connector is brought up to date", || {
         world.exists("Deployment", &connector)["spec"] != before["spec"]
@@ -134,7 +135,12 @@ fn nothing_is_made_again_and_cloudflare_is_not_written_to() {
     }
     world.retire(&daemon);
 
-    assert_eq!(world.cloudflare.count_writes(), 0);
+    rules.insert(
+        0,
+        json!({"path": r"[/\\]\.\.([/\\;]|$)", "service": "http_status:400"}),
+    );
+    assert_eq!(world.cloudflare.rules(&tunnel), rules);
+    assert_eq!(world.cloudflare.count_writes(), 1);
     assert_eq!(uid(&world.exists("Deployment", &connector)), uid(&before));
     // The Gateway gains its installation's annotation, and the ledger is new. The grant's digest covers its
     // Service's uid, which could not be restored.
