@@ -48,12 +48,17 @@ fn main() -> ExitCode {
         env::current_exe().expect("cannot find this program"),
     );
     world.cluster.apply([namespace(SYSTEM)]);
-    world.spawn(world.command().arg(AS_TUNNELGATE)).wait_ready();
+    let mut daemon = world.command();
+    daemon
+        .arg(AS_TUNNELGATE)
+        .env("CF_PROXY_IMAGE", "tunnelgate");
+    world.spawn(&mut daemon).wait_ready();
 
     let tunnel = publish_the_samples(&world);
+    visit_a_canary(&world);
+    bring_your_own_connector(&world, &tunnel);
     rename_a_host(&world, &tunnel);
     delete_a_backend(&world, &tunnel);
-    visit_a_canary(&world);
 
     if io::stdin().is_terminal() && io::stdout().is_terminal() {
         let (kubectl, kubeconfig) = (
@@ -82,6 +87,7 @@ fn publish_the_samples(world: &World) -> Tunnel {
             .chain(samples),
     );
     let tunnel = until("the tunnel is created", || world.cloudflare.tunnels().pop());
+    world.roll_out(&format!("{SYSTEM}/cloudflared-{}", tunnel.id));
     world.tunnel_serves(
         &tunnel.id,
         &[
@@ -103,6 +109,21 @@ fn publish_the_samples(world: &World) -> Tunnel {
     show::status(world, "HTTPRoute", "sample/web", &PUBLISHED);
     show::status(world, "HTTPRoute", "sample/api", &PUBLISHED);
     tunnel
+}
+
+fn bring_your_own_connector(world: &World, tunnel: &Tunnel) {
+    show::step(
+        "With a connector of your own there is no proxy, and every route is one ingress config",
+    );
+    let change = json!({"spec": {"cloudflared": {"enabled": false}}});
+    world.cluster.patch("GatewayClassConfig", "sample", change);
+    until("the rules name the hostname", || {
+        let rules = world.cloudflare.rules(&tunnel.id);
+        rules
+            .iter()
+            .any(|rule| rule["hostname"] == "shop.example.com")
+    });
+    show::account(&world.cloudflare);
 }
 
 fn rename_a_host(world: &World, tunnel: &Tunnel) {

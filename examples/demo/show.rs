@@ -43,14 +43,16 @@ pub fn follow(cloudflare: &Cloudflare) -> ! {
 
 pub fn connector(deployment: &Value) {
     let (id, spec) = (objects::id(deployment), &deployment["spec"]);
-    let image = text(&spec["template"]["spec"]["containers"][0]["image"]);
+    let pod = &spec["template"]["spec"];
+    let [image, sidecar] =
+        ["containers", "initContainers"].map(|list| text(&pod[list][0]["image"]));
     println!("{}", row("Deployment", &id));
     println!(
         "{}",
         row(
             "",
             &format!(
-                "{} x {image} {DIM}(no node runs them here){DIM:#}",
+                "{} x {image} + {sidecar} {DIM}(no node runs them here){DIM:#}",
                 spec["replicas"]
             )
         )
