@@ -100,8 +100,10 @@ impl Term {
                 plane,
                 origin_defaults,
             };
-            let is_notable =
-                plane.awaits_proxy() || (plane == Plane::Proxy && entry != TunnelEntry::default());
+            let is_notable = match plane {
+                Plane::Proxy => entry != TunnelEntry::default(),
+                Plane::Direct(why) => plane.awaits_proxy() || why == NoProxy::NoImage,
+            };
             Some((tunnel.key.id().filter(|_| is_notable)?.to_string(), entry))
         });
         let memory = &translation.memory;

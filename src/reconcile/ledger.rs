@@ -32,7 +32,7 @@ pub struct Ledger {
     pub holders: Arc<Holders>,
     /// By tunnel id.
     pub footprints: BTreeMap<String, WrittenRules>,
-    /// By id, those that wait for the proxy or have an `originRequest` of their own.
+    /// By id, those that wait for the proxy, lack its image, or have an `originRequest` of their own.
     pub tunnels: BTreeMap<String, TunnelEntry>,
     pub admissions: Arc<Admissions>,
     /// Digests of the standing Warning Events that have been recorded.

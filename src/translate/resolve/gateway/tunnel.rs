@@ -18,6 +18,8 @@ use crate::{
         connector::{self, Connector, Sidecar},
         desired::{Desired, Hold, Member, Provisioned, Tunnel, TunnelKey},
         memory::Memory,
+        options::{Options, ProxyUse},
+        plane::{NoProxy, Plane},
         resolve::context::Context,
         settings::{ClassSettings, Safeguards},
     },
@@ -114,6 +116,17 @@ pub fn held(groups: &[TunnelGroup], gateways: &Gateways) -> BTreeSet<TunnelId> {
     held
 }
 
+/// A command cannot see the daemon's settings, so it assumes an image unless the daemon has said that it has none.
+fn allowed_plane(settings: &ClassSettings, options: &Options, last: Plane) -> Plane {
+    let is_assumed = options.proxy == ProxyUse::Assumed
+        && options.proxy_image.is_none()
+        && settings.spec.proxy.image.is_none();
+    match (settings.plane, last) {
+        (Plane::Proxy, Plane::Direct(NoProxy::NoImage)) if is_assumed => last,
+        (allowed, _) => allowed,
+    }
+}
+
 /// The Gateways and classes that name one tunnel.
 struct Sharing<'a> {
     key: TunnelKey,
@@ -134,10 +147,11 @@ impl<'a> Sharing<'a> {
             .safeguards()
             .flat_map(|safeguards| &safeguards.unmanaged);
         let known = self.key.id().and_then(|id| memory.tunnels.get(id));
+        let known = known.cloned().unwrap_or_default();
         let desired = Desired {
             unmanaged: unmanaged.map(|name| Hostname::lenient(name)).collect(),
             adopt: settings.spec.adopt,
-            ..known.cloned().unwrap_or_default().blank(settings.plane)
+            ..known.blank(allowed_plane(settings, cx.options, known.plane))
         };
         let tunnel = Tunnel {
             key: self.key.clone(),
