@@ -139,7 +139,12 @@ fn a_half_restored_cluster_waits_for_the_routes_that_its_records_name() {
     for route in ["web", "successor"] {
         world.has("HTTPRoute", route, &["Programmed=True"]);
     }
-    assert_eq!(world.cloudflare.count("PUT", "/configurations"), 0);
+    // The rule only gains its settings for the hop.
+    for config in world.cloudflare.history() {
+        let services = config.rules().iter().map(|it| text(&it["service"]));
+        assert_eq!(Vec::from_iter(services), ["http://127.0.0.1:2001"]);
+    }
+    world.serves(&[("app.example.com", "a")]);
 }
 
 #[test]

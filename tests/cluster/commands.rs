@@ -1026,7 +1026,7 @@ fn diff_and_explain_compare_the_proxys_table_and_follow_a_ca_bundle() {
 }
 
 #[test]
-fn the_proxys_rights_are_not_needed_until_a_route_needs_the_proxy() {
+fn the_proxys_rights_are_not_needed_until_there_is_an_image() {
     let world = world();
     let class = config(json!({"cloudflared": {"enabled": true}}));
     set_up(&world, [class]);
@@ -1042,10 +1042,8 @@ fn the_proxys_rights_are_not_needed_until_a_route_needs_the_proxy() {
         .says(0, &missing)
         .says(0, &["before you use what needs them"]);
 
-    let timed = rule("a", "/").with(json!({"timeouts": {"request": "1s"}}));
-    world
-        .cluster
-        .apply([route("timed", "timed.example.com", [timed])]);
+    let image = json!({"spec": {"proxy": {"image": "example.com/proxy:1"}}});
+    world.cluster.patch("GatewayClassConfig", CLASS, image);
     run_as_limited(&world, "check")
         .says(1, &missing)
         .says(1, &["FAIL RBAC"]);
