@@ -116,14 +116,16 @@ pub fn held(groups: &[TunnelGroup], gateways: &Gateways) -> BTreeSet<TunnelId> {
     held
 }
 
-/// A command cannot see the daemon's settings, so it assumes an image unless the daemon has said that it has none.
-fn allowed_plane(settings: &ClassSettings, options: &Options, last: Plane) -> Plane {
-    let is_assumed = options.proxy == ProxyUse::Assumed
-        && options.proxy_image.is_none()
-        && settings.spec.proxy.image.is_none();
-    match (settings.plane, last) {
-        (Plane::Proxy, Plane::Direct(NoProxy::NoImage)) if is_assumed => last,
-        (allowed, _) => allowed,
+/// A command cannot see the daemon's settings. It assumes a running proxy, unless the daemon has said that it has no
+/// image and none is given now. Returns the plane that is allowed, and the one that the tunnel had.
+fn planes(settings: &ClassSettings, options: &Options, last: Plane) -> (Plane, Plane) {
+    let has_image = options.proxy_image.is_some() || settings.spec.proxy.image.is_some();
+    match (options.proxy, settings.plane, last) {
+        (ProxyUse::Assumed, Plane::Proxy, Plane::Direct(NoProxy::NoImage)) if has_image => {
+            (Plane::Proxy, Plane::Proxy)
+        }
+        (ProxyUse::Assumed, Plane::Proxy, Plane::Direct(NoProxy::NoImage)) => (last, last),
+        (_, allowed, _) => (allowed, last),
     }
 }
 
@@ -147,11 +149,13 @@ impl<'a> Sharing<'a> {
             .safeguards()
             .flat_map(|safeguards| &safeguards.unmanaged);
         let known = self.key.id().and_then(|id| memory.tunnels.get(id));
-        let known = known.cloned().unwrap_or_default();
+        let mut known = known.cloned().unwrap_or_default();
+        let (allowed, last) = planes(settings, cx.options, known.plane);
+        known.plane = last;
         let desired = Desired {
             unmanaged: unmanaged.map(|name| Hostname::lenient(name)).collect(),
             adopt: settings.spec.adopt,
-            ..known.blank(allowed_plane(settings, cx.options, known.plane))
+            ..known.blank(allowed)
         };
         let tunnel = Tunnel {
             key: self.key.clone(),
