@@ -32,6 +32,10 @@ impl LedgerState {
         }
     }
 
+    pub fn wanted(&self) -> &Ledger {
+        &self.wanted
+    }
+
     pub fn want(&mut self, wanted: Ledger) {
         if wanted != self.wanted {
             self.secret = None;

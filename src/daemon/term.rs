@@ -92,26 +92,40 @@ impl Term {
         })
     }
 
-    pub fn wanted_ledger(&self, translation: &Translation, cluster_domain: &str) -> Ledger {
-        let tunnels = translation.tunnels.iter().filter_map(|tunnel| {
-            let (plane, origin_defaults) =
-                (tunnel.desired.plane, tunnel.desired.origin_defaults.clone());
+    /// A provisioned tunnel has no id until it has been searched for, and its entry must outlast that.
+    fn tunnel_entries(&self, translation: &Translation) -> BTreeMap<String, TunnelEntry> {
+        let mut entries = BTreeMap::new();
+        if translation.tunnels.iter().any(|it| it.key.id().is_none()) {
+            entries.clone_from(&self.ledger.wanted().tunnels);
+        }
+        for tunnel in &translation.tunnels {
+            let Some(id) = tunnel.key.id() else {
+                continue;
+            };
             let entry = TunnelEntry {
-                plane,
-                origin_defaults,
+                plane: tunnel.desired.plane,
+                origin_defaults: tunnel.desired.origin_defaults.clone(),
             };
-            let is_notable = match plane {
+            let is_notable = match entry.plane {
                 Plane::Proxy => entry != TunnelEntry::default(),
-                Plane::Direct(why) => plane.awaits_proxy() || why == NoProxy::NoImage,
+                Plane::Direct(why) => entry.plane.awaits_proxy() || why == NoProxy::NoImage,
             };
-            Some((tunnel.key.id().filter(|_| is_notable)?.to_string(), entry))
-        });
+            if is_notable {
+                entries.insert(id.to_string(), entry);
+            } else {
+                entries.remove(id.as_str());
+            }
+        }
+        entries
+    }
+
+    pub fn wanted_ledger(&self, translation: &Translation, cluster_domain: &str) -> Ledger {
         let memory = &translation.memory;
         Ledger {
             holders: memory.holders.clone(),
             admissions: memory.admissions.clone(),
             applications: memory.applications.clone(),
-            tunnels: tunnels.collect(),
+            tunnels: self.tunnel_entries(translation),
             footprints: self.history.footprints.clone(),
             warnings: self.notices.standing.clone(),
             with_ingresses: memory.with_ingresses.clone(),
