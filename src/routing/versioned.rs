@@ -29,9 +29,10 @@ pub struct VersionedTable {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Versioned<P> {
+struct Envelope<T> {
     version: u32,
-    versioned: P,
+    #[serde(rename = "parcel")]
+    content: T,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -63,9 +64,9 @@ impl VersionedTable {
         let mut packer = BufWriter::new(GzEncoder::new(Vec::new(), Compression::default()));
         serde_json::to_writer(
             &mut packer,
-            &Versioned {
+            &Envelope {
                 version: VERSION,
-                versioned: self,
+                content: self,
             },
         )?;
         packer.into_inner()?.finish()
@@ -77,12 +78,12 @@ impl VersionedTable {
         if unpacker.read_to_end(&mut json)? > MOST_UNPACKED {
             return Err(Unreadable::TooLarge);
         }
-        let Versioned::<&serde_json::value::RawValue> { version, versioned } =
+        let Envelope::<&serde_json::value::RawValue> { version, content } =
             serde_json::from_slice(&json)?;
         if !(1..=VERSION).contains(&version) {
             return Err(Unreadable::Version(version));
         }
-        let Self { revision, table } = serde_json::from_str(versioned.get())?;
+        let Self { revision, table } = serde_json::from_str(content.get())?;
         drop(json);
         Ok(Self {
             revision,
@@ -155,13 +156,13 @@ mod tests {
         let packed = versioned.encode().unwrap();
         let written: Value = serde_json::from_reader(GzDecoder::new(&*packed)).unwrap();
         assert_eq!(written["version"], VERSION);
-        assert_eq!(written["versioned"], sample()["versioned"]);
+        assert_eq!(written["parcel"], sample()["parcel"]);
     }
 
     #[test]
     fn what_the_json_repeats_is_held_once() {
         let mut twice = sample();
-        let rules = &mut twice["versioned"]["table"]["rules"];
+        let rules = &mut twice["parcel"]["table"]["rules"];
         *rules = json!([rules[0], rules[0]]);
         let table = VersionedTable::decode(&gzip(twice.to_string().as_bytes()))
             .unwrap()
@@ -173,7 +174,7 @@ mod tests {
 
     #[test]
     fn a_new_field_anywhere_or_a_new_version_is_refused() {
-        for place in places(&sample()["versioned"], "/versioned".to_owned()) {
+        for place in places(&sample()["parcel"], "/parcel".to_owned()) {
             let mut later = sample();
             let object = later.pointer_mut(&place).unwrap().as_object_mut();
             if let Some(object) = object {
@@ -184,7 +185,7 @@ mod tests {
                 );
             }
         }
-        let refusal = VersionedTable::decode(&gzip(br#"{"version": 3, "versioned": []}"#));
+        let refusal = VersionedTable::decode(&gzip(br#"{"version": 3, "parcel": []}"#));
         assert!(matches!(refusal, Err(Unreadable::Version(3))));
     }
 
