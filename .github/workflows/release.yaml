@@ -54,13 +54,13 @@ jobs:
           docker run --name built --read-only "$IMAGE" --version
           docker cp built:/usr/local/bin/tunnelgate .
           tar -czf "$ARCHIVE" tunnelgate LICENSE
-      - uses: docker/login-action@v3
+      - uses: docker/login-action@v4
         with:
           registry: ghcr.io
           username: ${{ github.actor }}
           password: ${{ github.token }}
       - run: docker push "$IMAGE"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: linux-${{ matrix.arch }}
           path: ${{ env.ARCHIVE }}
@@ -78,7 +78,7 @@ jobs:
           rustup toolchain install "$version" --profile minimal
           cargo "+$version" build --release --locked --package tunnelgate
           tar -czf "$ARCHIVE" LICENSE -C target/release tunnelgate
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: darwin-arm64
           path: ${{ env.ARCHIVE }}
@@ -94,12 +94,12 @@ jobs:
       VERSION: ${{ needs.version.outputs.number }}
     steps:
       - uses: actions/checkout@v5
-      - uses: azure/setup-helm@v4
-      - uses: actions/download-artifact@v5
+      - uses: azure/setup-helm@v5
+      - uses: actions/download-artifact@v8
         with:
           path: dist
           merge-multiple: true
-      - uses: docker/login-action@v3
+      - uses: docker/login-action@v4
         with:
           registry: ghcr.io
           username: ${{ github.actor }}

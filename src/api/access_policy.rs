@@ -33,15 +33,23 @@ pub const LONGEST_ENTRY: usize = 254;
     .message("set allow or policies, or else public"))]
 #[serde(rename_all = "camelCase")]
 pub struct AccessPolicySpec {
-    /// The routes to protect, in this namespace.
+    /// What to protect, in this namespace. A route can also name the policy, in a filter or an annotation.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(min = 1, max = 16))]
     pub target_refs: Vec<TargetRef>,
     /// Whoever matches any entry may enter.
     pub allow: Option<Allow>,
+    /// Whoever enters must also match one entry of each of these lists. Service tokens are held only to `addresses`.
+    pub require: Option<Allow>,
+    /// The identity providers to log in with, by name. All of the account's by default.
+    #[schemars(length(min = 1, max = 16), inner(length(min = 1, max = LONGEST_ENTRY)))]
+    pub identity_providers: Option<Vec<String>>,
+    /// On a Gateway, listener or ListenerSet: a policy of another namespace may replace this one.
+    pub overridable: Option<bool>,
     /// Reusable Access policies that exist already, by name. They are tried after `allow`.
     #[schemars(length(min = 1, max = 16), inner(length(min = 1, max = LONGEST_ENTRY)))]
     pub policies: Option<Vec<String>>,
-    /// How long a login lasts, such as `30m` or `12h`. 24h by default.
+    /// How long a login lasts, such as `30m` or `12h`. 24h by default, and 730h at most.
     #[schemars(regex(pattern = "^([0-9]{1,5}[hms]){1,3}$"))]
     pub session_duration: Option<String>,
     /// In place of the above: opens a path below a protected one to everyone, such as a webhook.
@@ -54,19 +62,19 @@ impl Spec for AccessPolicySpec {
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, KubeSchema)]
 #[x_kube(validation = Rule::new("self.kind == 'Ingress' ? self.group == 'networking.k8s.io' && !has(self.sectionName) : self.group == 'gateway.networking.k8s.io'")
-    .message("a route is of the group gateway.networking.k8s.io; an Ingress is of networking.k8s.io, and has no sectionName"))]
+    .message("a route, Gateway or ListenerSet is of the group gateway.networking.k8s.io; an Ingress is of networking.k8s.io, and has no sectionName"))]
 #[serde(rename_all = "camelCase")]
 pub struct TargetRef {
     /// `gateway.networking.k8s.io`, or `networking.k8s.io` for an Ingress.
     #[schemars(length(max = 253))]
     pub group: String,
-    /// `HTTPRoute`, `GRPCRoute` or `Ingress`.
-    #[schemars(extend("enum" = ["HTTPRoute", "GRPCRoute", "Ingress"]))]
+    /// `HTTPRoute`, `GRPCRoute`, `Ingress`, `Gateway` or `ListenerSet`.
+    #[schemars(extend("enum" = ["HTTPRoute", "GRPCRoute", "Ingress", "Gateway", "ListenerSet"]))]
     pub kind: String,
     /// The target's name.
     #[schemars(length(min = 1, max = 253))]
     pub name: String,
-    /// The name of one of the route's rules. All of them by default.
+    /// The name of one of its rules or listeners. All of them by default.
     #[schemars(length(min = 1, max = 253))]
     pub section_name: Option<String>,
 }
@@ -84,6 +92,9 @@ pub struct Allow {
     /// Access groups, by name. These are Cloudflare's, not the identity provider's.
     #[schemars(length(min = 1, max = MOST_ENTRIES), inner(length(min = 1, max = LONGEST_ENTRY)))]
     pub groups: Option<Vec<String>>,
+    /// People who log in from these addresses or CIDR ranges.
+    #[schemars(length(min = 1, max = MOST_ENTRIES), inner(length(min = 1, max = LONGEST_ENTRY)))]
+    pub addresses: Option<Vec<String>>,
     /// Service tokens, by name.
     #[schemars(length(min = 1, max = MOST_ENTRIES), inner(length(min = 1, max = LONGEST_ENTRY)))]
     pub service_tokens: Option<Vec<String>>,

@@ -207,6 +207,10 @@ pub struct Dns {
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(inner(regex(pattern = DNS_NAME)))]
     pub zones: Vec<String>,
+    /// Replace someone else's A, AAAA or CNAME records for these hostnames, which may be wildcards, once a route serves them.
+    #[serde(default, rename = "takeOver", skip_serializing_if = "is_default")]
+    #[schemars(inner(regex(pattern = HOSTNAME_OR_STAR)))]
+    pub take_over: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]

@@ -54,9 +54,18 @@ pub struct ListenerSpec {
     pub tls: Option<Box<ListenerTls>>,
     #[serde(default)]
     pub allowed_routes: AllowedRoutes,
+    /// Each phase with its list.
+    #[serde(default)]
+    filters: Map<String, Value>,
 }
 
 impl ListenerSpec {
+    pub fn has_filters(&self) -> bool {
+        self.filters
+            .values()
+            .any(|list| list.as_array().is_none_or(|list| !list.is_empty()))
+    }
+
     pub fn has_tls_options(&self) -> bool {
         self.tls.as_ref().is_some_and(|tls| !tls.options.is_empty())
     }
@@ -101,9 +110,17 @@ pub struct RouteKind {
 pub struct Address {
     r#type: Option<String>,
     pub value: String,
+    routability: Option<String>,
 }
 
 impl Address {
+    /// The reach that it asks for, if that is not the internet's.
+    pub fn narrower_reach(&self) -> Option<&str> {
+        self.routability
+            .as_deref()
+            .filter(|reach| !matches!(*reach, "" | "External"))
+    }
+
     pub fn is_hostname(&self) -> bool {
         self.r#type.as_deref() == Some("Hostname")
     }

@@ -24,6 +24,8 @@ pub enum Kind {
     BackendTlsPolicy,
     OriginSettings,
     AccessPolicy,
+    /// Envoy Gateway's.
+    SecurityPolicy,
     Service,
     Namespace,
     Secret,
@@ -37,7 +39,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 22] = [
+    pub const ALL: [Self; 23] = [
         Self::GatewayClass,
         Self::GatewayClassConfig,
         Self::Gateway,
@@ -50,6 +52,7 @@ impl Kind {
         Self::BackendTlsPolicy,
         Self::OriginSettings,
         Self::AccessPolicy,
+        Self::SecurityPolicy,
         Self::Service,
         Self::Namespace,
         Self::Secret,
@@ -92,6 +95,12 @@ impl Kind {
             ],
             Self::OriginSettings => [OUR_GROUP, "v1alpha1", "OriginSettings", "originsettings"],
             Self::AccessPolicy => [OUR_GROUP, "v1alpha1", "AccessPolicy", "accesspolicies"],
+            Self::SecurityPolicy => [
+                "gateway.envoyproxy.io",
+                "v1alpha1",
+                "SecurityPolicy",
+                "securitypolicies",
+            ],
             Self::Service => ["", "v1", "Service", "services"],
             Self::Namespace => ["", "v1", "Namespace", "namespaces"],
             Self::Secret => ["", "v1", "Secret", "secrets"],
@@ -192,21 +201,30 @@ impl Kind {
         self.grants_access() || self == Self::ConfigMap
     }
 
-    /// Whether we can run without the right to list it, which the roles of an earlier release lack.
+    pub fn has_listeners(self) -> bool {
+        matches!(self, Self::Gateway | Self::ListenerSet)
+    }
+
+    /// Whether it is another implementation's, and can put a login before a route.
+    pub fn is_foreign_guard(self) -> bool {
+        self == Self::SecurityPolicy
+    }
+
+    /// Whether an object that we miss could leave a route open.
+    pub fn is_guard(self) -> bool {
+        self == Self::AccessPolicy || self.is_foreign_guard()
+    }
+
+    /// Whether we can run without the right to list it.
     pub fn may_be_withheld(self) -> bool {
         self.is_for_proxy()
-            || matches!(
-                self,
-                Self::ListenerSet | Self::IngressClass | Self::Ingress | Self::AccessPolicy
-            )
+            || self.is_guard()
+            || matches!(self, Self::ListenerSet | Self::IngressClass | Self::Ingress)
     }
 
     /// Whether we can run in a cluster that lacks this kind.
     pub fn is_optional(self) -> bool {
-        matches!(
-            self,
-            Self::BackendTlsPolicy | Self::ListenerSet | Self::AccessPolicy
-        )
+        self.is_guard() || matches!(self, Self::BackendTlsPolicy | Self::ListenerSet)
     }
 }
 

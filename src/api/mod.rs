@@ -8,6 +8,7 @@ pub mod class_config;
 pub mod files;
 pub mod filter;
 pub mod finding;
+pub mod foreign_policy;
 pub mod gateway;
 pub mod identity;
 pub mod ingress;

@@ -107,6 +107,8 @@ impl Meta {
             }
             _ => None,
         };
+        let can_be_selected = kind.has_listeners()
+            || matches!(kind, Kind::Namespace | Kind::HttpRoute | Kind::GrpcRoute);
         Self {
             name: raw.qualified_name(kind),
             uid: raw.uid,
@@ -116,7 +118,7 @@ impl Meta {
             labels: raw
                 .labels
                 .into_iter()
-                .filter(|(key, _)| kind == Kind::Namespace || used(key))
+                .filter(|(key, _)| can_be_selected || used(key))
                 .collect(),
             annotations: raw.annotations.into_iter().filter_map(kept).collect(),
             finalizers: raw.finalizers,

@@ -99,7 +99,7 @@ pub struct OriginRequestSpec {
 #[x_kube(validation = Rule::new("(has(self.required) && !self.required) || (has(self.teamName) && self.teamName != '')")
     .message("teamName is needed unless required is false"))]
 pub struct Access {
-    /// Refuse requests that carry no valid token. Left out, it means true.
+    /// Refuse requests that carry no valid token. Left out, it means true. With an `audTag` it is always true.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub required: Option<bool>,
     /// The team: the first label of `<team>.cloudflareaccess.com`.

@@ -7,6 +7,7 @@ use super::{
     access_policy::AccessPolicySpec,
     backend::{CaBundle, GrantSpec, ServiceSpec, TlsPolicySpec},
     class_config::GatewayClassConfigSpec,
+    foreign_policy::ForeignPolicySpec,
     gateway::{GatewayClassSpec, GatewaySpec, ListenerSetSpec},
     ingress::{IngressClassSpec, IngressSpec, annotations},
     origin::OriginSettingsSpec,
@@ -30,6 +31,7 @@ pub struct Snapshot {
     pub tls_policies: Objects<TlsPolicySpec>,
     pub origin_settings: Objects<OriginSettingsSpec>,
     pub access_policies: Objects<AccessPolicySpec>,
+    pub security_policies: Objects<ForeignPolicySpec>,
     pub services: Objects<ServiceSpec>,
     pub namespaces: BTreeMap<Name, Box<Object>>,
     pub secrets: BTreeMap<Name, Box<Object>>,
@@ -71,6 +73,7 @@ macro_rules! with_store {
             Kind::BackendTlsPolicy => { let $store = $($borrow)+ $snapshot.tls_policies; $body }
             Kind::OriginSettings => { let $store = $($borrow)+ $snapshot.origin_settings; $body }
             Kind::AccessPolicy => { let $store = $($borrow)+ $snapshot.access_policies; $body }
+            Kind::SecurityPolicy => { let $store = $($borrow)+ $snapshot.security_policies; $body }
             Kind::Service => { let $store = $($borrow)+ $snapshot.services; $body }
             Kind::Namespace => { let $store = $($borrow)+ $snapshot.namespaces; $body }
             Kind::Secret => { let $store = $($borrow)+ $snapshot.secrets; $body }

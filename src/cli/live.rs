@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// The kinds that rules depend on. Secrets are read one by one, which takes fewer rights than listing them.
-pub const ROUTING_KINDS: [Kind; 15] = [
+pub const ROUTING_KINDS: [Kind; 16] = [
     Kind::GatewayClass,
     Kind::GatewayClassConfig,
     Kind::Gateway,
@@ -33,6 +33,7 @@ pub const ROUTING_KINDS: [Kind; 15] = [
     Kind::BackendTlsPolicy,
     Kind::OriginSettings,
     Kind::AccessPolicy,
+    Kind::SecurityPolicy,
     Kind::Service,
     Kind::Namespace,
     Kind::ConfigMap,

@@ -1,11 +1,13 @@
 //! Access applications, their reusable policies, and what those refer to.
 
+use foldhash::HashSet;
+use k8s_openapi::jiff::Timestamp;
 use reqwest::Method;
 use serde::{
     Deserialize,
     de::{DeserializeOwned, IgnoredAny},
 };
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{
     client::Session,
@@ -25,9 +27,11 @@ pub struct Application {
     domain: Option<String>,
     destinations: Option<Vec<Destination>>,
     self_hosted_domains: Option<Vec<Value>>,
-    tags: Option<Vec<String>>,
+    pub tags: Option<Vec<String>>,
     policies: Option<Vec<Link>>,
     pub session_duration: Option<String>,
+    #[serde(flatten)]
+    pub others: Map<String, Value>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -81,14 +85,33 @@ pub struct Policy {
     pub name: Option<String>,
     pub decision: Option<String>,
     pub include: Option<Vec<Value>>,
+    pub require: Option<Vec<Value>>,
+    pub session_duration: Option<String>,
+    #[serde(flatten)]
+    pub others: Map<String, Value>,
 }
 
-/// A group, a service token, or a tag, which has no id.
+pub struct Organization {
+    /// The first label of `<team>.cloudflareaccess.com`.
+    pub team: String,
+    /// A hostname with no application gets error 1050.
+    pub denies_by_default: bool,
+}
+
+/// A group, an identity provider, a service token, or a tag, which has no id.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Named {
     pub id: String,
     pub name: Option<String>,
+    enabled: Option<bool>,
+    expires_at: Option<Timestamp>,
+}
+
+impl Named {
+    pub fn has_lapsed(&self, now: Timestamp) -> bool {
+        self.enabled == Some(false) || self.expires_at.is_some_and(|end| end < now)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
@@ -97,6 +120,7 @@ pub enum Collection {
     Apps,
     Policies,
     Groups,
+    IdentityProviders,
     ServiceTokens,
     Tags,
 }
@@ -116,6 +140,7 @@ impl Collection {
                 "delete an Access policy",
             ],
             Self::Groups => ["list Access groups"; 3],
+            Self::IdentityProviders => ["list identity providers"; 3],
             Self::ServiceTokens => ["list service tokens"; 3],
             Self::Tags => [
                 "list Access tags",
@@ -131,8 +156,7 @@ impl Session {
         Ok(format!("/accounts/{}/access/{part}", self.account().await?))
     }
 
-    /// The first label of `<team>.cloudflareaccess.com`.
-    pub async fn team(&self) -> Result<String, Error> {
+    pub async fn organization(&self) -> Result<Organization, Error> {
         const ACTION: &str = "read the Zero Trust organization";
         let request = self.request(Method::GET, &self.access_path("organizations").await?);
         let organization: Value = self.call(ACTION, request).await?;
@@ -142,7 +166,44 @@ impl Session {
         let team = team
             .filter(|team| Hostname::is_label(team))
             .map(str::to_owned);
-        team.ok_or_else(|| Error::new(ErrorKind::AccessNotEnabled, ACTION, "it has no team domain"))
+        Ok(Organization {
+            team: team.ok_or_else(|| {
+                Error::new(ErrorKind::AccessNotEnabled, ACTION, "it has no team domain")
+            })?,
+            denies_by_default: organization["deny_unmatched_requests"] == true,
+        })
+    }
+
+    /// A token that lacks the right can get a short list, so one that should be in it is asked for by its id.
+    pub async fn applications(&self, expected: &[&str]) -> Result<Vec<Application>, Error> {
+        const ACTION: &str = "read an Access application";
+        let all: Vec<Application> = self.list_access(Collection::Apps).await?;
+        let listed: HashSet<&str> = all.iter().map(|it| it.id.as_str()).collect();
+        for id in expected.iter().filter(|id| !listed.contains(**id)) {
+            let request =
+                self.request(Method::GET, &self.access_path(&format!("apps/{id}")).await?);
+            match self.call::<IgnoredAny>(ACTION, request).await {
+                Err(error) if error.failure == ErrorKind::NotFound => {}
+                Err(error) => return Err(error),
+                Ok(_) => {
+                    return Err(Error::new(
+                        ErrorKind::Forbidden,
+                        Collection::Apps.actions()[0],
+                        "the list leaves out one that exists",
+                    ));
+                }
+            }
+        }
+        Ok(all)
+    }
+
+    /// Ends every login of an application.
+    pub async fn revoke_sessions(&self, id: &str) -> Result<(), Error> {
+        let path = self
+            .access_path(&format!("apps/{id}/revoke_tokens"))
+            .await?;
+        let revoked = self.call("revoke Access sessions", self.request(Method::POST, &path));
+        revoked.await.map(|IgnoredAny| ())
     }
 
     pub async fn list_access<T: DeserializeOwned>(

@@ -20,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Error, ErrorKind,
     error::ApiError,
-    pacer::{Pace, Pacer},
+    pacer::{Pace, Pacer, Urgency},
 };
 use crate::{
     api::identity::{AccountId, Credentials, fingerprint},
@@ -61,6 +61,8 @@ pub struct Session {
     /// `None` for a session that only reads.
     permit: Option<Permit>,
     has_turn: AtomicBool,
+    /// That of its next calls.
+    pub urgency: Urgency,
 }
 
 #[derive(Deserialize)]
@@ -116,6 +118,7 @@ impl Client {
             client: self.clone(),
             permit,
             has_turn: AtomicBool::new(false),
+            urgency: Urgency::Pressing,
         }
     }
 }
@@ -126,7 +129,7 @@ impl Session {
     pub async fn wait_for_turn(&self) -> bool {
         let mut was_paused = self.is_paused();
         if !self.has_turn.load(Ordering::Relaxed) {
-            self.shared.pacer.take_turn().await;
+            self.shared.pacer.take_turn(self.urgency).await;
             self.has_turn.store(true, Ordering::Relaxed);
         }
         was_paused |= self.is_paused();

@@ -1,6 +1,6 @@
 //! Zones and DNS records.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, fmt};
 
 use reqwest::Method;
 use serde::{Deserialize, Deserializer, de::IgnoredAny};
@@ -89,6 +89,22 @@ impl Record {
     pub fn excludes_cname(&self, zone: &Zone) -> bool {
         matches!(self.r#type.as_str(), "A" | "AAAA" | "CNAME")
             || (self.r#type == "NS" && self.name != zone.name)
+    }
+}
+
+impl fmt::Display for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let proxied = if self.proxied == Some(true) {
+            " (proxied)"
+        } else {
+            ""
+        };
+        write!(
+            f,
+            "{} {}{proxied}",
+            self.r#type,
+            self.content.as_deref().unwrap_or_default()
+        )
     }
 }
 

@@ -12,5 +12,5 @@ mod tunnels;
 pub use client::{Client, Permit, Session};
 pub use dns::{BATCH_LIMIT, NewRecord, Record, Zone, ZoneIndex};
 pub use error::{Error, ErrorKind};
-pub use pacer::Pace;
+pub use pacer::{Pace, Urgency};
 pub use tunnels::Config;

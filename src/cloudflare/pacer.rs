@@ -35,10 +35,20 @@ impl Pace {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Urgency {
+    /// Someone waits for it.
+    Pressing,
+    /// A check for drift.
+    Routine,
+}
+
 pub struct Pacer {
     pace: Pace,
     /// Its lock is fair.
     queue: tokio::sync::Mutex<()>,
+    /// Routine calls join the queue one at a time, so that a pressing one waits behind one at most.
+    routine: tokio::sync::Mutex<()>,
     /// When the calls so far would have ended at the steady rate.
     paid_until: Mutex<Instant>,
     pause: Mutex<Pause>,
@@ -56,6 +66,7 @@ impl Pacer {
         Self {
             pace,
             queue: tokio::sync::Mutex::default(),
+            routine: tokio::sync::Mutex::default(),
             paid_until: now.into(),
             pause: Mutex::new(Pause {
                 until: now,
@@ -65,7 +76,11 @@ impl Pacer {
     }
 
     /// Waits until one more call may be made, and counts it.
-    pub async fn take_turn(&self) {
+    pub async fn take_turn(&self, urgency: Urgency) {
+        let _next = match urgency {
+            Urgency::Routine => Some(self.routine.lock().await),
+            Urgency::Pressing => None,
+        };
         let _first = self.queue.lock().await;
         while let Some(until) = self.paused_until().or_else(|| self.spent_until()) {
             sleep_until(until).await;
@@ -123,9 +138,23 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_call_on_credit_delays_one_that_is_already_waiting() {
         let (pacer, start) = (pacer(1), Instant::now());
-        pacer.take_turn().await;
-        tokio::join!(pacer.take_turn(), async { pacer.count_call() });
+        pacer.take_turn(Urgency::Pressing).await;
+        tokio::join!(pacer.take_turn(Urgency::Pressing), async {
+            pacer.count_call()
+        });
         assert_eq!(start.elapsed().as_secs(), 2);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_pressing_call_waits_behind_one_routine_call_at_most() {
+        let (pacer, start) = (pacer(1), Instant::now());
+        pacer.count_call();
+        let routine = futures::future::join_all((0..20).map(|_| pacer.take_turn(Urgency::Routine)));
+        let pressing = async {
+            pacer.take_turn(Urgency::Pressing).await;
+            start.elapsed().as_secs()
+        };
+        assert_eq!(tokio::join!(routine, pressing).1, 2);
     }
 
     #[tokio::test(start_paused = true)]
@@ -136,7 +165,7 @@ mod tests {
             if call == 7 {
                 pacer.rate_limited(Some(Duration::from_secs(30)));
             }
-            pacer.take_turn().await;
+            pacer.take_turn(Urgency::Pressing).await;
             seconds.push(start.elapsed().as_secs());
         }
         assert_eq!(seconds, [0, 0, 0, 0, 0, 1, 2, 32, 32]);

@@ -199,24 +199,29 @@ impl Session {
             .map_or(0, |all| all.len()))
     }
 
-    /// Routes of a private network go with their tunnel. A token that may not list them is taken to see none.
-    pub async fn has_private_routes(&self, id: &TunnelId) -> Result<bool, Error> {
-        let path = format!("/accounts/{}/teamnet/routes", self.account().await?);
+    /// Private routes, to a network or a hostname, go with their tunnel. `None` where the token may not list them.
+    pub async fn has_private_routes(&self, id: &TunnelId) -> Result<Option<bool>, Error> {
         let query = [("tunnel_id", id.as_str()), ("is_deleted", "false")];
-        match self
-            .list::<IgnoredAny>("list private routes", &path, &query, 1000)
-            .await
-        {
-            Err(error)
-                if matches!(
-                    error.failure,
-                    ErrorKind::Forbidden | ErrorKind::NotFound | ErrorKind::Refused
-                ) =>
+        for routes in ["teamnet/routes", "zerotrust/routes/hostname"] {
+            let path = format!("/accounts/{}/{routes}", self.account().await?);
+            match self
+                .list::<IgnoredAny>("list private routes", &path, &query, 1000)
+                .await
             {
-                Ok(false)
+                Ok(found) if found.is_empty() => {}
+                Ok(_) => return Ok(Some(true)),
+                Err(error)
+                    if matches!(
+                        error.failure,
+                        ErrorKind::Forbidden | ErrorKind::NotFound | ErrorKind::Refused
+                    ) =>
+                {
+                    return Ok(None);
+                }
+                Err(error) => return Err(error),
             }
-            listed => Ok(!listed?.is_empty()),
         }
+        Ok(Some(false))
     }
 
     pub async fn delete_tunnel(&self, id: &TunnelId) -> Result<(), Error> {

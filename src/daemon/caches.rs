@@ -100,10 +100,12 @@ impl Caches {
         let state = self.states.entry(kind).or_default();
 
         // Other objects that were listed once are served on. A new policy that we cannot see would leave its route open.
-        let is_policy = kind == Kind::AccessPolicy;
+        let is_policy = kind.is_guard();
         let keeps_failing_alone = state.trouble.is_some() && are_routes_current;
         let withheld = &mut self.snapshot.withheld;
         match cause {
+            // Its CRD can come long before the next try.
+            Cause::NotServed if kind.is_foreign_guard() => withheld.insert(kind),
             Cause::NotServed => withheld.remove(&kind),
             Cause::Forbidden if is_policy || !state.is_filled => withheld.insert(kind),
             Cause::Fault if is_policy && keeps_failing_alone => withheld.insert(kind),

@@ -188,14 +188,18 @@ impl Controller {
         inbox
     }
 
-    /// A new route must not be published ahead of its AccessPolicy just because that watch is behind. If it stays
-    /// behind, the Gateways that have Access are frozen, and the others go on.
+    /// A new route must not be published ahead of its policy just because that watch is behind. If it stays
+    /// behind, the Gateways that may need it are frozen, and the others go on.
     fn may_miss_a_login(&self) -> bool {
-        let mut configs = self.caches.snapshot.configs.values();
-        let are_frozen = self.caches.snapshot.withheld.contains(&Kind::AccessPolicy);
-        !self.caches.is_current(Kind::AccessPolicy)
-            && !are_frozen
-            && configs.any(|config| config.spec.access.enabled)
+        let snapshot = &self.caches.snapshot;
+        let has_access = snapshot
+            .configs
+            .values()
+            .any(|config| config.spec.access.enabled);
+        let mut needed = Kind::ALL
+            .into_iter()
+            .filter(|kind| kind.is_guard() && (has_access || *kind != Kind::AccessPolicy));
+        needed.any(|kind| !self.caches.is_current(kind) && !snapshot.withheld.contains(&kind))
     }
 
     /// Present while there is a translation to act on.
@@ -260,6 +264,11 @@ impl Controller {
                 && relevance.calls_for_resync(&key, change, self.writer.has_intent(&key))
             {
                 tracing::debug!(object = %key, "changed");
+                if let (Role::Leader(term), Change::Material, true) =
+                    (&mut self.role, change, key.kind.is_route())
+                {
+                    term.history.note_edit(key, Instant::now());
+                }
                 self.debounce.note_change(Instant::now());
             }
         }
@@ -397,6 +406,12 @@ impl Controller {
             term.ledger
                 .write(snapshot, &self.installation, &self.writer),
         );
+        if term.history.saved_takeovers != term.ledger.stored().taken_over {
+            term.history
+                .saved_takeovers
+                .clone_from(&term.ledger.stored().taken_over);
+            self.needs_decision = true;
+        }
         let mut routes = gauges::RouteCounts::default();
         let intents = plan
             .into_intents(&facts)

@@ -43,6 +43,10 @@ impl LedgerState {
         Key::new(Kind::Secret, &self.name)
     }
 
+    pub fn stored(&self) -> &Ledger {
+        &self.stored
+    }
+
     pub fn unsaved(&self) -> BTreeSet<Hostname> {
         self.wanted.unsaved(&self.stored)
     }

@@ -28,7 +28,13 @@ impl Relevance<'_> {
             Kind::ConfigMap => is_material && self.is_ca_bundle(&key.name),
             // These have no generation to show an edit by, and only ours are watched.
             kind if kind.grants_access() => change != Change::None,
-            Kind::Crd => is_material && key.name.as_str().ends_with(GATEWAY_GROUP),
+            Kind::Crd => {
+                let is_guards =
+                    |kind: &Kind| kind.is_foreign_guard() && kind.crd_name() == key.name.as_str();
+                is_material
+                    && (key.name.as_str().ends_with(GATEWAY_GROUP)
+                        || Kind::ALL.iter().any(is_guards))
+            }
             Kind::Service => {
                 is_material
                     && (was_involved

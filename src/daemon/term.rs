@@ -81,7 +81,7 @@ impl Term {
         let stored = stored.unwrap_or_default();
         stored.recall(memory);
         Some(Self {
-            history: History::new(stored.footprints.clone()),
+            history: History::new(&stored),
             tables,
             wake_at: None,
             notices: Notices {
@@ -111,6 +111,7 @@ impl Term {
             applications: memory.applications.clone(),
             tunnels: tunnels.collect(),
             footprints: self.history.footprints.clone(),
+            taken_over: self.history.taken_over.clone(),
             warnings: self.notices.standing.clone(),
             with_ingresses: memory.with_ingresses.clone(),
             cluster_domain: (cluster_domain != CLUSTER_DOMAIN).then(|| cluster_domain.to_owned()),

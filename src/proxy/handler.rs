@@ -134,7 +134,8 @@ impl Handler {
         if let Some(guard) = &rule.guard
             && !Box::pin(self.shared.access.admits(guard, request.headers())).await
         {
-            return answer::refusal(StatusCode::FORBIDDEN);
+            return filters::answer_preflight(rule, request)
+                .unwrap_or_else(|| answer::refusal(StatusCode::FORBIDDEN));
         }
         let routing::Action::Forward(backends) = &rule.action else {
             return answer::refusal(rule.action.failure());

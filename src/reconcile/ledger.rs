@@ -41,9 +41,13 @@ pub struct Ledger {
     pub applications: Arc<Applications>,
     /// The Gateways that Ingresses lead to.
     pub with_ingresses: BTreeSet<String>,
+    pub taken_over: TakenOver,
     /// For the commands, where it is not the usual one.
     pub cluster_domain: Option<String>,
 }
+
+/// The records that each name had before it was taken over, as in a zone file.
+pub type TakenOver = BTreeMap<Hostname, String>;
 
 /// What we have on a tunnel that no Gateway's status names as adopted.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

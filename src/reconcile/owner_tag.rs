@@ -7,6 +7,8 @@ use crate::{
     cloudflare::Record,
 };
 
+pub const PREFIX: &str = "tunnelgate:";
+
 pub struct OwnerTag<'a> {
     pub tunnel: TunnelId,
     gateway_digest: &'a str,
@@ -18,7 +20,7 @@ impl<'a> OwnerTag<'a> {
     }
 
     pub fn parse(word: &'a str) -> Option<Self> {
-        let (id, gateway_digest) = word.strip_prefix("tunnelgate:")?.split_once(':')?;
+        let (id, gateway_digest) = word.strip_prefix(PREFIX)?.split_once(':')?;
         Some(Self {
             tunnel: TunnelId::parse(id).ok()?,
             gateway_digest,
@@ -31,7 +33,7 @@ impl<'a> OwnerTag<'a> {
 }
 
 pub fn comment(tunnel: &TunnelId, gateway: &str) -> String {
-    format!("tunnelgate:{tunnel}:{}", gateway_digest(tunnel, gateway))
+    format!("{PREFIX}{tunnel}:{}", gateway_digest(tunnel, gateway))
 }
 
 fn gateway_digest(tunnel: &TunnelId, gateway: &str) -> String {

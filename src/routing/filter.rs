@@ -104,3 +104,12 @@ pub struct ExternalAuth {
     /// The longest body to send to the service. With 0, none is sent.
     pub body_limit: u16,
 }
+
+impl Filter {
+    pub fn cors(&self) -> Option<&Cors> {
+        match self {
+            Self::Cors(cors) => Some(cors),
+            _ => None,
+        }
+    }
+}

@@ -82,7 +82,8 @@ fn awaits_applications(usage: &Use, facts: &Facts<'_>) -> Option<WantedCondition
         let state = facts.observed.application(domain);
         problems.extend(state.and_then(|state| state.problem.clone()));
         match state.map(|state| &state.presence) {
-            Some(Presence::InForce(_)) if *is_guarding => {}
+            Some(Presence::InForce(_))
+                if *is_guarding && state.is_some_and(|it| it.problem.is_none()) => {}
             None | Some(Presence::Unsettled) if *is_guarding => is_unsettled = true,
             _ => is_lacking = true,
         }

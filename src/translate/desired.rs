@@ -167,6 +167,8 @@ pub struct DnsGoal {
     /// Each name whose record is this tunnel's, with the uid of the Gateway that serves it.
     pub names: BTreeMap<Hostname, Arc<str>>,
     pub zones: Zones,
+    /// The hostnames whose foreign records may be replaced.
+    pub take_over: Vec<Hostname>,
 }
 
 /// The only zones to touch. Empty for all.

@@ -83,5 +83,13 @@ fn empty_goal(tunnel: &TunnelGroup) -> Option<DnsGoal> {
     Some(DnsGoal {
         names: BTreeMap::new(),
         zones: tunnel.settings.zones()?,
+        take_over: tunnel
+            .settings
+            .spec
+            .dns
+            .take_over
+            .iter()
+            .map(|name| Hostname::lenient(name))
+            .collect(),
     })
 }

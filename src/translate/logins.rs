@@ -7,6 +7,7 @@ use std::{
     time::Duration,
 };
 
+use ipnet::IpNet;
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,10 @@ use crate::{
     api::{Name, finding::list},
     routing::Hostname,
 };
+
+/// Of one application. Newer accounts may have more.
+pub const MOST_DESTINATIONS: usize = 5;
+pub const USUAL_SESSION: Duration = Duration::from_secs(24 * 3600);
 
 /// What an application covers: `host` or `host/path`, with all that lies below. A wildcard host covers one label.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -26,6 +31,10 @@ impl Domain {
                 .concat()
                 .into(),
         )
+    }
+
+    pub fn of(destination: &str) -> Self {
+        Self(destination.into())
     }
 
     pub fn as_str(&self) -> &str {
@@ -47,6 +56,18 @@ impl Domain {
     ) -> Option<(&'a Self, &'a A)> {
         self.covering()
             .find_map(|wider| applications.get_key_value(&wider))
+    }
+
+    /// The destination that decides for it: the widest prefix of its own policy, with no other policy's between.
+    /// `is_own` gives `None` for a domain that no policy has.
+    pub fn destination(&self, is_own: impl Fn(&Self) -> Option<bool>) -> Self {
+        let (host, _) = split(&self.0);
+        let above = self
+            .covering()
+            .take_while(|wider| split(&wider.0).0 == host);
+        let claimed = above.filter_map(|wider| Some((is_own(&wider)?, wider)));
+        let widest = claimed.take_while(|(is_own, _)| *is_own).last();
+        widest.map_or_else(|| self.clone(), |(_, widest)| widest)
     }
 
     /// This domain and those that cover it, the most specific first.
@@ -95,6 +116,10 @@ pub struct PolicySpec {
     pub policy: Name,
     pub created: Timestamp,
     pub admits: Admits,
+    /// One entry of each of its lists must hold too.
+    pub require: AllowList,
+    /// By name. Empty for all.
+    pub identity_providers: BTreeSet<String>,
     pub session: Duration,
 }
 
@@ -110,33 +135,55 @@ pub struct AllowList {
     pub emails: BTreeSet<String>,
     pub email_domains: BTreeSet<String>,
     pub groups: BTreeSet<String>,
+    pub addresses: BTreeSet<IpNet>,
     pub service_tokens: BTreeSet<String>,
     /// In the order that they are tried.
     pub policies: Vec<String>,
 }
 
-impl fmt::Display for Admits {
+impl PolicySpec {
+    pub fn lists(&self) -> impl Iterator<Item = &AllowList> {
+        let allowed = match &self.admits {
+            Admits::Listed(allowed) => Some(allowed),
+            Admits::Everyone => None,
+        };
+        allowed.into_iter().chain([&self.require])
+    }
+}
+
+impl fmt::Display for PolicySpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self::Listed(allowed) = self else {
+        let Admits::Listed(allowed) = &self.admits else {
             return f.write_str("everyone, with no login");
         };
-        let mut all: Vec<String> = allowed.emails.iter().cloned().collect();
+        allowed.fmt(f)?;
+        if self.require != AllowList::default() {
+            write!(f, " (requiring {})", self.require)?;
+        }
+        if !self.identity_providers.is_empty() {
+            write!(f, " (through {})", list(&self.identity_providers, " or "))?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for AllowList {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut all: Vec<String> = self.emails.iter().cloned().collect();
         all.extend(
-            allowed
-                .email_domains
+            self.email_domains
                 .iter()
                 .map(|it| format!("anyone at {it}")),
         );
-        all.extend(allowed.groups.iter().map(|it| format!("group {it:?}")));
+        all.extend(self.groups.iter().map(|it| format!("group {it:?}")));
+        all.extend(self.addresses.iter().map(|it| format!("a login from {it}")));
         all.extend(
-            allowed
-                .service_tokens
+            self.service_tokens
                 .iter()
                 .map(|it| format!("service token {it:?}")),
         );
         all.extend(
-            allowed
-                .policies
+            self.policies
                 .iter()
                 .map(|it| format!("whoever policy {it:?} admits")),
         );
@@ -151,6 +198,9 @@ pub struct InForce {
     pub policy: String,
     pub team: String,
     pub audience: String,
+    /// Absent from an earlier ledger.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
 }
 
 impl InForce {
@@ -188,6 +238,25 @@ mod tests {
                 domain("a.example.com/admin/users").lies_under(destination),
                 covers,
                 "{destination}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_prefix_is_dropped_where_a_wider_one_of_its_policy_decides() {
+        for (own, others, expected) in [
+            ("a.com/x/y", "", "a.com/x/y"),
+            ("a.com/x/y a.com/x a.com", "", "a.com"),
+            ("a.com/x/y a.com", "a.com/x", "a.com/x/y"),
+            ("a.com/x/y a.com/x", "a.com", "a.com/x"),
+            ("a.com/x/y *.com", "", "a.com/x/y"),
+        ] {
+            let has = |list: &str, it: &Domain| list.split(' ').any(|word| word == it.as_str());
+            let is_own = |it: &Domain| (has(own, it) || has(others, it)).then(|| has(own, it));
+            assert_eq!(
+                domain("a.com/x/y").destination(is_own),
+                domain(expected),
+                "{own}"
             );
         }
     }

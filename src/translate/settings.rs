@@ -9,7 +9,6 @@ use crate::{
     api::{
         Name,
         class_config::{DeletionPolicy, GatewayClassConfigSpec},
-        finding::Problem,
         identity::{Credentials, Token, TunnelId},
     },
     routing::{Access, OriginOptions, ascii_domain},
@@ -23,8 +22,6 @@ pub struct ClassSettings {
     pub origin_options: Arc<OriginOptions>,
     /// What every rule of the class requires.
     pub guard: Option<Arc<Access>>,
-    /// Set where the class lists audience tags, but has the check switched off.
-    pub unchecked_tags: Option<Problem>,
     pub credentials: Option<Credentials>,
     pub tunnel_token: Option<Token>,
     pub safeguards: Safeguards,

@@ -17,13 +17,13 @@ use crate::{
     world,
 };
 
-const APP: &str = "app.example.com";
-const ADMIN: &str = "app.example.com/admin";
-const OFTEN: &[(&str, &str)] = &[("CF_RESYNC_INTERVAL", "300ms")];
-const IN_FORCE: &[&str] = &["Accepted=True", "Programmed=True"];
+pub const APP: &str = "app.example.com";
+pub const ADMIN: &str = "app.example.com/admin";
+pub const OFTEN: &[(&str, &str)] = &[("CF_RESYNC_INTERVAL", "300ms")];
+pub const IN_FORCE: &[&str] = &["Accepted=True", "Programmed=True"];
 
 /// The Service `b` is behind this route alone.
-fn admin() -> Value {
+pub fn admin() -> Value {
     route(
         "admin",
         APP,
@@ -31,11 +31,11 @@ fn admin() -> Value {
     )
 }
 
-fn policy(spec: Value) -> Value {
+pub fn policy(spec: Value) -> Value {
     access_policy("admin").with(json!({"spec": spec}))
 }
 
-fn objects(plane: Plane) -> [Value; 4] {
+pub fn objects(plane: Plane) -> [Value; 4] {
     [
         plane.config(CLASS, TUNNEL),
         route("web", APP, [rule("a", "/")]),
@@ -44,7 +44,7 @@ fn objects(plane: Plane) -> [Value; 4] {
     ]
 }
 
-fn protected(plane: Plane, settings: &[(&str, &str)]) -> (World, Daemon) {
+pub fn protected(plane: Plane, settings: &[(&str, &str)]) -> (World, Daemon) {
     let world = world();
     let daemon = world.up_with(objects(plane), settings);
     world.roll_out(&connector(TUNNEL));
@@ -56,7 +56,7 @@ fn protected(plane: Plane, settings: &[(&str, &str)]) -> (World, Daemon) {
 
 /// Waits until the tunnel checks the audience of the domain's application, and returns that application.
 #[track_caller]
-fn is_guarded(world: &World, tunnel: &str, domain: &str) -> Value {
+pub fn is_guarded(world: &World, tunnel: &str, domain: &str) -> Value {
     until(&format!("{domain} is guarded"), || {
         let application = world.cloudflare.zero_trust().application(domain)?.clone();
         let End::Guarded(_, guard) = world.answer(tunnel, domain) else {
@@ -68,7 +68,7 @@ fn is_guarded(world: &World, tunnel: &str, domain: &str) -> Value {
 }
 
 #[track_caller]
-fn assert_never_open(world: &World) {
+pub fn assert_never_open(world: &World) {
     for tunnel in world.cloudflare.tunnels() {
         let answers = world.answers_so_far(&tunnel.id, ADMIN);
         assert!(!answers.iter().any(End::is_open), "{answers:?}");
@@ -77,7 +77,7 @@ fn assert_never_open(world: &World) {
 
 /// No write has closed [`ADMIN`] on this tunnel since the first `earlier` ones.
 #[track_caller]
-fn assert_never_closed(world: &World, tunnel: &str, earlier: usize) {
+pub fn assert_never_closed(world: &World, tunnel: &str, earlier: usize) {
     let answers = world.answers_so_far(tunnel, ADMIN).split_off(earlier);
     assert!(
         answers.iter().all(|it| it.backend() == Some("b")),
@@ -95,7 +95,7 @@ fn is_all_gone(world: &World) {
     });
 }
 
-fn admitted(world: &World) -> Vec<Value> {
+pub fn admitted(world: &World) -> Vec<Value> {
     let all = world.cloudflare.zero_trust();
     let links = items(&all.application(ADMIN).unwrap_or(&Value::Null)["policies"]).iter();
     let policies = links.map(|link| {
@@ -227,6 +227,9 @@ fn an_edit_keeps_the_audience_and_closes_nothing(plane: Plane) {
     world
         .cluster
         .apply([policy(json!({"allow": {"emails": ["new@example.com"]}}))]);
+    until("the sessions end", || {
+        world.cloudflare.count("POST", "/revoke_tokens") == 1
+    });
     world.has("AccessPolicy", "admin", IN_FORCE);
     assert_eq!(
         admitted(&world),

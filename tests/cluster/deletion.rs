@@ -283,7 +283,8 @@ fn someone_elses_connector_is_not_cut_off() {
 
 #[test]
 fn a_tunnel_with_private_routes_is_emptied_and_kept() {
-    let signs: [fn(&mut Tunnel); 2] = [
+    let signs: [fn(&mut Tunnel); 3] = [
+        |tunnel| tunnel.private_routes.push("wiki.lan".into()),
         |tunnel| tunnel.private_routes.push("10.0.0.0/8".into()),
         |tunnel| tunnel.config["warp-routing"]["enabled"] = true.into(),
     ];
@@ -304,6 +305,34 @@ fn a_tunnel_with_private_routes_is_emptied_and_kept() {
             "TunnelLeft"
         );
     }
+}
+
+#[test]
+fn a_tunnel_whose_private_routes_cannot_be_listed_is_kept() {
+    let world = world();
+    world.up([provisioning(), app()]);
+    is_live(&world, NAME);
+    world.cloudflare.inject(|call| {
+        call.is("GET", "/routes")
+            .then(|| Fault::error(403, 10000, "Authentication error"))
+    });
+    delete_gateway(&world, GATEWAY);
+    assert_eq!(world.cloudflare.count("DELETE", ""), 0);
+    world.event("Gateway", "edge", "may not list its private routes");
+}
+
+#[test]
+fn a_list_of_zones_that_has_become_empty_leaves_no_record_behind() {
+    let world = world();
+    world.up_with(
+        crate::dns::with_dns(&["app.example.com"]),
+        &[("CF_RESYNC_INTERVAL", "300ms")],
+    );
+    crate::dns::records_are(&world, &[("app.example.com", TUNNEL)]);
+    world.cloudflare.state(|state| state.hides_zones = true);
+    world.drift_reads(3);
+    delete_gateway(&world, GATEWAY);
+    assert!(world.cloudflare.records().is_empty());
 }
 
 #[test]

@@ -21,6 +21,7 @@ mod kubernetes_faults;
 mod leadership;
 mod ledger;
 mod listener_sets;
+mod logins;
 mod moves;
 mod planes;
 mod provision;
@@ -29,6 +30,7 @@ mod released;
 mod staleness;
 mod status;
 mod sync;
+mod takeovers;
 
 use testbed::World;
 

@@ -440,15 +440,15 @@ fn a_foreign_policy_is_a_problem_only_where_it_targets_something_of_ours() {
             None,
         ),
     ] {
-        let version = "gateway.envoyproxy.io/v1alpha1";
-        let policy = json!({"apiVersion": version, "kind": "SecurityPolicy", "metadata": {"name": "jwt"}, "spec": spec});
+        let version = "kuadrant.io/v1";
+        let policy = json!({"apiVersion": version, "kind": "AuthPolicy", "metadata": {"name": "jwt"}, "spec": spec});
         let outcome = pipe(
             "render --strict -f -",
             format!("{}---\n{policy}", shop::yaml()),
         );
         let line = |what| {
             format!(
-                "problem: stdin:37: SecurityPolicy default/jwt {what}, and tunnelgate does not enforce it\n"
+                "problem: stdin:37: AuthPolicy default/jwt {what}, and tunnelgate does not enforce it\n"
             )
         };
         assert_eq!(outcome.remarks(), expected.map(line).unwrap_or_default());

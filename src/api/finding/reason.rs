@@ -52,6 +52,7 @@ pub enum Reason {
     UnsupportedVersion,
 
     // Ours, about routes and annotated Services.
+    ForeignLogin,
     GatewayNotFound,
     InvalidAnnotation,
     NameConflict,
@@ -68,6 +69,7 @@ pub enum Reason {
     QuotaExceeded,
     RecordConflict,
     RecordRefused,
+    RecordTakenOver,
     RolloutStuck,
     SecretNotResolved,
     TableTooLarge,

@@ -8,7 +8,6 @@ use crate::{
         view::View,
     },
     cloudflare::{Error, ErrorKind, Session, access::Collection},
-    translate::logins::Admits,
 };
 
 const CHECK: &str = "Access";
@@ -17,30 +16,44 @@ const ORGANIZATION: &str = "Access: Organizations, Identity Providers, and Group
 const TOKENS: &str = "Access: Service Tokens / Read";
 
 pub async fn check(view: &View, session: &Session) -> Finding {
-    let team = match session.team().await {
-        Ok(team) => team,
+    let organization = match session.organization().await {
+        Ok(organization) => organization,
         Err(error) => return failed(&error, ORGANIZATION),
     };
-    let mut admitted = view
-        .translation
+    let (team, translation) = (organization.team, &view.translation);
+    let known = translation
+        .memory
         .applications
         .values()
-        .map(|it| &it.terms.admits);
-    let names_tokens = admitted
-        .any(|it| matches!(it, Admits::Listed(allowed) if !allowed.service_tokens.is_empty()));
-    let needed = [
-        (Collection::Apps, APPS),
-        (Collection::Policies, APPS),
-        (Collection::Tags, APPS),
-        (Collection::Groups, ORGANIZATION),
-    ];
-    for (collection, right) in needed
-        .into_iter()
-        .chain(names_tokens.then_some((Collection::ServiceTokens, TOKENS)))
+        .filter(|it| it.team == team);
+    if let Err(error) = session
+        .applications(&Vec::from_iter(known.filter_map(|it| it.id.as_deref())))
+        .await
     {
+        return failed(&error, APPS);
+    }
+    let specs = || translation.applications.values().map(|it| &it.terms);
+    let names_tokens = specs()
+        .flat_map(|it| it.lists())
+        .any(|it| !it.service_tokens.is_empty());
+    let names_providers = specs().any(|it| !it.identity_providers.is_empty());
+    let needed = [
+        (Collection::Policies, APPS, true),
+        (Collection::Tags, APPS, true),
+        (Collection::Groups, ORGANIZATION, true),
+        (Collection::IdentityProviders, ORGANIZATION, names_providers),
+        (Collection::ServiceTokens, TOKENS, names_tokens),
+    ];
+    for (collection, right, _) in needed.into_iter().filter(|(.., is_needed)| *is_needed) {
         if let Err(error) = session.list_access::<IgnoredAny>(collection).await {
             return failed(&error, right);
         }
+    }
+    if organization.denies_by_default {
+        let message = format!(
+            "team {team} denies unmatched requests, so a hostname with no AccessPolicy gets error 1050; give each one, which may be public"
+        );
+        return Finding::new(CHECK, Verdict::Warning, message);
     }
     Finding::new(
         CHECK,

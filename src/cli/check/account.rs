@@ -48,6 +48,10 @@ pub async fn check(
             (TunnelKey::Name(name), Some(why)) => {
                 Finding::new("tunnel", Verdict::Failed, format!("{name}: {why}"))
             }
+            (TunnelKey::Name(name), None) if let Some(id) = former_address(view, wanted) => {
+                let message = format!("{name} is not in the token's list, though its Gateway has the tunnel {id}. Unless that was deleted or renamed: {TUNNEL_RIGHT}");
+                Finding::new("tunnel", Verdict::Failed, message)
+            }
             (TunnelKey::Name(name), None) => {
                 let message =
                     format!("{name} is yet to be created, which is not tried here. {TUNNEL_RIGHT}");
@@ -65,6 +69,22 @@ pub async fn check(
         findings.push(Finding::of("zones", zones(session, class, tunnels).await));
     }
     findings
+}
+
+/// A token that lacks the right gets an empty list, which must not pass for a tunnel that is yet to come.
+fn former_address<'a>(view: &'a View, tunnel: &Tunnel) -> Option<&'a TunnelId> {
+    let mut own = view
+        .translation
+        .gateways
+        .iter()
+        .filter(|it| tunnel.gateways().any(|member| member.name == it.name));
+    own.find_map(|gateway| {
+        gateway
+            .stored
+            .tunnel
+            .as_ref()
+            .filter(|_| gateway.stored.adopted)
+    })
 }
 
 /// `None` where the tunnel cannot be read, which has a finding of its own.

@@ -218,7 +218,7 @@ fn login(request: &Request, translation: &Translation) -> Option<String> {
     let (domain, application) = asked.deciding(&translation.applications)?;
     Some(format!(
         "{}, by AccessPolicy {} on {domain}",
-        application.terms.admits, application.terms.policy
+        application.terms, application.terms.policy
     ))
 }
 

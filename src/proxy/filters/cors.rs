@@ -1,7 +1,7 @@
 //! CORS. The filter's headers replace the backend's.
 
 use http::{
-    HeaderMap, HeaderName, HeaderValue, Method, Request,
+    HeaderMap, HeaderName, HeaderValue, Method, Request, Response, StatusCode,
     header::{
         ACCESS_CONTROL_ALLOW_CREDENTIALS as ALLOW_CREDENTIALS,
         ACCESS_CONTROL_ALLOW_HEADERS as ALLOW_HEADERS,
@@ -13,8 +13,11 @@ use http::{
 };
 
 use crate::{
-    proxy::hops::lists,
-    routing::{FieldValue, filter::Cors},
+    proxy::{answer, body::Body, hops::lists},
+    routing::{
+        FieldValue, Rule,
+        filter::{Cors, Filter},
+    },
 };
 
 /// What a request asks of CORS.
@@ -49,6 +52,15 @@ impl Asked {
     pub fn is_preflight(&self) -> bool {
         self.preflight.is_some()
     }
+}
+
+/// For a request that the rule's guard has not admitted. A browser sends no credentials with a preflight.
+pub fn answer_preflight(rule: &Rule, request: &Request<Body>) -> Option<Response<Body>> {
+    let asked = Some(Asked::by(request)).filter(Asked::is_preflight)?;
+    let cors = rule.all_filters().filter_map(Filter::cors).last()?;
+    let mut response = answer::empty(StatusCode::NO_CONTENT);
+    decorate(cors, &asked, response.headers_mut());
+    Some(response)
 }
 
 pub fn decorate(cors: &Cors, asked: &Asked, response: &mut HeaderMap) {

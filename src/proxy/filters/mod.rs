@@ -13,5 +13,6 @@ mod redirect;
 mod rewrite;
 
 pub use chain::Chain;
+pub use cors::answer_preflight;
 pub use mirror::Mirrors;
 pub use redirect::to_https as redirect_to_https;

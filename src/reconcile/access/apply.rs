@@ -1,16 +1,23 @@
 //! Makes the calls of an account's Access machine, and turns their answers into its events.
 
+use foldhash::HashSet;
+use k8s_openapi::jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tracing::Span;
 
-use super::{Call, Event, Goal, Listing, Report, RetryKey, State, Write, decide};
+use super::{
+    goal::Goal,
+    plan::{Call, Report, RetryKey, decide},
+    state::{Event, Listing, State},
+    step::Write,
+};
 use crate::{
     api::{
         finding::{Problem, Reason},
         identity::fingerprint,
     },
-    cloudflare::{Error, ErrorKind, Session, access::Collection},
+    cloudflare::{Error, ErrorKind, Session, Urgency, access::Collection},
     reconcile::task::{Backoffs, Effect, Failure, Job, Machine, Mode, Notice},
     translate::logins::Domain,
 };
@@ -48,14 +55,16 @@ impl Machine for State {
     ) -> Result<Effect, Failure> {
         match call {
             Call::Read(listing) => {
-                self.observe(read(session, listing).await.map_err(failure)?, goal);
+                self.observe(
+                    self.read(session, goal, listing).await.map_err(failure)?,
+                    goal,
+                );
                 Ok(Effect::Learned)
             }
             Call::Write(domain, write) => {
-                let (collection, id, body) = request(&write);
-                let effect = match session.save_access(collection, id, &body).await {
+                let effect = match send(session, &write).await {
                     Ok(stored) => self.saved(Mode::Live, goal, domain.clone(), &write, stored),
-                    Err(error) => self.not_saved(goal, domain.clone(), collection, error),
+                    Err(error) => self.not_saved(goal, domain.clone(), request(&write).0, error),
                 };
                 if effect.is_err() {
                     self.observe(Event::WriteFailed(domain), goal);
@@ -100,6 +109,10 @@ impl Machine for State {
         None
     }
 
+    fn urgency(&self, _: &Goal, _: &Call) -> Urgency {
+        Urgency::Pressing
+    }
+
     fn notice(&mut self, notice: Notice<Goal>, goal: &Goal) {
         let event = match notice {
             Notice::GoalChanged(_) => Event::GoalChanged,
@@ -111,6 +124,36 @@ impl Machine for State {
 }
 
 impl State {
+    async fn read(&self, session: &Session, goal: &Goal, listing: Listing) -> Result<Event, Error> {
+        Ok(match listing {
+            Listing::Team => Event::GotTeam(session.organization().await?.team),
+            Listing::Of(Collection::Apps) => {
+                Event::GotApplications(session.applications(&self.expected(goal)).await?)
+            }
+            Listing::Of(policies @ Collection::Policies) => {
+                Event::GotPolicies(session.list_access(policies).await?)
+            }
+            Listing::Of(other) => {
+                Event::GotNamed(other, session.list_access(other).await?, Timestamp::now())
+            }
+        })
+    }
+
+    /// The ids of the applications that are in force, as far as those were in the last listing or there was none.
+    fn expected<'g>(&self, goal: &'g Goal) -> Vec<&'g str> {
+        let is_first = !self.freshness.contains_key(&Listing::Of(Collection::Apps));
+        let listed: HashSet<&str> = self.applications.iter().map(|it| it.id.as_str()).collect();
+        let ids: HashSet<&str> = goal
+            .peers
+            .known
+            .values()
+            .filter_map(|it| it.id.as_deref())
+            .collect();
+        ids.into_iter()
+            .filter(|id| is_first || listed.contains(id))
+            .collect()
+    }
+
     /// A write that Cloudflare stores otherwise than it was sent backs off, or it would be repeated without end.
     fn saved(
         &mut self,
@@ -120,8 +163,16 @@ impl State {
         write: &Write,
         stored: Value,
     ) -> Result<Effect, Failure> {
-        tracing::info!(%domain, name = stored["name"].as_str(), "{} in Access", mode.of("save", "saved"));
+        match write {
+            Write::Revocation(_) => {
+                tracing::info!(%domain, "{} the sessions", mode.of("revoke", "revoked"))
+            }
+            _ => {
+                tracing::info!(%domain, name = stored["name"].as_str(), "{} in Access", mode.of("save", "saved"))
+            }
+        }
         let event = match write {
+            Write::Revocation(id) => Some(Event::Revoked(id.clone())),
             Write::Tag(_) => parsed(stored).map(Event::SavedTag),
             Write::Policy { draft, .. } => parsed(stored)
                 .filter(|it| draft.is_met_by(it))
@@ -178,21 +229,17 @@ impl State {
     }
 }
 
-async fn read(session: &Session, listing: Listing) -> Result<Event, Error> {
-    Ok(match listing {
-        Listing::Team => Event::GotTeam(session.team().await?),
-        Listing::Of(apps @ Collection::Apps) => {
-            Event::GotApplications(session.list_access(apps).await?)
-        }
-        Listing::Of(policies @ Collection::Policies) => {
-            Event::GotPolicies(session.list_access(policies).await?)
-        }
-        Listing::Of(other) => Event::GotNamed(other, session.list_access(other).await?),
-    })
+async fn send(session: &Session, write: &Write) -> Result<Value, Error> {
+    if let Write::Revocation(id) = write {
+        return session.revoke_sessions(id).await.map(|()| Value::Null);
+    }
+    let (collection, id, body) = request(write);
+    session.save_access(collection, id, &body).await
 }
 
 fn request(write: &Write) -> (Collection, Option<&str>, Value) {
     match write {
+        Write::Revocation(id) => (Collection::Apps, Some(id), json!({})),
         Write::Tag(name) => (Collection::Tags, None, json!({"name": name})),
         Write::Policy { id, draft } => (Collection::Policies, id.as_deref(), draft.body()),
         Write::Application { id, draft } => (Collection::Apps, id.as_deref(), draft.body()),

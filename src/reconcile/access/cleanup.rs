@@ -3,11 +3,14 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
-    draft::{Label, TAG},
     goal::Goal,
+    label::{Label, TAG},
     state::State,
 };
-use crate::cloudflare::access::{Application, Collection};
+use crate::{
+    cloudflare::access::{Application, Collection},
+    translate::logins::Domain,
+};
 
 #[derive(Debug, PartialEq)]
 pub struct Deletion {
@@ -62,10 +65,12 @@ fn is_due(application: &Application, goal: &Goal) -> bool {
     let peers = &goal.peers;
     let uris = application.uris();
     let is_claimed = || {
-        peers
-            .claimed
-            .iter()
-            .any(|(domain, namespace)| namespace == label.scope && uris.contains(&domain.as_str()))
+        uris.iter().any(|uri| {
+            peers
+                .claimed
+                .get(&Domain::of(uri))
+                .is_some_and(|it| it == label.scope)
+        })
     };
     let is_checked = application
         .aud

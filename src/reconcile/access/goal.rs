@@ -5,10 +5,8 @@ use std::{
     sync::Arc,
 };
 
-use super::draft::Label;
 use crate::{
-    api::identity::TunnelId,
-    cloudflare::access::Application,
+    api::{finding::Problem, identity::TunnelId},
     reconcile::owner_tag::OwnerTag,
     translate::logins::{Applications, Domain, PolicySpec},
 };
@@ -26,16 +24,22 @@ pub struct Goal {
 #[derive(Clone, PartialEq)]
 pub struct Want {
     pub terms: Arc<PolicySpec>,
-    /// One for each Gateway that serves the domain. Any will do, so an application keeps the one that it has.
+    /// One for each Gateway that serves the domain.
     pub marks: Vec<String>,
+    pub answers_preflights: bool,
+    /// The audiences that its rules are known to take.
+    pub checked: BTreeSet<String>,
+    pub record: Record,
 }
 
-impl Want {
-    /// Whether an application still has the mark of a Gateway that no longer serves it.
-    pub(super) fn is_move_of(&self, application: &Application) -> bool {
-        Label::of(application.name.as_deref())
-            .is_some_and(|label| self.marks.iter().all(|mark| mark != label.word))
-    }
+/// An application covers its hostname wherever that leads, so it must not be made for someone else's site.
+#[derive(Clone, PartialEq)]
+pub enum Record {
+    /// Or not known to be anyone's, as where DNS is not ours to keep.
+    Ours,
+    /// With why, if the zone cannot be read.
+    Unread(Option<Problem>),
+    Foreign(Problem),
 }
 
 /// What is known of the whole installation, since several sets of credentials can reach one account.
@@ -63,6 +67,13 @@ impl Peers {
 }
 
 impl Goal {
+    /// Whether a rule that we do not serve now may need this destination.
+    pub fn is_dormant(&self, domain: &Domain) -> bool {
+        let peers = &self.peers;
+        let may_be_frozen = !peers.held.is_empty() && peers.known.contains_key(domain);
+        !self.wanted.contains_key(domain) && (peers.claimed.contains_key(domain) || may_be_frozen)
+    }
+
     /// Whether it is for us to delete what has this mark. Another tunnel's is left to that tunnel's credentials.
     pub fn may_delete(&self, mark: &OwnerTag<'_>) -> bool {
         let peers = &self.peers;

@@ -7,15 +7,17 @@ use std::{
 
 use super::{
     cleanup::{self, Deletion},
-    goal::{Goal, Want},
+    goal::{Goal, Record},
+    inventory::{Group, Inventory},
+    layout::{Layout, Slot, covers},
     state::{self, Listing, State},
-    step::{Planner, Step, Write},
+    step::{Planner, Step, Write, check_vacant},
 };
 use crate::{
     api::finding::{Problem, Reason},
-    cloudflare::access::Collection,
+    cloudflare::access::{Application, Collection},
     reconcile::tunnel::Freshness,
-    translate::logins::{Domain, InForce, PolicySpec},
+    translate::logins::{Admits, Domain, InForce, PolicySpec},
 };
 
 /// What every write rests on.
@@ -24,7 +26,7 @@ const INVENTORY: [Collection; 2] = [Collection::Apps, Collection::Policies];
 #[derive(Debug, PartialEq)]
 pub enum Call {
     Read(Listing),
-    Write(Domain, Write),
+    Write(Domain, Box<Write>),
     Delete(Deletion),
 }
 
@@ -65,7 +67,11 @@ pub enum Presence {
     Lacking,
     /// It is not known, or is being updated. Its rules stay as they are.
     Unsettled,
+    /// It lacks an edit that shuts nobody out, so its rules stay as they are.
+    Outdated,
 }
+
+type Verdict = (Presence, Option<Problem>);
 
 pub struct Steps {
     /// The most urgent first. Only one is made before the next decision.
@@ -86,18 +92,28 @@ struct Decision<'a> {
 
 /// `failures` says why each concern's last call failed.
 pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>) -> Steps {
+    let inventory = Inventory::new(state, goal);
     let mut decision = Decision {
         state,
         goal,
         failures,
-        planner: Planner::new(state, goal),
+        planner: Planner {
+            state,
+            inventory: &inventory,
+            needed: BTreeSet::new(),
+        },
         calls: BTreeMap::new(),
         kept: BTreeSet::new(),
     };
     decision.read_what_is_stale();
-    let applications = state
-        .in_turn(&goal.wanted)
-        .map(|(domain, want)| (domain.clone(), decision.pursue(domain, want)));
+    let had_turn = inventory
+        .groups
+        .partition_point(|group| Some(group.key) <= state.last_failed.as_ref());
+    let (earlier, later) = inventory.groups.split_at(had_turn);
+    let applications = later
+        .iter()
+        .chain(earlier)
+        .flat_map(|group| decision.pursue(group));
     let mut report = Report {
         applications: Arc::new(applications.collect()),
         ..Report::default()
@@ -109,11 +125,15 @@ pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>
     }
 }
 
-impl Decision<'_> {
+impl<'a> Decision<'a> {
     fn read_what_is_stale(&mut self) {
-        let sought = [Collection::Groups, Collection::ServiceTokens]
-            .into_iter()
-            .filter(|it| !state::sought(self.goal, *it).is_empty());
+        let sought = [
+            Collection::Groups,
+            Collection::IdentityProviders,
+            Collection::ServiceTokens,
+        ]
+        .into_iter()
+        .filter(|it| !state::sought(self.goal, *it).is_empty());
         let team = (!self.goal.wanted.is_empty()).then_some(Listing::Team);
         for listing in INVENTORY
             .into_iter()
@@ -133,79 +153,203 @@ impl Decision<'_> {
         }
     }
 
-    fn pursue(&mut self, domain: &Domain, want: &Want) -> ApplicationState {
-        let existing = self.planner.existing(domain, want);
-        let is_missing = matches!(existing, Ok(None));
-        let found = existing.as_ref().ok().copied().flatten();
-        let is_moving = found.is_some_and(|application| want.is_move_of(application));
-        let planned = existing.and_then(|existing| {
-            self.kept.extend(existing.map(|it| it.id.as_str()));
-            self.planner.plan(domain, want, existing)
+    fn pursue(&mut self, group: &Group<'a>) -> Vec<(Domain, ApplicationState)> {
+        let layout = Layout::new(group, self.goal);
+        let mut verdicts = BTreeMap::new();
+        for slot in &layout.slots {
+            verdicts.extend(self.fill(group, slot));
+        }
+        self.merge(group, &layout, &verdicts);
+        let states = layout.destinations.iter().map(|(domain, destination)| {
+            let is_merging = layout.surplus.iter().any(|it| covers(it, domain));
+            let verdict = verdicts.get(destination).filter(|_| !is_merging).cloned();
+            let (presence, problem) =
+                verdict.unwrap_or_else(|| (Presence::Unsettled, self.failure(RetryKey::Cleanup)));
+            (
+                (*domain).clone(),
+                ApplicationState {
+                    terms: group.spec.clone(),
+                    presence,
+                    problem,
+                },
+            )
         });
-        let on_its_way = if is_missing {
-            Presence::Lacking
-        } else {
-            Presence::Unsettled
-        };
-        let (presence, problem) = match planned {
-            Ok(application) => match application.aud.clone() {
-                Some(audience) => {
-                    let known = InForce {
-                        policy: want.terms.policy.to_string(),
-                        team: self.state.team.clone(),
-                        audience,
-                    };
-                    (Presence::InForce(known), None)
-                }
-                None => (
-                    Presence::Lacking,
-                    Some(Problem::new(
-                        Reason::BadResponse,
-                        format!("The application for {domain} has no audience"),
-                    )),
-                ),
-            },
-            Err(Step::Blocked(problem)) => {
-                // Only a bypass is blocked once it exists. It would open all that lies below its path.
-                if let Some(bypass) =
-                    found.filter(|_| problem.reason == Reason::ApplicationConflict)
-                {
-                    self.write(RetryKey::Cleanup, Call::Delete(Deletion::of(bypass)));
-                }
-                (Presence::Lacking, Some(problem))
+        states.collect()
+    }
+
+    /// The verdict on each of the slot's destinations.
+    fn fill(&mut self, group: &Group<'a>, slot: &Slot<'a>) -> BTreeMap<Domain, Verdict> {
+        let (existing, mut verdicts, mut destinations) =
+            (slot.existing, BTreeMap::new(), Vec::new());
+        let is_present = |domain: &Domain| existing.is_some_and(|it| covers(it, domain));
+        self.kept.extend(existing.map(|it| it.id.as_str()));
+        if slot
+            .destinations
+            .iter()
+            .any(|it| !is_present(it) && !self.state.was_sought(Collection::Apps, it.as_str()))
+        {
+            let verdict = (
+                Presence::Unsettled,
+                self.read(Listing::Of(Collection::Apps)),
+            );
+            return slot
+                .destinations
+                .iter()
+                .map(|it| (it.clone(), verdict.clone()))
+                .collect();
+        }
+        for domain in &slot.destinations {
+            // A login of ours that works is kept. A bypass must not undo one that someone has put above it since.
+            let stays = is_present(domain) && group.spec.admits != Admits::Everyone;
+            match if stays {
+                Ok(())
+            } else {
+                self.check_new(group, domain, existing)
+            } {
+                Ok(()) => destinations.push(domain.clone()),
+                Err(problem) => drop(verdicts.insert(domain.clone(), (Presence::Lacking, problem))),
             }
-            Err(Step::Read(listing)) => {
-                self.calls
-                    .insert(RetryKey::Reading(listing), Call::Read(listing));
+        }
+        if destinations.is_empty() {
+            if let Some(useless) = existing {
+                self.write(RetryKey::Cleanup, Call::Delete(Deletion::of(useless)));
+            }
+            return verdicts;
+        }
+        let verdict = self.advance(group, destinations.clone(), existing);
+        for domain in destinations {
+            let is_refused = verdict.0 == Presence::Outdated && !is_present(&domain);
+            verdicts.insert(
+                domain,
+                if is_refused {
+                    (Presence::Lacking, verdict.1.clone())
+                } else {
+                    verdict.clone()
+                },
+            );
+        }
+        verdicts
+    }
+
+    /// Whether a destination may be added, and else why not, if there is more to say than that it waits.
+    fn check_new(
+        &self,
+        group: &Group<'_>,
+        domain: &Domain,
+        existing: Option<&Application>,
+    ) -> Result<(), Option<Problem>> {
+        match group
+            .wants
+            .get(domain)
+            .map(|want| &want.record)
+            .filter(|_| existing.is_none())
+        {
+            Some(Record::Unread(why)) => Err(why.clone()),
+            Some(Record::Foreign(problem)) => Err(Some(
+                problem
+                    .clone()
+                    .within("No application is made for someone else's site"),
+            )),
+            Some(Record::Ours) | None => {
+                check_vacant(&self.planner, domain, existing).map_err(Some)
+            }
+        }
+    }
+
+    fn advance(
+        &mut self,
+        group: &Group<'_>,
+        destinations: Vec<Domain>,
+        existing: Option<&'a Application>,
+    ) -> Verdict {
+        let planned = self.planner.plan(group, destinations, existing);
+        let (key, on_its_way, stuck) = match (existing, planned.is_too_wide) {
+            (None, _) => (RetryKey::Creations, Presence::Lacking, Presence::Lacking),
+            (Some(_), true) => (RetryKey::Updates, Presence::Unsettled, Presence::Lacking),
+            (Some(_), false) => (RetryKey::Updates, Presence::Unsettled, Presence::Outdated),
+        };
+        match planned.next {
+            Ok(Application {
+                id,
+                aud: Some(audience),
+                ..
+            }) => {
+                let known = InForce {
+                    policy: group.spec.policy.to_string(),
+                    team: self.state.team.clone(),
+                    audience: audience.clone(),
+                    id: Some(id.clone()),
+                };
+                (Presence::InForce(known), planned.lapsed)
+            }
+            Ok(_) => {
+                let cause = format!("The application for {} has no audience", group.key);
                 (
-                    on_its_way,
-                    self.failures.get(&RetryKey::Reading(listing)).cloned(),
+                    Presence::Lacking,
+                    Some(Problem::new(Reason::BadResponse, cause)),
                 )
             }
+            Err(Step::Blocked(problem)) => (stuck, Some(problem)),
+            Err(Step::Read(listing)) => (on_its_way, self.read(listing)),
             Err(Step::Write(write)) => {
-                let concern = if is_missing {
-                    RetryKey::Creations
-                } else {
-                    RetryKey::Updates
-                };
-                let refusal = self.state.refusals.get(domain);
+                let refusal = self.state.refusals.get(group.key);
                 if refusal.is_none_or(|refusal| refusal.is_due_again) {
-                    self.write(concern, Call::Write(domain.clone(), write));
+                    self.write(key, Call::Write(group.key.clone(), write));
                 }
                 match refusal {
-                    Some(refusal) if is_moving => {
-                        (Presence::Unsettled, Some(refusal.problem.clone()))
-                    }
-                    Some(refusal) => (Presence::Lacking, Some(refusal.problem.clone())),
-                    None => (on_its_way, self.failure(concern)),
+                    Some(refusal) => (stuck, Some(refusal.problem.clone())),
+                    None => (on_its_way, self.failure(key)),
                 }
             }
-        };
-        ApplicationState {
-            terms: want.terms.clone(),
-            presence,
-            problem,
         }
+    }
+
+    /// A surplus application goes once the rules below it take the tokens of those that stay.
+    fn merge(
+        &mut self,
+        group: &Group<'_>,
+        layout: &Layout<'a>,
+        verdicts: &BTreeMap<Domain, Verdict>,
+    ) {
+        let takes = |domain: &Domain, audience: &String| {
+            let is_guarded =
+                self.goal.peers.known.contains_key(domain) && group.spec.admits != Admits::Everyone;
+            !is_guarded
+                || group
+                    .wants
+                    .get(domain)
+                    .is_some_and(|want| want.checked.contains(audience))
+        };
+        let is_ready = |domain: &Domain| {
+            let mut wanted = verdicts
+                .iter()
+                .filter(|(it, _)| group.wants.contains_key(it));
+            wanted.all(|(_, (presence, _))| matches!(presence, Presence::InForce(it) if takes(domain, &it.audience)))
+        };
+        let mut due = None;
+        for application in &layout.surplus {
+            let mut decided = group
+                .wants
+                .keys()
+                .filter(|domain| covers(application, domain))
+                .peekable();
+            if decided.peek().is_some() {
+                self.kept.insert(&application.id);
+                due = due.or(decided
+                    .all(|domain| is_ready(domain))
+                    .then(|| Deletion::of(application)));
+            }
+        }
+        if let Some(deletion) = due {
+            self.write(RetryKey::Cleanup, Call::Delete(deletion));
+        }
+    }
+
+    /// Gives why the last such read failed.
+    fn read(&mut self, listing: Listing) -> Option<Problem> {
+        self.calls
+            .insert(RetryKey::Reading(listing), Call::Read(listing));
+        self.failures.get(&RetryKey::Reading(listing)).cloned()
     }
 
     /// A listing that is not fresh is read first, and backs off with the write. A stale one is being read anyway.

@@ -5,12 +5,14 @@ use std::{
     sync::Arc,
 };
 
-use super::goal::{Goal, Want};
+use k8s_openapi::jiff::Timestamp;
+
+use super::goal::Goal;
 use crate::{
     api::finding::Problem,
     cloudflare::access::{Application, Collection, Named, Policy},
     reconcile::tunnel::Freshness,
-    translate::logins::{Admits, Domain, PolicySpec},
+    translate::logins::{Domain, PolicySpec},
 };
 
 /// What one call reads.
@@ -31,10 +33,15 @@ pub struct State {
     /// The domains and names that have been wanted ever since each listing. Only their absence from it means anything.
     pub(super) sought: BTreeMap<Collection, BTreeSet<String>>,
     pub(super) refusals: BTreeMap<Domain, Refusal>,
-    last_failed: Option<Domain>,
+    /// Other groups go before it, so that it holds up none.
+    pub(super) last_failed: Option<Domain>,
+    /// The ids of the service tokens that admit nobody.
+    pub(super) lapsed: BTreeSet<String>,
+    /// The ids of the applications whose sessions were revoked since they were last written.
+    pub(super) revoked: BTreeSet<String>,
 }
 
-/// Cloudflare's objection to what a domain's terms call for.
+/// Cloudflare's objection to what a group's policy calls for.
 pub(super) struct Refusal {
     pub terms: Arc<PolicySpec>,
     pub problem: Problem,
@@ -47,7 +54,8 @@ pub enum Event {
     GotTeam(String),
     GotApplications(Vec<Application>),
     GotPolicies(Vec<Policy>),
-    GotNamed(Collection, Vec<Named>),
+    GotNamed(Collection, Vec<Named>, Timestamp),
+    Revoked(String),
     SavedApplication(Domain, Box<Application>),
     SavedPolicy(Policy),
     SavedTag(Named),
@@ -87,12 +95,21 @@ impl State {
                 self.policies = all;
                 self.listed(Collection::Policies, goal);
             }
-            Event::GotNamed(collection, all) => {
+            Event::Revoked(id) => drop(self.revoked.insert(id)),
+            Event::GotNamed(collection, all, now) => {
+                if collection == Collection::ServiceTokens {
+                    self.lapsed = all
+                        .iter()
+                        .filter(|it| it.has_lapsed(now))
+                        .map(|it| it.id.clone())
+                        .collect();
+                }
                 self.named.insert(collection, all);
                 self.listed(collection, goal);
             }
             Event::SavedApplication(domain, saved) => {
                 self.refusals.remove(&domain);
+                self.revoked.remove(&saved.id);
                 self.applications.retain(|other| other.id != saved.id);
                 self.applications.push(*saved);
             }
@@ -109,12 +126,14 @@ impl State {
             }
             Event::Refused(domain, problem) => {
                 if let Some(want) = goal.wanted.get(&domain) {
+                    // One objection can be a passing one.
+                    let is_due_again = !self.refusals.contains_key(&domain);
                     self.refusals.insert(
                         domain,
                         Refusal {
                             terms: want.terms.clone(),
                             problem,
-                            is_due_again: false,
+                            is_due_again,
                         },
                     );
                 }
@@ -135,19 +154,24 @@ impl State {
         }
     }
 
-    /// Begins after the domain whose write failed last, so that it holds up no other.
-    pub(super) fn in_turn<'a>(
-        &self,
-        wanted: &'a BTreeMap<Domain, Want>,
-    ) -> impl Iterator<Item = (&'a Domain, &'a Want)> + use<'a> {
-        let had_turn = wanted
-            .keys()
-            .take_while(|domain| Some(*domain) <= self.last_failed.as_ref())
-            .count();
-        wanted
+    pub(super) fn ids_named(&self, collection: Collection, name: &str) -> Vec<&str> {
+        let policies = self
+            .policies
             .iter()
-            .skip(had_turn)
-            .chain(wanted.iter().take(had_turn))
+            .filter(|_| collection == Collection::Policies);
+        let others = self.named.get(&collection).into_iter().flatten();
+        let all = policies
+            .map(|it| (&it.id, &it.name))
+            .chain(others.map(|it| (&it.id, &it.name)));
+        all.filter(|(_, own)| own.as_deref() == Some(name))
+            .map(|(id, _)| id.as_str())
+            .collect()
+    }
+
+    pub(super) fn was_sought(&self, collection: Collection, name: &str) -> bool {
+        self.sought
+            .get(&collection)
+            .is_some_and(|names| names.contains(name))
     }
 
     pub fn count(&self, collection: Collection) -> usize {
@@ -182,18 +206,18 @@ impl State {
 pub(super) fn sought(goal: &Goal, collection: Collection) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
     for (domain, want) in &goal.wanted {
-        match (collection, &want.terms.admits) {
-            (Collection::Apps, _) => names.extend([domain.to_string()]),
-            (Collection::Policies, Admits::Listed(allowed)) => {
-                names.extend(allowed.policies.iter().cloned())
+        let lists = want.terms.lists();
+        match collection {
+            Collection::Apps => names.extend([domain.to_string()]),
+            Collection::Policies => names.extend(lists.flat_map(|it| &it.policies).cloned()),
+            Collection::Groups => names.extend(lists.flat_map(|it| &it.groups).cloned()),
+            Collection::ServiceTokens => {
+                names.extend(lists.flat_map(|it| &it.service_tokens).cloned())
             }
-            (Collection::Groups, Admits::Listed(allowed)) => {
-                names.extend(allowed.groups.iter().cloned())
+            Collection::IdentityProviders => {
+                names.extend(want.terms.identity_providers.iter().cloned())
             }
-            (Collection::ServiceTokens, Admits::Listed(allowed)) => {
-                names.extend(allowed.service_tokens.iter().cloned())
-            }
-            (Collection::Tags, _) | (_, Admits::Everyone) => {}
+            Collection::Tags => {}
         }
     }
     names

@@ -1,11 +1,13 @@
 //! Makes the calls of an account's machine, and turns their answers into its events.
 
+use tokio::time::Instant;
 use tracing::Span;
 
 use super::{Call, Edit, Event, Goal, Report, RetryKey, State, decide};
 use crate::{
     api::finding::{Problem, Reason},
-    cloudflare::{Error, ErrorKind, Session, Zone},
+    cloudflare::{Error, ErrorKind, Session, Urgency, Zone},
+    reconcile::owner_tag::OwnerTag,
     reconcile::task::{Backoffs, Effect, Failure, Job, Machine, Mode, Notice},
     routing::Hostname,
 };
@@ -29,7 +31,16 @@ impl Machine for State {
         job: &Job<Goal>,
         backoffs: &mut Backoffs<RetryKey>,
     ) -> (Vec<(RetryKey, Call)>, Report) {
+        if let Some(names) = self.conflicts.take_due(Instant::now()) {
+            self.observe(Event::ConflictsDue(names), &job.goal);
+        }
         let steps = decide(self, &job.goal, &backoffs.problems);
+        let records = steps.report.records.iter();
+        let in_conflict = records.filter(|(_, state)| state.is_in_conflict());
+        self.conflicts.note(
+            in_conflict.map(|(name, _)| name.clone()).collect(),
+            Instant::now(),
+        );
         (steps.calls, steps.report)
     }
 
@@ -43,6 +54,7 @@ impl Machine for State {
             Call::ListZones => Event::ZonesListed(session.zones().await?),
             Call::ListRecords { zone, is_in_use } => match session.records(&zone).await {
                 Ok(records) => Event::RecordsListed(zone, records),
+                Err(error) if error.failure == ErrorKind::NotFound => Event::ZoneGone(zone),
                 Err(error) if error.failure == ErrorKind::Forbidden && !is_in_use => {
                     self.observe(Event::ListingForbidden(zone), goal);
                     return Err(Failure::Expected(Problem::from(&error)));
@@ -66,6 +78,26 @@ impl Machine for State {
         None
     }
 
+    fn urgency(&self, goal: &Goal, call: &Call) -> Urgency {
+        let mut edited = goal.wanted.iter().filter(|(_, want)| want.was_edited);
+        let is_awaited = match call {
+            Call::ListZones => edited.next().is_some(),
+            Call::ListRecords { zone, .. } => {
+                edited.any(|(name, _)| name.domains().any(|it| it == zone.name))
+            }
+            Call::Change { .. } => true,
+        };
+        if is_awaited {
+            Urgency::Pressing
+        } else {
+            Urgency::Routine
+        }
+    }
+
+    fn wake_at(&self) -> Option<Instant> {
+        self.conflicts.due_at
+    }
+
     fn notice(&mut self, notice: Notice<Goal>, goal: &Goal) {
         let event = match notice {
             Notice::GoalChanged(earlier) => Event::GoalChanged(earlier),
@@ -87,7 +119,8 @@ impl State {
     ) -> Result<Effect, Failure> {
         let deletes: Vec<&str> = edits
             .iter()
-            .filter_map(|edit| edit.delete.as_deref())
+            .flat_map(|edit| &edit.delete)
+            .map(|record| record.id.as_str())
             .collect();
         let creates: Vec<_> = edits
             .iter()
@@ -161,7 +194,18 @@ impl State {
 }
 
 fn log_edits(mode: Mode, edits: &[Edit]) {
-    for Edit { name, create, .. } in edits {
+    for Edit {
+        name,
+        create,
+        delete,
+    } in edits
+    {
+        for record in delete
+            .iter()
+            .filter(|record| OwnerTag::of(record).is_none())
+        {
+            tracing::warn!(%name, %record, "{} someone else's DNS record", mode.of("replace", "replaced"));
+        }
         match create {
             Some(record) => {
                 tracing::info!(%name, target = record.content, "{} a DNS record", mode.of("set", "set"))

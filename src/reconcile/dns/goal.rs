@@ -27,12 +27,25 @@ pub struct Want {
     pub gateway: Arc<str>,
     pub zones: Zones,
     pub readiness: Readiness,
+    pub takeover: Takeover,
+    /// Someone has just changed one of its routes.
+    pub was_edited: bool,
+}
+
+/// Whether someone else's records may be replaced.
+#[derive(Clone, PartialEq)]
+pub enum Takeover {
+    Forbidden,
+    /// With the records that the ledger keeps for the name. No others are replaced.
+    Allowed(Option<String>),
 }
 
 /// How far a tunnel is in serving a name. Later sorts higher.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Readiness {
     NoRule,
+    /// Its login comes before its record, and needs to know whose the name is.
+    AwaitsGuard,
     SomeRules,
     AllRules,
     /// It also has a ready connector, if we run it.

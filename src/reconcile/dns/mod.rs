@@ -4,6 +4,7 @@
 //! costs no call. The zone is listed again before each round of changes, so that none rests on old news.
 
 mod apply;
+mod conflicts;
 mod goal;
 mod plan;
 mod state;
@@ -11,7 +12,7 @@ mod state;
 mod tests;
 mod zone_plan;
 
-pub use goal::{CleanupScope, Goal, Neighbours, Peers, Readiness, Want};
+pub use goal::{CleanupScope, Goal, Neighbours, Peers, Readiness, Takeover, Want};
 pub use plan::{Call, Report, RetryKey, decide};
 pub use state::{Event, State};
 pub use zone_plan::{Edit, Lead, RecordState};

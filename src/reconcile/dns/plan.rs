@@ -1,6 +1,7 @@
 //! From what is known of an account's records and what is wanted of them, to the next calls.
 
 use std::{
+    cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
@@ -95,8 +96,11 @@ pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>
         .iter()
         .filter(|zone| goal.may_touch(&zone.name))
         .collect();
-    // Zones in use go first.
-    zones.sort_by_key(|zone| !wanted.contains_key(zone.id.as_str()));
+    // Zones in use go first, and first of all those that someone waits for.
+    zones.sort_by_cached_key(|zone| {
+        let names = wanted.get(zone.id.as_str());
+        Reverse(names.map(|names| names.iter().any(|(_, want)| want.was_edited)))
+    });
     for zone in zones {
         decision.sync_zone(zone, &wanted.remove(zone.id.as_str()).unwrap_or_default());
     }
@@ -219,7 +223,9 @@ impl<'a> Decision<'a> {
             (RetryKey::RefusedNames(zone.id.clone()), refused),
         ] {
             // A record that we have just created has no id until it is listed.
-            let lacks_id = edits.iter().any(|edit| edit.delete.as_deref() == Some(""));
+            let lacks_id = edits
+                .iter()
+                .any(|edit| edit.delete.iter().any(|record| record.id.is_empty()));
             match listing.freshness {
                 _ if edits.is_empty() => {}
                 Freshness::JustRead if !lacks_id => self
@@ -266,6 +272,7 @@ impl<'a> Decision<'a> {
                 wanted: want.tunnel.clone(),
                 lead,
                 verdict,
+                to_take_over: None,
             },
         );
     }
@@ -288,7 +295,8 @@ impl<'a> Decision<'a> {
             ),
             ..Report::default()
         };
-        let has_zones = self.state.freshness != Freshness::Stale;
+        // A token that lacks the right gets an empty list.
+        let has_zones = self.state.freshness != Freshness::Stale && !self.state.zones.is_empty();
         for scope in self
             .goal
             .scopes
@@ -304,7 +312,13 @@ impl<'a> Decision<'a> {
                 report.cleaned_up.extend(scope.leaving.iter().cloned());
             } else {
                 let of_zone = unswept.find_map(|(_, failure)| failure.as_ref());
-                report.failure = self.failures.get(&RetryKey::Zones).or(of_zone).cloned();
+                let sees_none = || Problem::new(Reason::ZoneNotFound, "the token sees no zone");
+                report.failure = self
+                    .failures
+                    .get(&RetryKey::Zones)
+                    .or(of_zone)
+                    .cloned()
+                    .or_else(|| self.state.zones.is_empty().then(sees_none));
             }
         }
         Steps {
@@ -318,14 +332,14 @@ impl<'a> Decision<'a> {
 fn batch(zone: &Zone, mut edits: Vec<Edit>, size: usize) -> Call {
     let mut changes = 0;
     let fits = |edit: &&Edit| {
-        changes += usize::from(edit.delete.is_some()) + usize::from(edit.create.is_some());
+        changes += edit.delete.len() + usize::from(edit.create.is_some());
         changes <= BATCH_LIMIT
     };
     let count = edits.iter().take(size).take_while(fits).count();
     let later = edits
         .split_off(count)
         .into_iter()
-        .filter(|edit| edit.delete.is_none())
+        .filter(|edit| edit.delete.is_empty())
         .map(|edit| edit.name);
     Call::Change {
         zone: zone.clone(),

@@ -6,13 +6,14 @@ use std::{
 };
 
 use super::{
+    conflicts::Conflicts,
     goal::{Goal, Readiness},
     zone_plan::Edit,
 };
 use crate::{
     api::{finding::Problem, identity::TunnelId},
     cloudflare::{BATCH_LIMIT, Record, Zone, ZoneIndex},
-    reconcile::tunnel::Freshness,
+    reconcile::{owner_tag::OwnerTag, tunnel::Freshness},
     routing::Hostname,
 };
 
@@ -25,6 +26,7 @@ pub struct State {
     pub(super) without_zone: BTreeSet<Hostname>,
     /// By zone id.
     pub(super) listings: BTreeMap<String, Listing>,
+    pub(super) conflicts: Conflicts,
 }
 
 pub(super) struct Listing {
@@ -64,6 +66,9 @@ pub enum Event {
     ZonesListed(Vec<Zone>),
     RecordsListed(Zone, Vec<Record>),
     ListingForbidden(Zone),
+    ZoneGone(Zone),
+    /// Someone may have set these names free.
+    ConflictsDue(BTreeSet<Hostname>),
     Changed(Zone, Vec<Edit>),
     /// A batch of this many edits was refused.
     BatchRefused(Zone, usize),
@@ -81,8 +86,13 @@ pub enum Event {
 impl State {
     pub fn observe(&mut self, event: Event, goal: &Goal) {
         match event {
-            Event::GoalChanged(earlier) => self.aimed(&earlier, goal),
-            Event::ZonesListed(zones) => {
+            Event::GoalChanged(earlier) => self.change_goal(&earlier, goal),
+            Event::ZonesListed(mut zones) => {
+                // A list is cut down to the token's rights, so only the zone itself can say that it is gone.
+                let unlisted = self.zones.iter().filter(|old| {
+                    zones.iter().all(|zone| zone.id != old.id) && self.has_our_records(old)
+                });
+                zones.extend(Vec::from_iter(unlisted.cloned()));
                 let index = ZoneIndex::new(&zones);
                 self.without_zone = goal
                     .wanted
@@ -97,6 +107,18 @@ impl State {
             }
             Event::RecordsListed(zone, records) => self.records_listed(&zone, records, goal),
             Event::ListingForbidden(zone) => self.listing(&zone).times_forbidden += 1,
+            Event::ZoneGone(zone) => {
+                self.zones.retain(|other| other.id != zone.id);
+                self.listings.remove(&zone.id);
+            }
+            Event::ConflictsDue(names) => {
+                let index = ZoneIndex::new(&self.zones);
+                for zone in names.iter().filter_map(|name| index.home_of(name)) {
+                    self.listings
+                        .entry(zone.id.clone())
+                        .and_modify(|it| it.freshness = Freshness::Stale);
+                }
+            }
             Event::Changed(zone, edits) => self.listing(&zone).apply(&edits),
             Event::BatchRefused(zone, size) => self.listing(&zone).batch_size = (size / 2).max(1),
             Event::NamesRefused(zone, names) => {
@@ -139,7 +161,7 @@ impl State {
     }
 
     /// Another account's task may take the record of a name that is no longer wanted here.
-    fn aimed(&mut self, earlier: &Goal, goal: &Goal) {
+    fn change_goal(&mut self, earlier: &Goal, goal: &Goal) {
         let index = ZoneIndex::new(&self.zones);
         for (name, old) in &earlier.wanted {
             if goal
@@ -154,6 +176,15 @@ impl State {
                 listing.is_old = true;
             }
         }
+    }
+
+    fn has_our_records(&self, zone: &Zone) -> bool {
+        let listing = self.listings.get(&zone.id);
+        let mut records = listing
+            .and_then(|it| it.records.as_ref())
+            .into_iter()
+            .flatten();
+        records.any(|record| OwnerTag::of(record).is_some())
     }
 
     fn listing(&mut self, zone: &Zone) -> &mut Listing {
@@ -184,9 +215,11 @@ impl Listing {
     fn apply(&mut self, edits: &[Edit]) {
         let records = self.records.get_or_insert_default();
         records.retain(|record| {
-            !edits
-                .iter()
-                .any(|edit| edit.delete.as_ref() == Some(&record.id))
+            !edits.iter().any(|edit| {
+                edit.delete
+                    .iter()
+                    .any(|gone| gone.id == record.id && gone.name == record.name)
+            })
         });
         for edit in edits {
             self.refused.remove(&edit.name);

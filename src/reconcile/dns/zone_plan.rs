@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::goal::{Goal, Readiness, Want};
+use super::goal::{Goal, Readiness, Takeover, Want};
 use crate::{
     api::{
         finding::{Problem, Reason},
@@ -23,8 +23,7 @@ const MOST_HOPS: usize = 8;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Edit {
     pub name: Hostname,
-    /// A record's id.
-    pub delete: Option<String>,
+    pub delete: Vec<Record>,
     pub create: Option<NewRecord>,
 }
 
@@ -36,6 +35,16 @@ pub struct RecordState {
     pub lead: Lead,
     /// With a note, if there is more to know.
     pub verdict: Result<Option<String>, Problem>,
+    /// Someone else's records, which are replaced once the ledger has them.
+    pub to_take_over: Option<String>,
+}
+
+impl RecordState {
+    pub fn is_in_conflict(&self) -> bool {
+        self.verdict
+            .as_ref()
+            .is_err_and(|problem| problem.reason == Reason::RecordConflict)
+    }
 }
 
 /// Where a name leads today.
@@ -67,8 +76,9 @@ pub struct Planner<'a> {
 }
 
 enum Outcome {
-    /// In place of the record with this id, if any.
-    Create(Option<String>),
+    /// In place of these records.
+    Create(Vec<Record>),
+    AwaitsLedger(Lead, String),
     Stands(Lead, Result<(), Problem>),
     /// Its rule comes first.
     Waits,
@@ -108,8 +118,20 @@ impl Planner<'_> {
                             wanted: want.tunnel.clone(),
                             lead,
                             verdict,
+                            to_take_over: None,
                         },
                     );
+                }
+                Outcome::AwaitsLedger(lead, records) => {
+                    let cause =
+                        format!("{name} is taken over once the ledger keeps its old records");
+                    let state = RecordState {
+                        wanted: want.tunnel.clone(),
+                        lead,
+                        verdict: Err(Problem::new(Reason::Pending, cause)),
+                        to_take_over: Some(records),
+                    };
+                    plan.states.insert(name.clone(), state);
                 }
                 Outcome::Waits => {}
             }
@@ -130,7 +152,7 @@ impl Planner<'_> {
             {
                 plan.edits.push(Edit {
                     name,
-                    delete: Some(record.id.clone()),
+                    delete: vec![record.clone()],
                     create: None,
                 });
             }
@@ -143,10 +165,11 @@ impl Planner<'_> {
         if let Some(problem) = self.delegation(name, by_name) {
             return Outcome::Stands(Lead::Elsewhere, Err(problem));
         }
-        let has_rule = want.readiness > Readiness::NoRule;
-        let record = match by_name.get(name.as_str()).map_or(&[][..], Vec::as_slice) {
-            [] if has_rule => return Outcome::Create(None),
-            [] => return Outcome::Waits,
+        let has_rule = want.readiness >= Readiness::SomeRules;
+        let records = by_name.get(name.as_str()).map_or(&[][..], Vec::as_slice);
+        let record = match records {
+            [] if has_rule => return Outcome::Create(Vec::new()),
+            [] => return waits(name, want),
             [record, ..] => *record,
         };
         let lead = self.follow(record);
@@ -156,9 +179,9 @@ impl Planner<'_> {
         let peers = &self.goal.peers;
         let problem = match OwnerTag::of(record) {
             Some(mark) if mark.tunnel == want.tunnel && has_rule => {
-                return Outcome::Create(Some(record.id.clone()));
+                return Outcome::Create(vec![record.clone()]);
             }
-            Some(mark) if mark.tunnel == want.tunnel => return Outcome::Waits,
+            Some(mark) if mark.tunnel == want.tunnel => return waits(name, want),
             Some(mark) if peers.may_take(&mark) => {
                 let needed = if peers.may_serve(&mark.tunnel, name) {
                     Readiness::Serving
@@ -166,7 +189,7 @@ impl Planner<'_> {
                     Readiness::AllRules
                 };
                 if want.readiness >= needed {
-                    return Outcome::Create(Some(record.id.clone()));
+                    return Outcome::Create(vec![record.clone()]);
                 }
                 let cause = format!(
                     "{name} stays on tunnel {} until this one has its rules and a ready connector",
@@ -181,13 +204,16 @@ impl Planner<'_> {
                 );
                 Problem::new(Reason::RecordConflict, cause)
             }
+            None if let Takeover::Allowed(saved) = &want.takeover
+                && records.iter().all(|it| may_be_taken(it)) =>
+            {
+                return take_over(name, want, records, lead, saved.as_deref());
+            }
             None => {
-                let (kind, content) = (
-                    &record.r#type,
-                    record.content.as_deref().unwrap_or_default(),
-                );
-                let cause = format!("{name} has a record that is not ours ({kind} {content})");
-                Problem::new(Reason::RecordConflict, cause).cure("delete it in Cloudflare")
+                let cause = format!("{name} has a record that is not ours ({record})");
+                Problem::new(Reason::RecordConflict, cause)
+                    .cure("delete it in Cloudflare")
+                    .or_cure("list the name in dns.takeOver")
             }
         };
         Outcome::Stands(lead, Err(problem))
@@ -259,5 +285,41 @@ impl Planner<'_> {
         Ok(is_too_deep.then(|| {
             format!("the free certificate of {zone} does not cover {name}; order an advanced one")
         }))
+    }
+}
+
+fn waits(name: &Hostname, want: &Want) -> Outcome {
+    if want.readiness != Readiness::AwaitsGuard {
+        return Outcome::Waits;
+    }
+    let cause = format!("{name} gets its record once its login is in force");
+    Outcome::Stands(Lead::Elsewhere, Err(Problem::new(Reason::Pending, cause)))
+}
+
+fn may_be_taken(record: &Record) -> bool {
+    record.r#type != "NS"
+        && !record
+            .comment
+            .as_deref()
+            .is_some_and(|it| it.contains(owner_tag::PREFIX))
+}
+
+fn take_over(
+    name: &Hostname,
+    want: &Want,
+    records: &[&Record],
+    lead: Lead,
+    saved: Option<&str>,
+) -> Outcome {
+    if want.readiness < Readiness::Serving {
+        let cause =
+            format!("{name} is taken over once the tunnel has its routes and a ready connector");
+        return Outcome::Stands(lead, Err(Problem::new(Reason::Pending, cause)));
+    }
+    let mut described: Vec<String> = records.iter().map(ToString::to_string).collect();
+    described.sort();
+    match described.join("; ") {
+        all if saved == Some(&all) => Outcome::Create(records.iter().copied().cloned().collect()),
+        all => Outcome::AwaitsLedger(lead, all),
     }
 }

@@ -39,7 +39,7 @@ pub fn decide<'a>(
         let (name, old) = (&gateway.name, gateway.stored.tunnel.as_ref());
         match (&gateway.state, observed.tunnel_of(gateway)) {
             (GatewayState::Leaving, Some(view)) => {
-                warn(steps, name, why_the_tunnel_stays(view));
+                warn(steps, name, why_the_tunnel_stays(view, old));
                 leaving.push((name, &gateway.uid, cleanup(observed, view, moves, gateway)));
             }
             (GatewayState::Leaving, None) => {
@@ -175,10 +175,21 @@ fn tunnel_left(observed: &Observed<'_>, old: Option<&TunnelId>) -> Option<Proble
 }
 
 /// Why a provisioned tunnel that was due for deletion outlives its Gateway.
-fn why_the_tunnel_stays(view: &TunnelView<'_>) -> Option<Problem> {
+fn why_the_tunnel_stays(view: &TunnelView<'_>, address: Option<&TunnelId>) -> Option<Problem> {
     match &view.report.existence {
         _ if !goals::is_due_for_deletion(view) || !view.is_withdrawn() => None,
         Existence::Retained(problem) => Some(problem.clone()),
+        // A token that lacks the right gets an empty list.
+        Existence::Absent if view.tunnel.key.id().is_none() => {
+            let cause = format!(
+                "The token finds no tunnel named {}, so tunnel {} is left if it still exists",
+                view.tunnel.key, address?
+            );
+            Some(
+                Problem::new(Reason::TunnelLeft, cause)
+                    .cure("look for it in Cloudflare's dashboard"),
+            )
+        }
         Existence::Presumed if !view.is_adopted() => {
             let cause = format!(
                 "Tunnel {} is in use and was never adopted, so it is left as it is",

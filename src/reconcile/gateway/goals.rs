@@ -7,18 +7,21 @@ use std::{
 
 use super::{
     Policy, Steps,
+    edited::Edited,
     history::{History, Known},
     moves,
     observed::{Observed, TunnelView},
 };
 use crate::{
     api::{
+        Name,
         class_config::DeletionPolicy,
+        finding::{Problem, Reason},
         identity::{Credentials, TunnelId},
     },
     reconcile::{
         connector::tables::TableState,
-        dns::{self, CleanupScope, Neighbours, Peers, Readiness, Want},
+        dns::{self, CleanupScope, Neighbours, Peers, Readiness, Takeover, Want},
         task::Assignment,
         tunnel::{self, Existence, Wanted, adoption},
     },
@@ -26,11 +29,17 @@ use crate::{
     translate::{Desired, GatewayPhase, Member, TunnelKey, logins::Domain},
 };
 
-pub fn assign(observed: &Observed<'_>, history: &History, policy: Policy, steps: &mut Steps<'_>) {
+pub fn assign<'a>(
+    observed: &Observed<'a>,
+    history: &History,
+    policy: Policy,
+    steps: &mut Steps<'a>,
+) {
     let goals = Goals {
         observed,
         history,
         policy,
+        edited: Edited::find(observed, history),
     };
     let mut accounts = Accounts::default();
     for view in &observed.tunnels {
@@ -46,6 +55,8 @@ pub fn assign(observed: &Observed<'_>, history: &History, policy: Policy, steps:
         );
     }
 
+    steps.warnings.extend(takeovers(observed));
+
     let peers = Arc::new(goals.peers());
     for (key, (credentials, goal)) in accounts.0 {
         let goal = Arc::new(dns::Goal {
@@ -56,6 +67,31 @@ pub fn assign(observed: &Observed<'_>, history: &History, policy: Policy, steps:
             .accounts
             .insert(key, Some(Assignment { credentials, goal }));
     }
+}
+
+/// Tells each Gateway of the records that are about to be replaced for it.
+fn takeovers<'a>(observed: &Observed<'a>) -> Vec<(&'a Name, Problem)> {
+    let mut notices = Vec::new();
+    for view in &observed.tunnels {
+        let listed = view
+            .tunnel
+            .dns
+            .iter()
+            .filter(|dns| !dns.take_over.is_empty());
+        for (name, uid) in listed.flat_map(|dns| &dns.names) {
+            let records = view
+                .record(name)
+                .and_then(|state| state.to_take_over.as_ref());
+            if let Some((records, gateway)) =
+                records.zip(view.tunnel.members.iter().find(|it| it.uid == *uid))
+            {
+                let cause =
+                    format!("dns.takeOver replaces the records of {name}, which were: {records}");
+                notices.push((&gateway.name, Problem::new(Reason::RecordTakenOver, cause)));
+            }
+        }
+    }
+    notices
 }
 
 /// Whether records may exist that a deleted Gateway of this tunnel must wait for.
@@ -94,6 +130,7 @@ struct Goals<'a> {
     observed: &'a Observed<'a>,
     history: &'a History,
     policy: Policy,
+    edited: Edited<'a>,
 }
 
 impl Goals<'_> {
@@ -169,6 +206,7 @@ impl Goals<'_> {
                 .is_some_and(|connector| connector.token.is_none()),
             staying: uids(tunnel.gateways()),
             leaving: uids(tunnel.leaving()),
+            was_edited: self.edited.tunnels.contains(&tunnel.key),
             pods_with_proxy: view.pods_with_proxy(),
             has_table: view.table.is_some_and(TableState::is_delivered),
         }
@@ -235,6 +273,7 @@ impl Goals<'_> {
             needs_token: false,
             staying: BTreeSet::new(),
             leaving: BTreeSet::new(),
+            was_edited: false,
             pods_with_proxy: None,
             has_table: self
                 .observed
@@ -284,18 +323,29 @@ impl Goals<'_> {
             .map(Domain::hostname)
             .collect();
         for (name, gateway) in &dns.names {
-            let readiness = if without_finalizer.contains(gateway)
-                || (protected.contains(name) && awaits_guard(view, name))
-            {
+            let readiness = if without_finalizer.contains(gateway) {
                 Readiness::NoRule
+            } else if protected.contains(name) && awaits_guard(view, name) {
+                Readiness::AwaitsGuard
             } else {
                 view.readiness(name)
+            };
+            let is_listed = dns.take_over.iter().any(|listed| listed.covers(name));
+            let takeover = match self.history.saved_takeovers.get(name) {
+                _ if !is_listed => Takeover::Forbidden,
+                // A dry run writes no ledger.
+                _ if !self.policy.awaits_finalizers => {
+                    Takeover::Allowed(self.history.taken_over.get(name).cloned())
+                }
+                saved => Takeover::Allowed(saved.cloned()),
             };
             let want = Want {
                 tunnel: id.clone(),
                 gateway: gateway.clone(),
                 zones: dns.zones.clone(),
                 readiness,
+                takeover,
+                was_edited: self.edited.hostnames.contains(name),
             };
             account.wanted.insert(name.clone(), want);
         }

@@ -11,14 +11,20 @@ use tokio::time::Instant;
 use super::observed::{Observed, TunnelView};
 use crate::{
     api::{
-        Name,
+        Key, Name,
         finding::Reason,
         identity::{Credentials, TunnelId},
     },
-    reconcile::{connector::Deployed, ledger::WrittenRules},
+    reconcile::{
+        connector::Deployed,
+        ledger::{Ledger, TakenOver, WrittenRules},
+    },
     routing::Hostname,
     translate::{Leaving, Zones},
 };
+
+/// For this long, the calls that an edit needs go before checks for drift.
+const AWAITED_FOR: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub struct History {
@@ -33,6 +39,11 @@ pub struct History {
     pub(super) timers: Timers,
     /// By tunnel id. The ledger keeps these beyond the term.
     pub footprints: BTreeMap<String, WrittenRules>,
+    /// The records that were someone else's before `dns.takeOver`, as the ledger should keep them, and as it does.
+    pub taken_over: TakenOver,
+    pub saved_takeovers: TakenOver,
+    /// The routes that have just changed, with the time.
+    pub(super) edited: BTreeMap<Key, Instant>,
     /// What has left each tunnel that is in use, and needs it no more.
     pub(super) drained: BTreeMap<TunnelId, Leaving>,
 }
@@ -51,15 +62,33 @@ pub(super) struct Known {
 }
 
 impl History {
-    pub fn new(footprints: BTreeMap<String, WrittenRules>) -> Self {
+    pub fn new(ledger: &Ledger) -> Self {
         Self {
-            footprints,
+            footprints: ledger.footprints.clone(),
+            taken_over: ledger.taken_over.clone(),
+            saved_takeovers: ledger.taken_over.clone(),
             ..Self::default()
         }
     }
 
+    pub fn note_edit(&mut self, route: Key, now: Instant) {
+        self.edited.insert(route, now);
+    }
+
     pub(super) fn learn(&mut self, observed: &Observed<'_>) {
         self.timers.begin_round();
+        self.edited.retain(|_, at| observed.now < *at + AWAITED_FOR);
+        for (name, state) in observed
+            .accounts()
+            .flat_map(|account| account.records.iter())
+        {
+            self.taken_over.extend(
+                state
+                    .to_take_over
+                    .clone()
+                    .map(|records| (name.clone(), records)),
+            );
+        }
         let gateways = observed.translation.gateways.iter();
         let marked =
             gateways.filter(|gateway| gateway.is_marked || self.marked.contains(&gateway.uid));

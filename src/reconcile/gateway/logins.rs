@@ -11,9 +11,11 @@ use super::{
     observed::{Observed, TunnelView},
 };
 use crate::{
+    api::finding::Reason,
     api::identity::{Credentials, TunnelId},
+    reconcile::dns::{Lead, Readiness, RecordState},
     reconcile::{
-        access::{Goal, Peers, Presence, Report, Want},
+        access::{Goal, Peers, Presence, Record, Report, Want},
         owner_tag,
         task::Assignment,
     },
@@ -46,7 +48,7 @@ pub fn assign(
         return BTreeMap::new();
     }
     for (domain, application) in &observed.translation.applications {
-        if let Some((credentials, want)) = want(observed, application, policy)
+        if let Some((credentials, want)) = want(observed, domain, application, policy)
             && let Some((_, goal)) = goals.get_mut(&credentials.fingerprint())
         {
             goal.wanted.insert(domain.clone(), want);
@@ -79,12 +81,23 @@ fn credentials<'a>(view: &TunnelView<'a>) -> Option<&'a Credentials> {
 /// the first tunnel that is left.
 fn want<'a>(
     observed: &Observed<'a>,
+    domain: &Domain,
     application: &Application,
     policy: Policy,
 ) -> Option<(&'a Credentials, Want)> {
     let (mut first, mut marks) = (None, Vec::new());
+    let (hostname, mut is_published, mut record) = (domain.hostname(), true, Record::Ours);
     for (index, uid) in &application.hosts {
         let view = observed.tunnels.get(*index)?;
+        is_published &= view.readiness(&hostname) >= Readiness::AllRules;
+        if view
+            .tunnel
+            .dns
+            .as_ref()
+            .is_some_and(|dns| dns.names.contains_key(&hostname))
+        {
+            record = whose(view.record(&hostname));
+        }
         let is_held = view
             .tunnel
             .members
@@ -106,8 +119,30 @@ fn want<'a>(
         Want {
             terms: application.terms.clone(),
             marks,
+            answers_preflights: application.answers_preflights,
+            checked: application
+                .audiences
+                .iter()
+                .filter(|_| is_published)
+                .cloned()
+                .collect(),
+            record,
         },
     ))
+}
+
+fn whose(state: Option<&RecordState>) -> Record {
+    match state.map(|state| (&state.lead, &state.verdict)) {
+        None => Record::Unread(None),
+        Some((_, Err(problem))) if problem.reason == Reason::RecordConflict => {
+            Record::Foreign(problem.clone())
+        }
+        // A token that may not read the zone never will, and the login must not wait for that.
+        Some((Lead::Unknown, Err(problem))) if problem.reason != Reason::Forbidden => {
+            Record::Unread(Some(problem.clone()))
+        }
+        Some(_) => Record::Ours,
+    }
 }
 
 fn peers(observed: &Observed<'_>, history: &History) -> Peers {
@@ -178,7 +213,7 @@ pub fn learn(reports: &BTreeMap<String, Report>, translation: &mut Translation) 
                     known.insert(domain.clone(), now.clone()).as_ref() != Some(now)
                 }
                 Presence::Lacking => known.remove(domain).is_some(),
-                Presence::Unsettled => false,
+                Presence::Unsettled | Presence::Outdated => false,
             };
         }
     }

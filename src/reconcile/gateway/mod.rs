@@ -2,6 +2,7 @@
 //! connectors. Nothing here calls, waits or logs.
 
 mod connectors;
+mod edited;
 mod finalizers;
 mod goals;
 mod history;

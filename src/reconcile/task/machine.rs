@@ -7,7 +7,10 @@ use tokio::time::Instant;
 use tracing::Span;
 
 use super::backoffs::{Backoffs, Failure};
-use crate::{api::identity::Credentials, cloudflare::Session};
+use crate::{
+    api::identity::Credentials,
+    cloudflare::{Session, Urgency},
+};
 
 /// A resource's state, with the means to make its calls.
 pub trait Machine: Send + 'static {
@@ -38,6 +41,8 @@ pub trait Machine: Send + 'static {
     fn pretend(&mut self, goal: &Self::Goal, call: Self::Call) -> Option<Self::Call>;
 
     fn notice(&mut self, notice: Notice<Self::Goal>, goal: &Self::Goal);
+
+    fn urgency(&self, goal: &Self::Goal, call: &Self::Call) -> Urgency;
 
     fn wake_at(&self) -> Option<Instant> {
         None

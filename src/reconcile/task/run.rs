@@ -13,7 +13,7 @@ use super::{
     machine::{Effect, Job, Machine, Notice},
 };
 use crate::{
-    cloudflare::{Client, Permit, Session},
+    cloudflare::{Client, Permit, Session, Urgency},
     process::{leadership::Leadership, telemetry::Metrics},
 };
 
@@ -90,6 +90,9 @@ impl<M: Machine> Task<M> {
                 reports.send_replace(report);
                 self.shared.news.notify_one();
             }
+            if let Some((_, call)) = &next {
+                self.session.urgency = self.machine.urgency(&job.goal, call);
+            }
             match next {
                 _ if self.permit.stop.is_cancelled() => break,
                 Some((concern, call)) if self.session.has_turn() => {
@@ -143,9 +146,15 @@ impl<M: Machine> Task<M> {
 
     async fn wait_for_turn(&mut self, job: &Job<M::Goal>) {
         let began = Instant::now();
+        let is_routine = self.session.urgency == Urgency::Routine;
+        // A new goal may make the call a pressing one.
+        let ends_wait = |newer: &Job<M::Goal>| {
+            newer.credentials != job.credentials
+                || (is_routine && !Arc::ptr_eq(&newer.goal, &job.goal))
+        };
         let was_paused = tokio::select! {
             was_paused = self.session.wait_for_turn() => was_paused,
-            Ok(_) = self.jobs.wait_for(|newer| newer.credentials != job.credentials) => false,
+            Ok(_) = self.jobs.wait_for(ends_wait) => false,
             () = self.permit.stop.cancelled() => false,
         };
         if was_paused || began.elapsed() > FRESH_FOR {

@@ -39,6 +39,8 @@ pub struct Goal {
     pub pods_with_proxy: Option<u32>,
     /// Every pod can read the desired table from its Secret.
     pub has_table: bool,
+    /// Someone has just changed one of its routes.
+    pub was_edited: bool,
 }
 
 impl PartialEq for Goal {

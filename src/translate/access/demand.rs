@@ -2,12 +2,12 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::domain;
 use crate::{
     api::{
-        Key,
+        Key, Name,
         finding::{Problem, Reason},
     },
     routing::{Hostname, Match, PathMatch, Rule},
@@ -40,6 +40,8 @@ pub struct Judge<'a> {
     holders: &'a BTreeMap<Hostname, Box<str>>,
     /// The bindings that take all requests of a path, oldest first.
     takers: HashMap<(&'a Hostname, &'a PathMatch), Vec<&'a Binding>>,
+    /// The policies that govern some rule of each hostname.
+    policies: HashMap<&'a Hostname, HashSet<&'a Name>>,
 }
 
 impl<'a> Judge<'a> {
@@ -49,7 +51,17 @@ impl<'a> Judge<'a> {
         holders: &'a BTreeMap<Hostname, Box<str>>,
     ) -> Self {
         let mut takers: HashMap<_, Vec<_>> = HashMap::default();
+        let mut policies: HashMap<_, HashSet<_>> = HashMap::default();
         for binding in bindings.iter().filter(|binding| binding.is_accepted()) {
+            for claim in binding
+                .claims
+                .iter()
+                .filter(|it| it.rule.is_some() && it.terms.is_ok())
+            {
+                for hostname in binding.served_hostnames() {
+                    policies.entry(hostname).or_default().insert(&claim.policy);
+                }
+            }
             let rules = binding
                 .rules
                 .iter()
@@ -73,6 +85,7 @@ impl<'a> Judge<'a> {
             resolved,
             holders,
             takers,
+            policies,
         }
     }
 
@@ -108,13 +121,30 @@ impl<'a> Judge<'a> {
                     demand.paths.push(ProtectedPath {
                         hostname: hostname.clone(),
                         matched: index,
-                        domain: domain::of(hostname, &matched.path)?,
-                        taken_by: self.rival(binding, hostname, matched),
+                        domain: self.domain(claim, hostname, matched)?,
+                        taken_by: self
+                            .rival(binding, hostname, matched)
+                            .filter(|_| !claim.is_inherited),
                     });
                 }
             }
         }
         Ok(demand)
+    }
+
+    /// A Gateway's policy takes whole hostnames, where no other policy needs a part.
+    fn domain(
+        &self,
+        claim: &Claim,
+        hostname: &Hostname,
+        matched: &Match,
+    ) -> Result<Domain, Problem> {
+        let own = domain::of(hostname, &matched.path);
+        let is_shared = self.policies.get(hostname).is_some_and(|all| all.len() > 1);
+        if claim.is_inherited && (own.is_err() || !is_shared) {
+            return domain::of(hostname, &PathMatch::WholeHost);
+        }
+        own
     }
 
     /// Both the Gateway's class and the one that governs its tunnel must have given it.

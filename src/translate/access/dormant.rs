@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{demand::governed_rule, domain};
 use crate::{
-    routing::{Access, Hostname, Rule},
+    routing::{Access, Hostname, PathMatch, Rule},
     translate::{
         logins::{Admits, Applications, Domain, InForce},
         resolve::{Binding, Claim},
@@ -24,7 +24,8 @@ pub fn applications(
         application.policy == claim.policy.as_str() && {
             let hostname = domain.hostname();
             binding.hostnames.iter().any(|own| own.covers(&hostname))
-                && domains(rule, &hostname).any(|own| own.as_ref() == Some(domain))
+                && in_force(claim, rule, &hostname, known)
+                    .any(|own| own.is_some_and(|(own, _)| own == *domain))
         }
     };
     let own = known.iter().filter(is_its);
@@ -57,13 +58,8 @@ fn guard(
     let spec = claim.terms.as_ref().ok().filter(|_| rule.guard.is_none())?;
     let own = binding
         .served_hostnames()
-        .flat_map(|hostname| domains(rule, hostname));
-    let in_force = own.map(|domain| {
-        known
-            .get(&domain?)
-            .filter(|it| it.policy == claim.policy.as_str())
-    });
-    let in_force: Vec<&InForce> = in_force.collect::<Option<_>>()?;
+        .flat_map(|hostname| in_force(claim, rule, hostname, known));
+    let in_force: Vec<&InForce> = own.map(|found| Some(found?.1)).collect::<Option<_>>()?;
     let mut access = Access {
         team: in_force.first()?.team.clone(),
         audiences: in_force.iter().map(|it| it.audience.clone()).collect(),
@@ -73,8 +69,19 @@ fn guard(
     Some((spec.admits != Admits::Everyone).then(|| Arc::new(access)))
 }
 
-fn domains(rule: &Rule, hostname: &Hostname) -> impl Iterator<Item = Option<Domain>> {
+/// The application of each match.
+fn in_force<'k>(
+    claim: &Claim,
+    rule: &Rule,
+    hostname: &Hostname,
+    known: &'k Applications,
+) -> impl Iterator<Item = Option<(&'k Domain, &'k InForce)>> {
+    let find = |path: &PathMatch| {
+        let found = known.get_key_value(&domain::of(hostname, path).ok()?);
+        found.filter(|(_, it)| it.policy == claim.policy.as_str())
+    };
+    let whole_host = find(&PathMatch::WholeHost).filter(|_| claim.is_inherited);
     rule.matches
         .iter()
-        .map(|matched| domain::of(hostname, &matched.path).ok())
+        .map(move |matched| find(&matched.path).or(whole_host))
 }

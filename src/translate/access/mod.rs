@@ -1,6 +1,6 @@
 //! Puts logins on the rules that AccessPolicies claim.
 //!
-//! Each hostname and path of such a rule needs an Access application. Where that is in force, the rule is guarded by its
+//! Each hostname and path of such a rule needs an Access application to cover it. Where that is in force, the rule is guarded by its
 //! audience. Everywhere else it answers 503, so that it is never served without the check.
 
 mod demand;
@@ -15,7 +15,10 @@ use std::{
     sync::Arc,
 };
 
-use self::demand::{Demand, Judge, ProtectedPath, governed_rule};
+use self::{
+    demand::{Demand, Judge, ProtectedPath, governed_rule},
+    outcome::kin,
+};
 pub use self::{
     dormant::protect_as_last_known,
     outcome::{Application, Protection, Use},
@@ -116,6 +119,8 @@ impl Protector<'_> {
                 terms: terms.clone(),
                 hosts: BTreeSet::new(),
                 is_for_exact_paths: true,
+                answers_preflights: false,
+                audiences: BTreeSet::new(),
             };
             let application = self
                 .protection
@@ -139,6 +144,11 @@ impl Protector<'_> {
         usage.routes.insert(binding.route.clone());
         match &demand {
             Ok(demand) => usage.unserved = usage.unserved.or_else(|| demand.unserved.clone()),
+            // What is wrong with one route is told to that route.
+            Err(problem)
+                if claim.is_inherited
+                    && claim.terms.is_ok()
+                    && problem.reason != Reason::NotAllowed => {}
             Err(problem) => usage.refusal = usage.refusal.or_else(|| Some(problem.clone())),
         }
         if let Some((position, rule)) = claim.rule.zip(governed_rule(binding, claim).cloned()) {
@@ -176,7 +186,7 @@ impl Protector<'_> {
                             audiences: Vec::new(),
                         })
                         .audiences
-                        .push(known.audience);
+                        .extend(self.audiences(path, &demand.terms, known.audience));
                 }
                 other => {
                     let matches = vec![rule.matches[path.matched].clone()];
@@ -230,8 +240,8 @@ impl Protector<'_> {
             usage.refusal.get_or_insert_with(|| problem.clone());
             return Err(problem);
         };
-        application.is_for_exact_paths &=
-            matches!(rule.matches[path.matched].path, PathMatch::Exact(_));
+        application.is_for_exact_paths &= matches!(&rule.matches[path.matched].path, PathMatch::Exact(exact) if Domain::new(&path.hostname, exact) == *domain);
+        application.answers_preflights |= rule.all_filters().any(|it| it.cors().is_some());
         let gateway = self.resolved.gateways.get(&binding.gateway);
         application
             .hosts
@@ -246,12 +256,38 @@ impl Protector<'_> {
         known.ok_or_else(|| awaited(domain))
     }
 
+    /// A rule takes the tokens of all its policy's applications on its hostname, so that those can be merged under it.
+    fn audiences(
+        &mut self,
+        path: &ProtectedPath,
+        terms: &PolicySpec,
+        own: String,
+    ) -> BTreeSet<String> {
+        let applications = &mut self.protection.applications;
+        let known = kin(applications, &path.hostname, &terms.policy)
+            .filter_map(|it| self.memory.applications.get(it));
+        let known = known.filter(|it| it.policy == terms.policy.as_str());
+        let audiences: BTreeSet<String> =
+            known.map(|it| it.audience.clone()).chain([own]).collect();
+        if let Some(application) = applications.get_mut(&path.domain) {
+            application.audiences.clone_from(&audiences);
+        }
+        audiences
+    }
+
     /// Files cannot know an audience, so a preview makes one up. A proxy that serves them must not.
     fn imagined(&self, domain: &Domain, terms: &PolicySpec) -> Option<InForce> {
+        let first = kin(
+            &self.protection.applications,
+            &domain.hostname(),
+            &terms.policy,
+        )
+        .next()?;
         (self.options.offline && self.options.proxy != ProxyUse::Alone).then(|| InForce {
             policy: terms.policy.to_string(),
             team: "TEAM".to_owned(),
-            audience: format!("AUDIENCE OF {domain}"),
+            audience: format!("AUDIENCE OF {first}"),
+            id: None,
         })
     }
 }

@@ -1,16 +1,19 @@
 //! What the author of a rule should know about logins.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{domain, outcome::Application};
+use super::{
+    domain,
+    outcome::{Application, kin},
+};
 use crate::{
     api::{
         Name,
         finding::{Part, Problem, Reason},
     },
-    routing::{Hostname, PathMatch, Rule},
+    routing::{Hostname, PathMatch, RouteKind, Rule},
     translate::{
-        logins::{Admits, Domain},
+        logins::{Admits, Domain, MOST_DESTINATIONS},
         resolve::Binding,
     },
 };
@@ -50,7 +53,23 @@ impl<'a> Notes<'a> {
             if self.applications.is_empty() || rule.is_https_redirect() {
                 continue;
             }
+            if rule.id.kind == RouteKind::Grpc
+                && policy_of(position).is_some()
+                && rule.guard.is_some()
+            {
+                let cause =
+                    "Access ignores gRPC and issues no token for it, so its calls are refused";
+                note(
+                    Problem::unsupported(cause)
+                        .cure("guard it with ExternalAuth, or in the server"),
+                );
+            }
             for attachment in &binding.attachments {
+                if let Some(problem) =
+                    policy_of(position).and_then(|policy| self.split(&attachment.hostname, policy))
+                {
+                    note(problem);
+                }
                 if let Some(problem) =
                     self.foreign_login(rule, &attachment.hostname, policy_of(position))
                 {
@@ -58,6 +77,23 @@ impl<'a> Notes<'a> {
                 }
             }
         }
+    }
+
+    fn split(&self, hostname: &Hostname, policy: &Name) -> Option<Problem> {
+        let is_own = |domain: &Domain| {
+            self.applications
+                .get(domain)
+                .map(|it| it.terms.policy == *policy)
+        };
+        let destinations: BTreeSet<_> = kin(self.applications, hostname, policy)
+            .map(|it| it.destination(is_own))
+            .collect();
+        (destinations.len() > MOST_DESTINATIONS).then(|| {
+            let cause = format!(
+                "AccessPolicy {policy} has over {MOST_DESTINATIONS} prefixes on {hostname}, which take several applications, so a page of one cannot fetch from another"
+            );
+            Problem::unsupported(cause).cure("protect a prefix that they share")
+        })
     }
 
     fn foreign_login(

@@ -7,6 +7,7 @@ use std::{
 
 use crate::{
     api::{Key, Name, finding::Problem},
+    routing::Hostname,
     translate::logins::{Domain, PolicySpec},
 };
 
@@ -19,13 +20,31 @@ pub struct Protection {
     pub uses: BTreeMap<Name, BTreeMap<Name, Use>>,
 }
 
-/// An application that should exist.
+/// What a domain needs of its application.
 pub struct Application {
     pub terms: Arc<PolicySpec>,
     /// The index of each tunnel that serves it, with the uid of the Gateway.
     pub hosts: BTreeSet<(usize, Arc<str>)>,
     /// Only Exact matches need it, so other rules get the requests below it.
     pub is_for_exact_paths: bool,
+    /// One of its rules has a CORS filter.
+    pub answers_preflights: bool,
+    /// Those that its rules check.
+    pub audiences: BTreeSet<String>,
+}
+
+/// The domains that a policy has on one hostname. They share an application, as a hostname has one login cookie.
+pub fn kin<'a>(
+    applications: &'a BTreeMap<Domain, Application>,
+    hostname: &Hostname,
+    policy: &Name,
+) -> impl Iterator<Item = &'a Domain> {
+    let near = applications
+        .range(Domain::new(hostname, "")..)
+        .take_while(|(it, _)| it.as_str().starts_with(hostname.as_str()));
+    let own = near
+        .filter(move |(domain, it)| it.terms.policy == *policy && domain.hostname() == *hostname);
+    own.map(|(domain, _)| domain)
 }
 
 /// What has become of a policy on one Gateway.

@@ -67,11 +67,12 @@ impl Draft {
         let mut ranking = inputs.rank(&candidates);
         let stand_ins = inputs.stand_ins(&candidates, &ranking, closing);
         if !stand_ins.is_empty() {
-            let first = stand_ins.iter().map(StandIn::candidate);
-            ranking = inputs.rank(&Vec::from_iter(first.chain(candidates.iter().copied())));
+            candidates.splice(..0, stand_ins.iter().map(StandIn::candidate));
+            ranking = inputs.rank(&candidates);
             let causes: Vec<usize> = stand_ins.iter().map(|it| sources[it.cause]).collect();
             sources.splice(..0, causes);
         }
+        rank::note_takers(&mut ranking, &candidates);
 
         let mut outcomes = vec![Outcome::default(); inputs.members.len()];
         for rule in ranking.rules_of_entries() {

@@ -6,6 +6,7 @@
 mod by_port;
 mod candidate;
 mod layout;
+mod neighbours;
 mod over_http;
 mod ownership;
 mod streams;
@@ -16,6 +17,7 @@ mod variant;
 pub use by_port::rank_all_ports;
 pub use candidate::Candidate;
 pub use layout::Scope;
+pub use neighbours::note_takers;
 pub use ownership::{Owners, claim_hostnames};
 pub use streams::yield_to_older_routes;
 pub use table::{Placement, Ranking, rank};

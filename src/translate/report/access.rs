@@ -29,20 +29,31 @@ pub fn access_policies(
         .filter(|route| !route.parents.is_empty());
     let ours: BTreeSet<&Key> = ours.map(|route| &route.key).collect();
     let mut reports = Vec::new();
-    for (name, targets) in &resolved.access_policies {
+    for (name, targets, problem) in &resolved.access_policies {
         let mut ancestors = Vec::new();
-        let strays: BTreeSet<&Key> = targets
-            .iter()
-            .filter(|target| !ours.contains(target))
-            .collect();
+        let mut on_gateways = uses.remove(name).unwrap_or_default();
+        for target in BTreeSet::from_iter(targets) {
+            if let Some(gateway) = resolved
+                .gateways
+                .values()
+                .find(|it| it.is_or_has(target) && it.settings.is_some())
+            {
+                let unused = Use {
+                    tunnel: gateway.group,
+                    refusal: problem.clone(),
+                    ..Use::default()
+                };
+                on_gateways.entry(gateway.name.clone()).or_insert(unused);
+            } else if !ours.contains(target)
+                && !(target.kind == Kind::Gateway && resolved.unjudged.contains(&target.name))
+            {
+                ancestors.push((target.clone(), Some(not_found(target))));
+            }
+        }
         ancestors.extend(
-            strays
+            on_gateways
                 .into_iter()
-                .map(|target| (target.clone(), Some(not_found(target)))),
-        );
-        let on_gateways = uses.remove(name).unwrap_or_default().into_iter();
-        ancestors.extend(
-            on_gateways.map(|(gateway, usage)| (Key::new(Kind::Gateway, &gateway), Some(usage))),
+                .map(|(gateway, usage)| (Key::new(Kind::Gateway, &gateway), Some(usage))),
         );
         ancestors.extend(
             resolved

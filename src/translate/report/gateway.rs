@@ -215,15 +215,9 @@ fn address_obstacle(gateway: &Gateway) -> Option<Problem> {
 
 fn degraded(gateway: &Gateway, no_proxy: Option<NoProxy>) -> Option<Condition> {
     let fields = gateway.optional_fields.iter();
-    let mut ignored: Vec<Problem> = fields
+    let ignored: Vec<Problem> = fields
         .filter_map(|field| cloudflared::ignored_field(*field, no_proxy))
         .collect();
-    ignored.extend(
-        gateway
-            .settings
-            .as_ref()
-            .and_then(|class| class.unchecked_tags.clone()),
-    );
     Problem::merge(&ignored).map(|problem| Condition::reports(ConditionType::Degraded, &problem))
 }
 

@@ -114,12 +114,15 @@ pub fn invalid(listeners: &[&Rc<Listener>]) -> Option<Problem> {
     Some(Problem::new(Reason::ListenersNotValid, cause))
 }
 
-/// Why a set has no listener that is valid and has its certificate.
+/// Why a set has no listener that is valid, with a certificate that is valid or yet to come.
 pub fn unusable(listeners: &[&Rc<Listener>]) -> Option<Problem> {
     let mut faults = Vec::new();
     for listener in listeners {
         let served_anyway = || {
-            let problem = listener.bad_certificate.clone()?;
+            let problem = listener
+                .bad_certificate
+                .clone()
+                .filter(|_| !listener.awaits_certificate)?;
             Some(problem.within("its routes are served, but its certificate is not valid"))
         };
         let fault = listener.rejection.clone().or_else(served_anyway)?;

@@ -53,8 +53,8 @@ pub struct Resolved {
     /// a tunnel that they are leaving serves them on.
     pub unjudged_bindings: Vec<Binding>,
     pub policies: Vec<PolicyUse>,
-    /// Each AccessPolicy, with its targets.
-    pub access_policies: Vec<(Name, Vec<Key>)>,
+    /// Each AccessPolicy, with its targets and why it is not valid.
+    pub access_policies: Vec<(Name, Vec<Key>, Option<Problem>)>,
     pub unjudged: Vec<Name>,
     pub exposure: Exposure,
     pub reads: Reads,
@@ -121,7 +121,7 @@ pub fn resolve(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Resol
             .target_refs
             .iter()
             .filter_map(|target| login::target_key(name, target));
-        (name.clone(), targets.collect())
+        (name.clone(), targets.collect(), cx.logins.problem(name))
     });
     Resolved {
         version: BundleVersion::of(snapshot),

@@ -35,6 +35,17 @@ pub(super) fn route(
         ("GET", ["organizations"]) => Ok(success(
             json!({"name": "A label", "auth_domain": format!("{team}.cloudflareaccess.com")}),
         )),
+        ("GET", ["apps"]) if all.hides_applications => PAGING.page(call, [].into_iter()),
+        ("GET", ["apps", id]) => Ok(success(expanded(
+            state,
+            &all.applications[position(&all.applications, id)?],
+        ))),
+        ("POST", ["apps", id, "revoke_tokens"]) => {
+            position(&all.applications, id).map(|_| success(Value::Null))
+        }
+        ("GET", ["identity_providers"]) => {
+            PAGING.page(call, all.identity_providers.iter().cloned())
+        }
         ("GET", ["apps"]) => {
             PAGING.page(call, all.applications.iter().map(|it| expanded(state, it)))
         }
@@ -129,8 +140,10 @@ fn save_policy(state: &mut State, id: Option<&str>, body: &Value) -> Reply {
         None => require(all.policies.len() < all.quota, "too many policies")?,
     }
     let reversed = Value::from_iter(include.iter().rev().cloned());
-    let added = json!({"id": id.unwrap_or(&new_id), "include": reversed, "require": [], "exclude": [], "reusable": true});
-    let stored = body.clone().with(added);
+    let added = json!({"id": id.unwrap_or(&new_id), "include": reversed, "reusable": true});
+    let stored = json!({"require": [], "exclude": []})
+        .with(body.clone())
+        .with(added);
     all.policies.push(stored.clone());
     Ok(success(stored))
 }
@@ -176,6 +189,10 @@ fn check_application(
     require(
         text(&body["name"]).len() <= LONGEST_NAME,
         "the name is too long",
+    )?;
+    require(
+        body["cors_headers"].is_null() || body["options_preflight_bypass"] != true,
+        "cors_headers excludes options_preflight_bypass",
     )?;
     require(own.len() <= MOST_DESTINATIONS, "too many destinations")?;
     require(

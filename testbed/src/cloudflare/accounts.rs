@@ -55,10 +55,9 @@ pub(super) fn list(token: &Token, call: &Call) -> Reply {
 }
 
 pub(super) fn zones(state: &State, token: &Token, call: &Call) -> Reply {
-    let visible = state
-        .zones
-        .iter()
-        .filter(|zone| token.dns >= Access::Read && token.covers(&zone.account));
+    let visible = state.zones.iter().filter(|zone| {
+        !state.hides_zones && token.dns >= Access::Read && token.covers(&zone.account)
+    });
     let wanted = visible.filter(|zone| {
         call.admits("name", &zone.name)
             && call.admits("account.id", &zone.account)

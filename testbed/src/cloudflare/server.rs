@@ -151,7 +151,10 @@ fn route(state: &mut State, call: &Call) -> Reply {
             access::route(state, &token, account, rest, call)
         }
         ("GET", ["accounts", account, "teamnet", "routes"]) => {
-            tunnels::private_routes(state, &token, account, call)
+            tunnels::private_routes(state, &token, account, "network", call)
+        }
+        ("GET", ["accounts", account, "zerotrust", "routes", "hostname"]) => {
+            tunnels::private_routes(state, &token, account, "hostname", call)
         }
         (_, ["zones", zone, "dns_records", rest @ ..]) => {
             dns::route(state, &token, zone, rest, call)

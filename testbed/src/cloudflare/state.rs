@@ -9,6 +9,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use super::ACCOUNT;
+use crate::objects::items;
 
 /// Every timestamp in an answer. No client has a reason to depend on them.
 pub(super) const TIMESTAMP: &str = "2026-01-02T03:04:05.678901Z";
@@ -18,6 +19,8 @@ pub struct State {
     /// By their secret.
     pub tokens: BTreeMap<String, Token>,
     pub zones: Vec<Zone>,
+    /// Their list is empty, though they can be used.
+    pub hides_zones: bool,
     pub tunnels: Vec<Tunnel>,
     pub records: Vec<Record>,
     /// DNS names that fail validation, and so fail any batch that they are in.
@@ -116,6 +119,7 @@ pub struct Tunnel {
     /// How many connectors are attached.
     pub connectors: usize,
     /// The networks that are routed through it, such as `10.0.0.0/8`.
+    /// Networks and hostnames.
     pub private_routes: Vec<String>,
     /// Null until one is written.
     pub config: Value,
@@ -171,6 +175,9 @@ pub struct ZeroTrust {
     pub tags: BTreeSet<String>,
     pub groups: Vec<Value>,
     pub service_tokens: Vec<Value>,
+    pub identity_providers: Vec<Value>,
+    /// Their list is empty, as for a token that lacks the right.
+    pub hides_applications: bool,
     /// The most applications, and the most policies.
     pub quota: usize,
 }
@@ -184,6 +191,8 @@ impl Default for ZeroTrust {
             tags: BTreeSet::new(),
             groups: Vec::new(),
             service_tokens: Vec::new(),
+            identity_providers: Vec::new(),
+            hides_applications: false,
             quota: 500,
         }
     }
@@ -191,7 +200,13 @@ impl Default for ZeroTrust {
 
 impl ZeroTrust {
     pub fn application(&self, domain: &str) -> Option<&Value> {
-        self.applications.iter().find(|it| it["domain"] == domain)
+        let has_it = |it: &&Value| {
+            it["domain"] == domain
+                || items(&it["destinations"])
+                    .iter()
+                    .any(|own| own["uri"] == domain)
+        };
+        self.applications.iter().find(has_it)
     }
 }
 

@@ -98,8 +98,14 @@ fn list(state: &State, account: &str, call: &Call) -> Reply {
     PAGING.page(call, wanted.map(describe))
 }
 
-/// `/accounts/{account}/teamnet/routes`.
-pub(super) fn private_routes(state: &State, token: &Token, account: &str, call: &Call) -> Reply {
+/// Those to a `network`, or to a `hostname`.
+pub(super) fn private_routes(
+    state: &State,
+    token: &Token,
+    account: &str,
+    kind: &str,
+    call: &Call,
+) -> Reply {
     if !token.covers(account) || token.tunnels < Access::Read {
         return Err(Refusal::forbidden());
     }
@@ -109,8 +115,11 @@ pub(super) fn private_routes(state: &State, token: &Token, account: &str, call: 
             && call.admits("is_deleted", &tunnel.deleted.to_string())
     });
     let routes = tunnels.flat_map(|tunnel| {
-        let networks = tunnel.private_routes.iter();
-        networks.map(|network| json!({"network": network, "tunnel_id": tunnel.id}))
+        let own = tunnel
+            .private_routes
+            .iter()
+            .filter(|it| it.contains('/') == (kind == "network"));
+        own.map(|target| json!({kind: target, "tunnel_id": tunnel.id}))
     });
     PAGING.page(call, routes)
 }

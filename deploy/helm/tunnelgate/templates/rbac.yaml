@@ -37,6 +37,10 @@ rules:
   - apiGroups: [tunnelgate.dev]
     resources: [gatewayclassconfigs/status, accesspolicies/status]
     verbs: [patch]
+  # A route that one of these guards stays closed here.
+  - apiGroups: [gateway.envoyproxy.io]
+    resources: [securitypolicies]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [namespaces, services]
     verbs: [list, watch]

@@ -54,6 +54,8 @@ fn goal(names: &[&str], readiness: Readiness) -> Goal {
         gateway: "uid".into(),
         zones: Zones::default(),
         readiness,
+        takeover: super::Takeover::Forbidden,
+        was_edited: false,
     };
     let wanted = names.iter().map(|it| (Hostname::lenient(it), want.clone()));
     Goal {

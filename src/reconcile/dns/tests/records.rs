@@ -27,7 +27,7 @@ fn outcome_in(zone: &Zone, goal: &Goal, records: &[Record]) -> String {
     let plan = planner.plan(&Vec::from_iter(&goal.wanted));
     let verdict = plan.states.values().next().map(|state| &state.verdict);
     let word = match (plan.edits.as_slice(), verdict) {
-        ([edit], None) if edit.delete.is_none() => "create",
+        ([edit], None) if edit.delete.is_empty() => "create",
         ([edit], None) if edit.create.is_none() => "delete",
         ([_], None) => "replace",
         ([], None) => "leave",

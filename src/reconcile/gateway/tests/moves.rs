@@ -41,6 +41,7 @@ fn changed_to(settings: &str, case: &str) -> Installation {
                 wanted: id(NEW),
                 lead,
                 verdict: Ok(None),
+                to_take_over: None,
             };
             installation.account().records = Arc::new([(name.clone(), state)].into());
         }

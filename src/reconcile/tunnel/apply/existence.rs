@@ -48,10 +48,17 @@ impl TunnelSync {
         session: &Session,
         id: &TunnelId,
     ) -> Result<Effect, Failure> {
-        let existence = if session.has_private_routes(id).await? {
-            Existence::with_private_routes(id)
-        } else {
-            Existence::Dispensable
+        let existence = match session.has_private_routes(id).await? {
+            Some(false) => Existence::Dispensable,
+            Some(true) => Existence::with_private_routes(id),
+            None => {
+                let cause = format!(
+                    "Tunnel {id} is emptied and kept, since the token may not list its private routes"
+                );
+                Existence::Retained(
+                    Problem::new(Reason::TunnelLeft, cause).cure("delete it if it has none"),
+                )
+            }
         };
         self.observe(Event::Exists(existence));
         Ok(Effect::Learned)

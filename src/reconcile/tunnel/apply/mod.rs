@@ -15,7 +15,7 @@ use self::rechecks::Rechecks;
 use super::{Adoption, Call, Event, Existence, Goal, Progress, Report, State, decide};
 use crate::{
     api::finding::Reason,
-    cloudflare::Session,
+    cloudflare::{Session, Urgency},
     process::telemetry::{Metrics, TunnelMetrics},
     reconcile::task::{Backoffs, Effect, Failure, Job, Machine, Mode, Notice},
     translate::TunnelKey,
@@ -149,6 +149,22 @@ impl Machine for TunnelSync {
             Notice::GoalChanged(_) => {}
             Notice::Aged => drop(self.observe(Event::Aged)),
             Notice::ReadBackDue => drop(self.observe(Event::ReadBackDue)),
+        }
+    }
+
+    fn urgency(&self, goal: &Goal, call: &Call) -> Urgency {
+        let is_check = matches!(
+            call,
+            Call::Search(_)
+                | Call::Read { .. }
+                | Call::FetchToken(_)
+                | Call::CountConnectors { .. }
+        );
+        let is_awaited = goal.was_edited || !goal.is_adopted || !goal.leaving.is_empty();
+        if is_check && !is_awaited {
+            Urgency::Routine
+        } else {
+            Urgency::Pressing
         }
     }
 

@@ -243,23 +243,12 @@ fn check(
         Some(access) => origin_settings::guard(access, "originRequest.")?,
         None => None,
     };
-    let unchecked_tags = request
-        .access
-        .as_ref()
-        .and_then(|access| origin_settings::unchecked_tags(access, "originRequest."))
-        .map(|problem| {
-            problem.within(format_args!(
-                "The config of GatewayClass {}",
-                class.meta.name
-            ))
-        });
     Ok(Arc::new(ClassSettings {
         class: class.meta.name.clone(),
         created: class.meta.created,
         target,
         origin_options: Arc::new(options),
         guard: guard.map(Arc::new),
-        unchecked_tags,
         credentials: secrets.token.map(|token| Credentials { token, account }),
         tunnel_token: secrets.tunnel_token,
         safeguards: Safeguards::of(&spec),

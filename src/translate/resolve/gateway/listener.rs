@@ -1,6 +1,6 @@
 //! The listeners of a Gateway and of its ListenerSets: which are valid, and what each admits.
 
-use std::rc::Rc;
+use std::{collections::BTreeMap, rc::Rc};
 
 use kube::core::{Selector, SelectorExt};
 
@@ -42,8 +42,15 @@ pub struct Listener {
     pub conflict: Option<Problem>,
     pub overlap: Option<Problem>,
     pub bad_certificate: Option<Problem>,
+    /// Its certificate's Secret is all that it lacks, as while that is being issued.
+    pub awaits_certificate: bool,
     bad_kinds: Option<Problem>,
+    /// They may hold a login, so no wider listener gets its hostname when it is refused for them.
+    has_filters: bool,
 }
+
+/// The namespace that has each hostname under `exclusiveHostnames`.
+type Held = BTreeMap<Hostname, Box<str>>;
 
 /// The namespaces whose routes a listener admits, or whose ListenerSets a Gateway does.
 pub enum Admission {
@@ -146,9 +153,12 @@ impl<'a> Merged<'a> {
         self.listeners.iter().any(Listener::is_accepted)
     }
 
-    pub fn finish(self) -> Vec<Rc<Listener>> {
+    pub fn finish(self, held: Option<&Held>) -> Vec<Rc<Listener>> {
         let all = self.listeners;
-        let ceded: Vec<_> = all.iter().map(|listener| listener.cedes_to(&all)).collect();
+        let ceded: Vec<_> = all
+            .iter()
+            .map(|listener| listener.cedes_to(&all, held))
+            .collect();
         let finished = all.into_iter().zip(ceded);
         finished
             .map(|(listener, ceded)| Rc::new(Listener { ceded, ..listener }))
@@ -182,6 +192,16 @@ impl Listener {
             .or_else(|| conflict.clone())
             .or_else(|| hostname.clone().err().map(Problem::unsupported))
             .or_else(|| unsupported_value(spec, &admission, validation));
+        let bad_certificate =
+            check_certificates(cx, &gateway.meta.name, owner, spec, validation).err();
+        let mut certificates = spec.tls.iter().flat_map(|tls| &tls.certificate_refs);
+        let is_absent = |it: &Reference| {
+            it.is(Kind::Secret)
+                && !cx
+                    .snapshot
+                    .secrets
+                    .contains_key(&it.target(owner.name.namespace()))
+        };
         Self {
             id,
             owner: owner.clone(),
@@ -196,8 +216,12 @@ impl Listener {
             rejection,
             conflict,
             overlap: siblings.clone().find_map(|other| overlap(spec, other)),
-            bad_certificate: check_certificates(cx, &gateway.meta.name, owner, spec, validation)
-                .err(),
+            awaits_certificate: bad_certificate
+                .as_ref()
+                .is_some_and(|it| it.reason == Reason::InvalidCertificateRef)
+                && certificates.any(is_absent),
+            bad_certificate,
+            has_filters: spec.has_filters(),
             bad_kinds: bad_kinds(spec),
         }
     }
@@ -228,18 +252,30 @@ impl Listener {
         are_https && hostnames.is_some_and(|(one, other)| one.intersect(other).is_some())
     }
 
-    fn cedes_to(&self, all: &[Self]) -> Vec<Hostname> {
+    fn cedes_to(&self, all: &[Self], held: Option<&Held>) -> Vec<Hostname> {
         let Some(own) = &self.hostname else {
             return Vec::new();
         };
         let rivals = all
             .iter()
-            .filter(|other| other.port == self.port && other.is_accepted());
+            .filter(|other| other.port == self.port && (other.is_accepted() || other.has_filters))
+            .filter(|other| !held.is_some_and(|held| other.would_take_anothers(held)));
         let hostnames = rivals.filter_map(|other| other.hostname.as_ref());
         hostnames
             .filter(|narrower| *narrower != own && own.covers(narrower))
             .cloned()
             .collect()
+    }
+
+    fn would_take_anothers(&self, held: &Held) -> bool {
+        let is_anothers = |(name, holder): (&Hostname, &Box<str>)| {
+            **holder != *self.owner.name.namespace()
+                && self
+                    .hostname
+                    .as_ref()
+                    .is_some_and(|own| own.intersect(name).is_some())
+        };
+        self.owner.kind == Kind::ListenerSet && held.iter().any(is_anothers)
     }
 
     pub fn is_accepted(&self) -> bool {
@@ -299,6 +335,12 @@ fn unsupported_value(
 ) -> Option<Problem> {
     if let Admission::Nobody(problem) = admission {
         return Some(problem.clone().within("allowedRoutes.namespaces"));
+    }
+    if spec.has_filters() {
+        return Some(
+            Problem::unsupported("A listener's filters are not served")
+                .cure("put an AccessPolicy on the listener, or the filters on its routes"),
+        );
     }
     let mode = spec.tls.as_ref().and_then(|tls| tls.mode.as_deref());
     if mode.is_some_and(|mode| mode != "Terminate") {

@@ -181,7 +181,7 @@ impl Gateway {
             rejection,
             settings,
             freeze: freeze.filter(|_| !meta.deleting),
-            listeners: merged.finish(),
+            listeners: merged.finish(memory.holders.exclusive.get(class_name.as_str())),
             sets: (!cx.snapshot.withheld.contains(&Kind::ListenerSet)).then_some(sets),
             tunnel: None,
             group: None,
@@ -299,6 +299,11 @@ impl Gateway {
         }
     }
 
+    /// Whether an object is this Gateway, or one of its ListenerSets.
+    pub fn is_or_has(&self, object: &Key) -> bool {
+        *object == self.key() || self.sets.iter().flatten().any(|set| set.key == *object)
+    }
+
     pub fn unsupported_address(reason: Reason) -> Problem {
         Problem::new(reason, "A tunnel has only an address of type Hostname")
             .cure("remove the others from spec.addresses")
@@ -332,7 +337,9 @@ fn withheld(
                 .as_ref()
                 .is_ok_and(|it| it.spec.access.enabled)
         }),
-        _ => false,
+        kind => {
+            kind.is_foreign_guard() && cx.snapshot.crds.contains_key(&Name::of(&kind.crd_name()))
+        }
     };
     let resource = cx.snapshot.withheld.iter().find(was_used)?.plural();
     let cause = format!("The tunnel stays as it is, since {resource} cannot be listed");
@@ -386,6 +393,12 @@ fn check(object: &Object<GatewaySpec>, settings: &ClassSettings) -> Result<(), P
             "Settings belong to the GatewayClass",
         );
         return Err(problem.cure("remove spec.infrastructure.parametersRef"));
+    }
+    if let Some(reach) = spec.addresses.iter().find_map(Address::narrower_reach) {
+        let cause = format!(
+            "An address asks for the routability {reach:?}, and a tunnel's is the internet"
+        );
+        return Err(Problem::new(Reason::UnsupportedAddress, cause).cure("use another class"));
     }
     if !spec.addresses.iter().all(Address::is_hostname) {
         return Err(Gateway::unsupported_address(Reason::UnsupportedAddress));

@@ -1,21 +1,20 @@
 //! AccessPolicies: which are valid, and which one governs each rule.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc};
 
 use foldhash::HashMap;
 
+use super::login_spec;
 use crate::{
     api::{
         Key, Kind, Name, Object,
-        access_policy::{AccessPolicySpec, LONGEST_ENTRY, MOST_ENTRIES, TargetRef},
+        access_policy::{AccessPolicySpec, TargetRef},
         finding::{Problem, Reason},
         route::RouteRule,
         snapshot::Snapshot,
     },
-    translate::logins::{Admits, AllowList, PolicySpec},
+    translate::logins::PolicySpec,
 };
-
-const USUAL_SESSION: Duration = Duration::from_secs(24 * 3600);
 
 type Policy = Object<AccessPolicySpec>;
 
@@ -27,13 +26,22 @@ pub struct Claim {
     pub rule: Option<usize>,
     /// An error closes the rule.
     pub terms: Result<Arc<PolicySpec>, Problem>,
+    /// It targets the rule's Gateway, listener or ListenerSet.
+    pub is_inherited: bool,
+}
+
+/// Where a route is served.
+pub struct Place<'p> {
+    pub gateway: &'p Name,
+    /// Each by its Gateway or ListenerSet, and its name.
+    pub listeners: BTreeSet<(&'p Key, &'p str)>,
 }
 
 pub struct Logins<'a> {
     snapshot: &'a Snapshot,
     terms: HashMap<&'a Name, Result<Arc<PolicySpec>, Problem>>,
-    /// The policies that target each route, with the rule if they name one.
-    by_route: HashMap<Key, Vec<(&'a Policy, Option<&'a str>)>>,
+    /// The policies that target each object, with the rule or listener if they name one.
+    by_target: HashMap<Key, Vec<(&'a Policy, Option<&'a str>)>>,
 }
 
 /// How closely a policy aims at a rule. Lower wins.
@@ -50,14 +58,16 @@ impl<'a> Logins<'a> {
         let mut logins = Self {
             snapshot,
             terms: HashMap::default(),
-            by_route: HashMap::default(),
+            by_target: HashMap::default(),
         };
         for (name, policy) in &snapshot.access_policies {
-            logins.terms.insert(name, terms(policy).map(Arc::new));
+            logins
+                .terms
+                .insert(name, login_spec::check(policy).map(Arc::new));
             for target in &policy.spec.target_refs {
                 if let Some(route) = target_key(name, target) {
                     logins
-                        .by_route
+                        .by_target
                         .entry(route)
                         .or_default()
                         .push((policy, target.section_name.as_deref()));
@@ -67,8 +77,126 @@ impl<'a> Logins<'a> {
         logins
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.terms.is_empty()
+    }
+
+    pub fn problem(&self, policy: &Name) -> Option<Problem> {
+        self.terms.get(policy)?.clone().err()
+    }
+
     /// `position` is the place of the rule among those of its binding.
-    pub fn claims(&self, route: &Key, position: usize, written: &RouteRule) -> Vec<Claim> {
+    pub fn claims(
+        &self,
+        route: &Key,
+        place: &Place<'_>,
+        position: usize,
+        written: &RouteRule,
+    ) -> Vec<Claim> {
+        let mut own = self.own_claims(route, position, written);
+        let (governor, mut claims) = self.inherit(place, position);
+        if let Some(wider) = governor {
+            let mut governing = own
+                .iter_mut()
+                .filter(|claim| claim.rule.is_some())
+                .peekable();
+            let rule = governing.peek().is_none().then_some(position);
+            for claim in governing {
+                if let Err(problem) = check_replacement(wider, &claim.policy) {
+                    claim.terms = Err(problem);
+                }
+            }
+            claims.push(self.inherited(wider, rule, None));
+        }
+        claims.append(&mut own);
+        claims
+    }
+
+    /// The policy that a place puts on its routes, and the claims of those that lost to it.
+    fn inherit(&self, place: &Place<'_>, position: usize) -> (Option<&'a Policy>, Vec<Claim>) {
+        let gateway = Key::new(Kind::Gateway, place.gateway);
+        let sets: BTreeSet<&Key> = place
+            .listeners
+            .iter()
+            .map(|(owner, _)| *owner)
+            .filter(|it| **it != gateway)
+            .collect();
+        let (mut claims, mut levels) = (Vec::new(), [const { Vec::new() }; 3]);
+        for owner in [&gateway].into_iter().chain(sets) {
+            for (policy, section) in self.by_target.get(owner).into_iter().flatten().copied() {
+                match section {
+                    None => levels[usize::from(*owner != gateway)].push((policy, section)),
+                    Some(name) if place.listeners.contains(&(owner, name)) => {
+                        levels[2].push((policy, section))
+                    }
+                    Some(name) if self.has_listener(owner, name) => {}
+                    Some(name) => {
+                        let cause = format!("{owner} has no listener named {name:?}");
+                        let astray =
+                            Problem::new(Reason::TargetNotFound, cause).cure("mend sectionName");
+                        claims.push(self.inherited(policy, Some(position), Some(astray)));
+                    }
+                }
+            }
+        }
+        let mut governor: Option<&Policy> = None;
+        for mut level in levels {
+            level.sort_by_key(|(policy, _)| policy.meta.seniority());
+            let Some((winner, its_section)) = level.first().copied() else {
+                continue;
+            };
+            for (policy, section) in level
+                .into_iter()
+                .filter(|(it, _)| it.meta.name != winner.meta.name)
+            {
+                let (rule, problem) = match section == its_section {
+                    true => (None, conflict(&winner.meta.name, &gateway)),
+                    false => (Some(position), on_two_listeners(&winner.meta.name)),
+                };
+                claims.push(self.inherited(policy, rule, Some(problem)));
+            }
+            match governor.map_or(Ok(()), |wider| check_replacement(wider, &winner.meta.name)) {
+                Ok(()) => claims.extend(
+                    governor
+                        .replace(winner)
+                        .map(|wider| self.inherited(wider, None, None)),
+                ),
+                Err(problem) => claims.push(self.inherited(winner, Some(position), Some(problem))),
+            }
+        }
+        (governor, claims)
+    }
+
+    fn inherited(&self, policy: &Policy, rule: Option<usize>, fault: Option<Problem>) -> Claim {
+        let name = &policy.meta.name;
+        Claim {
+            policy: name.clone(),
+            rule,
+            terms: fault.map_or_else(|| self.terms[name].clone(), Err),
+            is_inherited: true,
+        }
+    }
+
+    fn has_listener(&self, owner: &Key, name: &str) -> bool {
+        let listeners = match owner.kind {
+            Kind::Gateway => self
+                .snapshot
+                .gateways
+                .get(&owner.name)
+                .map(|it| &it.spec.listeners),
+            _ => self
+                .snapshot
+                .listener_sets
+                .get(&owner.name)
+                .map(|it| &it.spec.listeners),
+        };
+        listeners
+            .into_iter()
+            .flatten()
+            .any(|listener| listener.name == name)
+    }
+
+    fn own_claims(&self, route: &Key, position: usize, written: &RouteRule) -> Vec<Claim> {
         let named = named_policies(route, written);
         let mut rivals = self.rivals(route, written, &named).into_iter();
         let mut claims = Vec::new();
@@ -84,6 +212,7 @@ impl<'a> Logins<'a> {
             };
             claims.push(Claim {
                 policy: name.clone(),
+                is_inherited: false,
                 rule: Some(position),
                 terms,
             });
@@ -103,6 +232,7 @@ impl<'a> Logins<'a> {
             // A rule is never served under another policy than the one that it names.
             claims.push(Claim {
                 policy: name.clone(),
+                is_inherited: false,
                 rule: named.contains(name).then_some(position),
                 terms,
             });
@@ -110,6 +240,7 @@ impl<'a> Logins<'a> {
         for name in named.iter().filter(|name| !self.terms.contains_key(name)) {
             claims.push(Claim {
                 policy: name.clone(),
+                is_inherited: false,
                 rule: Some(position),
                 terms: Err(missing(name)),
             });
@@ -137,7 +268,7 @@ impl<'a> Logins<'a> {
             .filter_map(|name| self.snapshot.access_policies.get(name));
         let mut rivals: Vec<(Aim<'_>, &Policy)> =
             named.map(|policy| (Aim::Rule, &**policy)).collect();
-        for (policy, section) in self.by_route.get(route).into_iter().flatten() {
+        for (policy, section) in self.by_target.get(route).into_iter().flatten() {
             let aim = match *section {
                 None => Aim::Route,
                 Some(section) if written.name.as_deref() == Some(section) => Aim::Rule,
@@ -155,7 +286,7 @@ impl<'a> Logins<'a> {
 pub fn target_key(policy: &Name, target: &TargetRef) -> Option<Key> {
     let kind = Kind::ALL
         .into_iter()
-        .find(|kind| kind.is_route() && kind.name() == target.kind)?;
+        .find(|kind| (kind.is_route() || kind.has_listeners()) && kind.name() == target.kind)?;
     Some(Key::new(kind, &Name::new(policy.namespace(), &target.name)))
 }
 
@@ -170,6 +301,23 @@ pub fn missing(policy: &Name) -> Problem {
 fn conflict(winner: &Name, route: &Key) -> Problem {
     let cause = format!("The older AccessPolicy {winner} has the same target in {route}");
     Problem::new(Reason::Conflicted, cause).cure("remove one")
+}
+
+fn on_two_listeners(other: &Name) -> Problem {
+    let cause = format!("A route is also on a listener of AccessPolicy {other}");
+    Problem::new(Reason::Conflicted, cause)
+        .cure("give it a parentRef for each listener, with its sectionName")
+}
+
+fn check_replacement(wider: &Policy, narrower: &Name) -> Result<(), Problem> {
+    let name = &wider.meta.name;
+    if name.namespace() == narrower.namespace() || wider.spec.overridable == Some(true) {
+        return Ok(());
+    }
+    let cause = format!("It would replace AccessPolicy {name}, of another namespace");
+    Err(Problem::new(Reason::NotAllowed, cause)
+        .cure("remove it")
+        .or_cure("have overridable set there"))
 }
 
 /// One on a backend counts for its whole rule.
@@ -187,72 +335,4 @@ fn named_policies(route: &Key, written: &RouteRule) -> BTreeSet<Name> {
     policies
         .map(|reference| Name::new(route.name.namespace(), &reference.name))
         .collect()
-}
-
-/// Checks what the CRD's schema also does, since files get past it.
-fn terms(policy: &Policy) -> Result<PolicySpec, Problem> {
-    let invalid = |cause: String| Problem::new(Reason::Invalid, cause);
-    if let Some(why) = &policy.unreadable {
-        return Err(invalid(why.clone()));
-    }
-    let spec = &policy.spec;
-    if let Some(target) = spec
-        .target_refs
-        .iter()
-        .find(|it| !Kind::find(&it.group, &it.kind).is_some_and(Kind::is_route))
-    {
-        let cause = format!(
-            "targetRefs has a {:?} of the group {:?}",
-            target.kind, target.group
-        );
-        return Err(
-            invalid(cause).cure("name an HTTPRoute, a GRPCRoute or an Ingress, with its group")
-        );
-    }
-    let allow = spec.allow.clone().unwrap_or_default();
-    let entries = |field: &str, written: Option<Vec<String>>| {
-        let written = written.unwrap_or_default();
-        if written.len() <= MOST_ENTRIES
-            && written
-                .iter()
-                .all(|entry| (1..=LONGEST_ENTRY).contains(&entry.len()))
-        {
-            Ok(written.into_iter())
-        } else {
-            Err(invalid(format!(
-                "{field} may have {MOST_ENTRIES} entries, of 1 to {LONGEST_ENTRY} bytes"
-            )))
-        }
-    };
-    let allowed = AllowList {
-        emails: entries("allow.emails", allow.emails)?
-            .map(|it| it.to_lowercase())
-            .collect(),
-        email_domains: entries("allow.emailDomains", allow.email_domains)?
-            .map(|it| it.to_lowercase())
-            .collect(),
-        groups: entries("allow.groups", allow.groups)?.collect(),
-        service_tokens: entries("allow.serviceTokens", allow.service_tokens)?.collect(),
-        policies: entries("policies", spec.policies.clone())?.collect(),
-    };
-    let admits = match (spec.public == Some(true), allowed == AllowList::default()) {
-        (true, true) => Admits::Everyone,
-        (false, false) => Admits::Listed(allowed),
-        _ => {
-            return Err(invalid("It must say who may enter".to_owned())
-                .cure("set allow or policies, or else public"));
-        }
-    };
-    let session = match &spec.session_duration {
-        Some(text) => humantime::parse_duration(text).map_err(|_| {
-            invalid(format!("sessionDuration is {text:?}")).cure("write a duration, such as 12h")
-        })?,
-        None => USUAL_SESSION,
-    };
-    Ok(PolicySpec {
-        policy: policy.meta.name.clone(),
-        created: policy.meta.created,
-        admits,
-        session,
-    })
 }

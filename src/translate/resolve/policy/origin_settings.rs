@@ -67,17 +67,9 @@ pub fn guard(access: &origin::Access, prefix: &str) -> Result<Option<Access>, Pr
     }))
 }
 
-/// Tags beside a check that is off suggest that their author believes it to be on.
-pub fn unchecked_tags(access: &origin::Access, prefix: &str) -> Option<Problem> {
-    if !is_off(access) || access.aud_tag.is_empty() {
-        return None;
-    }
-    let cause = format!("{prefix}access.required is false, so no token is checked against audTag");
-    Some(Problem::unsupported(cause).cure("set it to true, or remove audTag"))
-}
-
+/// The first CRD stored `required: false` for those who left it out, so an audience outranks that.
 fn is_off(access: &origin::Access) -> bool {
-    access.required == Some(false)
+    access.required == Some(false) && access.aud_tag.is_empty()
 }
 
 fn check_team(team: &str, prefix: &str) -> Result<(), Problem> {
@@ -89,7 +81,7 @@ fn check_team(team: &str, prefix: &str) -> Result<(), Problem> {
         None => "write the first label of <team>.cloudflareaccess.com".to_owned(),
     };
     let fault = match team {
-        "" => "needed unless access.required is false".to_owned(),
+        "" => "needed unless access.required is false, with no audTag".to_owned(),
         _ => format!("{}, which is not a lower-case DNS label", quote(team)),
     };
     Err(invalid(format!("{prefix}access.teamName is {fault}")).cure(cure))

@@ -17,7 +17,11 @@ use crate::{
     },
     routing::{Action, Match, RouteKind, Rule, RuleId},
     translate::{
-        resolve::{context::Context, ingress::annotated::Annotated, policy::tls_policy::Policies},
+        resolve::{
+            context::Context,
+            ingress::annotated::Annotated,
+            policy::{foreign, login::Place, tls_policy::Policies},
+        },
         settings::ClassSettings,
     },
 };
@@ -90,9 +94,6 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
     fn resolve_over(mut self, mut settings: Settings, written: &RouteRule) -> Rule {
         let filters = self.filters(&written.filters, &mut settings);
         let (backends, guard) = self.backends(&written.backend_refs, &settings);
-        if let (None, Some(problem)) = (&guard, &self.class.unchecked_tags) {
-            self.degraded(problem.clone());
-        }
         let timeouts = written
             .timeouts
             .as_deref()
@@ -101,11 +102,6 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
             .retry
             .as_deref()
             .and_then(|written| self.valid(retry(written)));
-        let claims = self
-            .cx
-            .logins
-            .claims(&self.binding.route, self.binding.rules.len(), written);
-        self.binding.claims.extend(claims);
         let mut rule = Rule {
             id: RuleId {
                 kind: self.kind(),
@@ -130,7 +126,35 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
                 None => rule.action = Action::Invalid,
             }
         }
-        rule
+        self.claim(rule, written)
+    }
+
+    /// Notes the AccessPolicies that bear on the rule, and closes one that has only someone else's login.
+    fn claim(&mut self, rule: Rule, written: &RouteRule) -> Rule {
+        let (binding, logins) = (&*self.binding, &self.cx.logins);
+        let serving = binding
+            .attachments
+            .iter()
+            .filter(|it| !logins.is_empty() && it.listener.serves(&it.hostname));
+        let place = Place {
+            gateway: &binding.gateway,
+            listeners: serving
+                .map(|it| (&it.listener.owner, it.listener.name.as_str()))
+                .collect(),
+        };
+        let claims = logins.claims(&binding.route, &place, binding.rules.len(), written);
+        let needs_none = rule.is_guarded()
+            || rule.is_https_redirect()
+            || claims.iter().any(|it| it.rule.is_some());
+        self.binding.claims.extend(claims);
+        match foreign::login(self.cx.snapshot, &self.binding.route, written).filter(|_| !needs_none)
+        {
+            Some(problem) => {
+                self.unresolved(problem);
+                rule.closed(rule.matches.clone())
+            }
+            None => rule,
+        }
     }
 
     fn kind(&self) -> RouteKind {

@@ -58,9 +58,6 @@ impl RuleResolver<'_, '_> {
             |class: &Arc<Access>| guard.as_ref().is_some_and(|own| own.is_within(class));
         if self.class.guard.as_ref().is_none_or(is_as_strict) {
             settings.guard = guard.map(Arc::new);
-            if let Some(problem) = origin_settings::unchecked_tags(access, "") {
-                self.degraded(problem.within(source));
-            }
         } else {
             self.degraded(Problem::unsupported(format!(
                 "{source} cannot weaken the class's access, which applies"

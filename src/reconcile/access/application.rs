@@ -1,0 +1,116 @@
+//! Applications as we write them. A write replaces the whole, so it sends back what we do not set.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use serde_json::{Map, Value, json};
+
+use super::{
+    label::{self, Label, TAG},
+    policy::{as_set, go_duration, is_set, lasts},
+};
+use crate::{cloudflare::access::Application, translate::logins::Domain};
+
+/// The note of an application whose sessions must still be revoked. It outlasts a crash.
+pub const REVOKING: &str = "revoking";
+pub const PROVIDERS: &str = "allowed_idps";
+const PREFLIGHTS: &str = "options_preflight_bypass";
+const READ_ONLY: [&str; 3] = ["created_at", "uid", "updated_at"];
+/// A name may have 350 characters.
+const LONGEST_TITLE: usize = 160;
+
+/// What is asked of one application.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shape {
+    /// Sorted, and never empty.
+    pub destinations: Vec<Domain>,
+    /// In the order that they are tried.
+    pub policies: Vec<String>,
+    pub session: Duration,
+    /// Ids. Empty for no choice of ours.
+    pub providers: Vec<String>,
+    pub answers_preflights: bool,
+    pub is_revoking: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ApplicationDraft {
+    pub name: String,
+    shape: Shape,
+    tags: BTreeSet<String>,
+    others: Map<String, Value>,
+}
+
+impl ApplicationDraft {
+    /// The namespace is in the name so that none inherits another's application, and with it the tokens issued so far.
+    pub fn new(shape: Shape, namespace: &str, word: &str, stored: Option<&Application>) -> Self {
+        let mut others = stored.map(|it| it.others.clone()).unwrap_or_default();
+        let was_ours =
+            |field: &str| Label::has_note(stored.and_then(|it| it.name.as_deref()), field);
+        others.retain(|field, value| {
+            !value.is_null() && !READ_ONLY.contains(&field.as_str()) && !was_ours(field)
+        });
+        let mut notes = Vec::new();
+        if !shape.providers.is_empty() {
+            others.insert(PROVIDERS.to_owned(), json!(shape.providers));
+            others.retain(|field, _| {
+                field != "auto_redirect_to_identity" || shape.providers.len() == 1
+            });
+            notes.push(PROVIDERS);
+        }
+        // Cloudflare takes only one of the two, and with headers of its own it answers preflights itself.
+        if shape.answers_preflights && !others.get("cors_headers").is_some_and(is_set) {
+            others.insert(PREFLIGHTS.to_owned(), true.into());
+            notes.push(PREFLIGHTS);
+        }
+        notes.extend(shape.is_revoking.then_some(REVOKING));
+        let first = shape.destinations.first().map_or("", Domain::as_str);
+        let title: String = first.chars().take(LONGEST_TITLE).collect();
+        let tags = stored.and_then(|it| it.tags.clone()).into_iter().flatten();
+        Self {
+            name: label::name(&title, &notes, namespace, word),
+            shape,
+            tags: tags.chain([TAG.to_owned()]).collect(),
+            others,
+        }
+    }
+
+    pub fn body(&self) -> Value {
+        let (shape, mut body) = (&self.shape, json!(self.others));
+        let links = shape.policies.iter().zip(1..);
+        body["type"] = "self_hosted".into();
+        body["name"] = json!(self.name);
+        body["domain"] = json!(shape.destinations.first());
+        body["destinations"] = shape
+            .destinations
+            .iter()
+            .map(|uri| json!({"type": "public", "uri": uri}))
+            .collect();
+        body["policies"] = links
+            .map(|(id, precedence)| json!({"id": id, "precedence": precedence}))
+            .collect();
+        body["tags"] = json!(self.tags);
+        body["session_duration"] = go_duration(shape.session).into();
+        body
+    }
+
+    pub fn is_met_by(&self, stored: &Application) -> bool {
+        let shape = &self.shape;
+        let has_ours = |field: &str| match (self.others.get(field), stored.others.get(field)) {
+            _ if !Label::has_note(Some(&self.name), field) => true,
+            (Some(Value::Array(ours)), Some(Value::Array(theirs))) => {
+                as_set(ours) == as_set(theirs)
+            }
+            (ours, theirs) => ours == theirs,
+        };
+        stored.name.as_ref() == Some(&self.name)
+            && stored.r#type.as_deref() == Some("self_hosted")
+            && stored
+                .uris()
+                .into_iter()
+                .eq(shape.destinations.iter().map(Domain::as_str))
+            && stored.policy_ids() == shape.policies
+            && stored.has_tag(TAG)
+            && lasts(stored.session_duration.as_deref(), shape.session)
+            && [PROVIDERS, PREFLIGHTS].into_iter().all(has_ours)
+    }
+}

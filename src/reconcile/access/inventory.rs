@@ -1,0 +1,123 @@
+//! The wanted domains by policy and hostname, each such group with the applications that it has.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use foldhash::{HashMap, HashSet};
+
+use super::{
+    goal::{Goal, Want},
+    label::{Label, TAG},
+    state::State,
+};
+use crate::{
+    cloudflare::access::{Application, Policy},
+    routing::Hostname,
+    translate::logins::{Domain, PolicySpec},
+};
+
+/// What one policy wants on one hostname.
+pub struct Group<'a> {
+    /// Its first domain, which stands for it.
+    pub key: &'a Domain,
+    pub spec: &'a Arc<PolicySpec>,
+    pub wants: BTreeMap<&'a Domain, &'a Want>,
+    pub applications: Vec<&'a Application>,
+}
+
+pub struct Inventory<'a> {
+    pub groups: Vec<Group<'a>>,
+    /// The ids of the applications that are ours, wanted or not.
+    pub ours: HashSet<&'a str>,
+    pub policies_by_id: HashMap<&'a str, &'a Policy>,
+    pub policies_by_name: HashMap<&'a str, &'a Policy>,
+}
+
+impl<'a> Inventory<'a> {
+    pub fn new(state: &'a State, goal: &'a Goal) -> Self {
+        let (mut groups, mut index) = (Vec::new(), HashMap::default());
+        for (domain, want) in &goal.wanted {
+            let place = *index
+                .entry((domain.hostname(), want.terms.policy.as_str()))
+                .or_insert(groups.len());
+            if place == groups.len() {
+                groups.push(Group {
+                    key: domain,
+                    spec: &want.terms,
+                    wants: BTreeMap::new(),
+                    applications: Vec::new(),
+                });
+            }
+            groups[place].wants.insert(domain, want);
+        }
+        // A remembered audience also finds one whose name or tag was edited by hand.
+        let known = goal.peers.known.iter();
+        let by_audience: HashMap<&str, usize> = known
+            .filter_map(|(domain, it)| {
+                Some((
+                    it.audience.as_str(),
+                    *index.get(&(domain.hostname(), it.policy.as_str()))?,
+                ))
+            })
+            .collect();
+        let mut ours = HashSet::default();
+        for application in &state.applications {
+            let label = Label::of(application.name.as_deref())
+                .filter(|it| application.has_tag(TAG) && goal.peers.made(&it.mark));
+            let remembered = application
+                .aud
+                .as_deref()
+                .and_then(|audience| by_audience.get(audience).copied());
+            let owner = remembered.or_else(|| heir(goal, &index, application, label.as_ref()?));
+            if let Some(owner) = owner {
+                groups[owner].applications.push(application);
+            }
+            ours.extend((owner.is_some() || label.is_some()).then_some(application.id.as_str()));
+        }
+        // Of two policies with one name, the choice must not follow the order of the listing.
+        let mut policies: Vec<&Policy> = state.policies.iter().collect();
+        policies.sort_by_key(|policy| &policy.id);
+        Self {
+            groups,
+            ours,
+            policies_by_id: policies.iter().map(|it| (it.id.as_str(), *it)).collect(),
+            policies_by_name: policies
+                .iter()
+                .filter_map(|it| Some((it.name.as_deref()?, *it)))
+                .collect(),
+        }
+    }
+
+    pub fn policies_of(&self, application: Option<&Application>) -> Vec<&'a Policy> {
+        let ids = application.into_iter().flat_map(Application::policy_ids);
+        ids.filter_map(|id| self.policies_by_id.get(id).copied())
+            .collect()
+    }
+}
+
+/// A group of its namespace that wants one of its destinations, unless another policy's rule may come back to it.
+fn heir(
+    goal: &Goal,
+    index: &HashMap<(Hostname, &str), usize>,
+    application: &Application,
+    label: &Label<'_>,
+) -> Option<usize> {
+    let domains: Vec<Domain> = application.uris().into_iter().map(Domain::of).collect();
+    let wanted = domains
+        .iter()
+        .filter_map(|domain| Some((domain, &goal.wanted.get(domain)?.terms.policy)));
+    let (domain, policy) = wanted
+        .into_iter()
+        .find(|(_, policy)| policy.namespace() == label.scope)?;
+    let is_anothers = |domain: &Domain| {
+        goal.is_dormant(domain)
+            && goal
+                .peers
+                .known
+                .get(domain)
+                .is_some_and(|it| it.policy != policy.as_str())
+    };
+    index
+        .get(&(domain.hostname(), policy.as_str()))
+        .copied()
+        .filter(|_| !domains.iter().any(is_anothers))
+}

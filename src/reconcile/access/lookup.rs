@@ -1,0 +1,197 @@
+//! From the names in a policy to the rules that Cloudflare takes, with their ids.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::{
+    policy::{Decision, Rules},
+    state::{Listing, State},
+};
+use crate::{
+    api::finding::{Problem, Reason},
+    cloudflare::access::{Collection, Policy},
+    translate::logins::{Admits, AllowList, PolicySpec, USUAL_SESSION},
+};
+
+/// A policy, as far as its names were found.
+#[derive(Default)]
+pub struct Resolved {
+    pub rules: Vec<Rules>,
+    /// The ids of the reusable policies that it names, and of its identity providers.
+    pub borrowed: Vec<String>,
+    pub providers: Vec<String>,
+    /// What must be read before a name can be called missing.
+    pub unread: Option<Listing>,
+    pub missing: Option<Problem>,
+    /// The collections whose list is empty, as it is for a token that lacks the right.
+    pub unseen: Vec<Collection>,
+    /// About a service token that admits nobody.
+    pub lapsed: Option<Problem>,
+}
+
+struct Lookup<'a> {
+    state: &'a State,
+    /// The policies that the application has now.
+    present: &'a [&'a Policy],
+    resolved: Resolved,
+}
+
+pub fn resolve(spec: &PolicySpec, state: &State, present: &[&Policy]) -> Resolved {
+    let mut lookup = Lookup {
+        state,
+        present,
+        resolved: Resolved::default(),
+    };
+    lookup.resolved.providers = lookup.ids(Collection::IdentityProviders, &spec.identity_providers);
+    match &spec.admits {
+        Admits::Everyone => lookup.add(
+            Decision::Everyone,
+            vec![json!({"everyone": {}})],
+            &[],
+            USUAL_SESSION,
+        ),
+        Admits::Listed(allowed) => {
+            let [emails, domains, groups, addresses, tokens] = lookup.entries(allowed);
+            let required = lookup.entries(&spec.require);
+            let [.., required_addresses, _] = &required;
+            lookup.add(
+                Decision::People,
+                [emails, domains, groups, addresses].concat(),
+                &required,
+                spec.session,
+            );
+            lookup.add(
+                Decision::Machines,
+                tokens,
+                std::slice::from_ref(required_addresses),
+                spec.session,
+            );
+            lookup.resolved.borrowed = lookup.ids(Collection::Policies, &allowed.policies);
+        }
+    }
+    lookup.resolved
+}
+
+impl Lookup<'_> {
+    /// One policy for each way to pick an entry from every list that is required.
+    fn add(
+        &mut self,
+        decision: Decision,
+        include: Vec<Value>,
+        required: &[Vec<Value>],
+        session: Duration,
+    ) {
+        let mut combinations = Vec::from_iter((!include.is_empty()).then(Vec::new));
+        for list in required.iter().filter(|list| !list.is_empty()) {
+            let with_each = |earlier: &Vec<Value>| {
+                Vec::from_iter(
+                    list.iter()
+                        .map(|entry| [earlier, std::slice::from_ref(entry)].concat()),
+                )
+            };
+            combinations = combinations.iter().flat_map(with_each).collect();
+        }
+        let rules = combinations.into_iter().map(|require| Rules {
+            decision,
+            include: include.clone(),
+            require,
+            session,
+        });
+        self.resolved.rules.extend(rules);
+    }
+
+    fn entries(&mut self, list: &AllowList) -> [Vec<Value>; 5] {
+        let groups = self.ids(Collection::Groups, &list.groups);
+        let tokens = self.ids(Collection::ServiceTokens, &list.service_tokens);
+        [
+            list.emails
+                .iter()
+                .map(|email| json!({"email": {"email": email}}))
+                .collect(),
+            list.email_domains
+                .iter()
+                .map(|domain| json!({"email_domain": {"domain": domain}}))
+                .collect(),
+            groups
+                .iter()
+                .map(|id| json!({"group": {"id": id}}))
+                .collect(),
+            list.addresses
+                .iter()
+                .map(|range| json!({"ip": {"ip": range}}))
+                .collect(),
+            tokens
+                .iter()
+                .map(|id| json!({"service_token": {"token_id": id}}))
+                .collect(),
+        ]
+    }
+
+    fn ids<'n>(
+        &mut self,
+        collection: Collection,
+        names: impl IntoIterator<Item = &'n String>,
+    ) -> Vec<String> {
+        names
+            .into_iter()
+            .filter_map(|name| self.id(collection, name))
+            .collect()
+    }
+
+    /// Of several with one name, the one in use stays, as while a token is being replaced.
+    fn id(&mut self, collection: Collection, name: &str) -> Option<String> {
+        let mut ids = self.state.ids_named(collection, name);
+        if ids.len() > 1
+            && let Some(in_use) = ids.iter().copied().find(|id| self.is_in_use(id))
+        {
+            ids = vec![in_use];
+        }
+        if let [id] = ids[..] {
+            if self.state.lapsed.contains(id) {
+                let cause = format!(
+                    "The service token {name:?} has expired or is disabled, so it admits nobody"
+                );
+                self.resolved.lapsed = Some(
+                    Problem::new(Reason::Invalid, cause)
+                        .cure("renew it, or take it off the policy"),
+                );
+            }
+            return Some(id.to_owned());
+        }
+        if !self.state.was_sought(collection, name) {
+            self.resolved.unread = Some(Listing::Of(collection));
+        }
+        self.resolved
+            .unseen
+            .extend((self.state.count(collection) == 0).then_some(collection));
+        let what = match collection {
+            Collection::Groups => "Access group",
+            Collection::IdentityProviders => "identity provider",
+            Collection::ServiceTokens => "service token",
+            Collection::Apps | Collection::Policies | Collection::Tags => "reusable policy",
+        };
+        self.resolved.missing.get_or_insert(match ids.len() {
+            0 => Problem::new(
+                Reason::NotFound,
+                format!("The token sees no {what} named {name:?}"),
+            )
+            .cure("create it, or mend the name"),
+            _ => Problem::new(
+                Reason::NameConflict,
+                format!("The account has more than one {what} named {name:?}"),
+            )
+            .cure("rename the others"),
+        });
+        None
+    }
+
+    fn is_in_use(&self, id: &str) -> bool {
+        self.present.iter().any(|policy| {
+            let mut entries = policy.include.iter().chain(&policy.require).flatten();
+            policy.id == id
+                || entries
+                    .any(|it| it["group"]["id"] == id || it["service_token"]["token_id"] == id)
+        })
+    }
+}

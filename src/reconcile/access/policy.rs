@@ -1,0 +1,169 @@
+//! Reusable policies as we write them. Only what we set is compared, and the rest is passed on.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use serde_json::{Map, Value, json};
+
+use super::label::{self, Label};
+use crate::{
+    api::identity::fingerprint, cloudflare::access::Policy, translate::logins::USUAL_SESSION,
+};
+
+const REQUIRE: &str = "require";
+const READ_ONLY: [&str; 6] = [
+    "app_count",
+    "created_at",
+    "precedence",
+    "reusable",
+    "uid",
+    "updated_at",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr)]
+pub enum Decision {
+    #[strum(serialize = "allow")]
+    People,
+    #[strum(serialize = "non_identity")]
+    Machines,
+    #[strum(serialize = "bypass")]
+    Everyone,
+}
+
+/// Whom one policy admits: whoever matches one of `include`, and all of `require`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rules {
+    pub decision: Decision,
+    pub include: Vec<Value>,
+    pub require: Vec<Value>,
+    pub session: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PolicyDraft {
+    pub name: String,
+    rules: Rules,
+    /// What someone has set by hand.
+    kept: Map<String, Value>,
+}
+
+impl Rules {
+    /// Names store it, so what a policy can leave out adds nothing.
+    pub fn digest(&self) -> String {
+        let mut parts = vec![
+            <&str>::from(self.decision).to_owned(),
+            json!(self.include).to_string(),
+        ];
+        parts.extend((!self.require.is_empty()).then(|| json!(self.require).to_string()));
+        parts.extend((self.session != USUAL_SESSION).then(|| go_duration(self.session)));
+        fingerprint(&Vec::from_iter(parts.iter().map(String::as_str)))
+    }
+
+    pub fn decides_like(&self, stored: &Policy) -> bool {
+        stored.decision.as_deref() == Some(self.decision.into())
+    }
+
+    /// Whether they still admit whoever one of `old`'s entries did.
+    pub fn admit(&self, entry: &Value, old: &Policy) -> bool {
+        let domain = entry["email"]["email"]
+            .as_str()
+            .and_then(|email| email.rsplit_once('@'));
+        let by_domain = domain.map(|(_, domain)| json!({"email_domain": {"domain": domain}}));
+        let is_included = self
+            .include
+            .iter()
+            .any(|own| own == entry || Some(own) == by_domain.as_ref());
+        let required_before = old.require.as_deref().unwrap_or_default();
+        self.decides_like(old)
+            && is_included
+            && self.require.iter().all(|own| required_before.contains(own))
+    }
+}
+
+impl PolicyDraft {
+    /// It inherits what was set by hand in the policy that it succeeds, and is then shared only with its like.
+    pub fn new(rules: Rules, word: &str, predecessor: Option<&Policy>) -> Self {
+        let kept = predecessor.map(set_by_hand).unwrap_or_default();
+        let of_kept = fingerprint(&[&json!(kept).to_string()]);
+        let notes = [
+            (!rules.require.is_empty()).then_some(REQUIRE),
+            (!kept.is_empty()).then_some(&of_kept),
+        ];
+        let notes = Vec::from_iter(notes.into_iter().flatten());
+        Self {
+            name: label::name(
+                &format!("{:?}", rules.decision),
+                &notes,
+                &rules.digest(),
+                word,
+            ),
+            rules,
+            kept,
+        }
+    }
+
+    /// For a policy that stays, and is mended if it must be.
+    pub fn over(rules: Rules, stored: &Policy) -> Self {
+        Self {
+            name: stored.name.clone().unwrap_or_default(),
+            rules,
+            kept: set_by_hand(stored),
+        }
+    }
+
+    pub fn body(&self) -> Value {
+        let (rules, mut body) = (&self.rules, json!(self.kept));
+        body["name"] = json!(self.name);
+        body["decision"] = <&str>::from(rules.decision).into();
+        body["include"] = json!(rules.include);
+        if !rules.require.is_empty() {
+            body[REQUIRE] = json!(rules.require);
+        }
+        // It outranks the application's.
+        if rules.decision != Decision::Everyone {
+            body["session_duration"] = go_duration(rules.session).into();
+        }
+        body
+    }
+
+    pub fn is_met_by(&self, stored: &Policy) -> bool {
+        let rules = &self.rules;
+        let is_same = |ours: &[Value], theirs: &Option<Vec<Value>>| {
+            as_set(ours) == as_set(theirs.as_deref().unwrap_or_default())
+        };
+        rules.decides_like(stored)
+            && is_same(&rules.include, &stored.include)
+            && (rules.require.is_empty() || is_same(&rules.require, &stored.require))
+            && (rules.decision == Decision::Everyone
+                || lasts(stored.session_duration.as_deref(), rules.session))
+    }
+}
+
+fn set_by_hand(stored: &Policy) -> Map<String, Value> {
+    let mut fields = stored.others.clone();
+    if !Label::has_note(stored.name.as_deref(), REQUIRE) {
+        fields.insert(REQUIRE.to_owned(), json!(stored.require));
+    }
+    fields.retain(|field, value| !READ_ONLY.contains(&field.as_str()) && is_set(value));
+    fields
+}
+
+pub fn is_set(value: &Value) -> bool {
+    ![json!(null), json!(false), json!(""), json!([]), json!({})].contains(value)
+}
+
+pub fn as_set(values: &[Value]) -> BTreeSet<String> {
+    values.iter().map(Value::to_string).collect()
+}
+
+pub fn lasts(stored: Option<&str>, session: Duration) -> bool {
+    let stored = stored.map_or(Ok(USUAL_SESSION), humantime::parse_duration);
+    stored.is_ok_and(|stored| stored.as_secs() == session.as_secs())
+}
+
+pub fn go_duration(duration: Duration) -> String {
+    match duration.as_secs() {
+        seconds if seconds == 0 || seconds % 60 != 0 => format!("{seconds}s"),
+        seconds if seconds % 3600 != 0 => format!("{}m", seconds / 60),
+        seconds => format!("{}h", seconds / 3600),
+    }
+}

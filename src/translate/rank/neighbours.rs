@@ -1,0 +1,50 @@
+//! Tells a route when another namespace's narrower match takes some of its requests.
+
+use super::{candidate::Candidate, table::Ranking};
+use crate::{
+    api::finding::{Part, Problem, Reason},
+    routing::Action,
+};
+
+/// Only so many earlier entries of a hostname are looked at, which keeps a crowded one cheap.
+const MOST_TAKERS: usize = 256;
+
+pub fn note_takers(ranking: &mut Ranking, candidates: &[Candidate<'_>]) {
+    let Ranking {
+        table,
+        authors,
+        placements,
+        ..
+    } = ranking;
+    for host in table.hosts.iter().filter(|host| host.entries.len() > 1) {
+        let entries = host.entries.iter().zip(table.entries(host));
+        let own: Vec<_> = entries
+            .map(|(entry, (rule, matched))| (authors[entry.rule], rule, matched))
+            .filter(|(author, rule, _)| {
+                let is_its_hostname = candidates[*author]
+                    .attachments
+                    .iter()
+                    .any(|it| it.hostname == host.hostname);
+                is_its_hostname && rule.action != Action::Closed && !rule.is_https_redirect()
+            })
+            .collect();
+        for (position, (author, rule, matched)) in own.iter().enumerate() {
+            let candidate = &candidates[*author];
+            let mut earlier = own.iter().take(position.min(MOST_TAKERS));
+            let taker = earlier.find(|(other, _, theirs)| {
+                candidates[*other].tenant != candidate.tenant && matched.path.covers(&theirs.path)
+            });
+            if let Some((_, taker, _)) = taker {
+                let cause = format!(
+                    "{}, of another namespace, takes some of its requests for {}",
+                    taker.id, host.hostname
+                );
+                let problem = Problem::new(Reason::Shadowed, cause)
+                    .cure("if that is not meant, set exclusiveHostnames on the class");
+                placements[*author]
+                    .losses
+                    .add(candidate.route, Part::Rule(rule.id.index), problem);
+            }
+        }
+    }
+}

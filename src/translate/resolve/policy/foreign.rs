@@ -1,0 +1,54 @@
+//! Another implementation's login. We cannot enforce it, so a route that counts on it is not served openly.
+
+use crate::api::{
+    Key, Kind, Meta,
+    finding::{Problem, Reason},
+    route::RouteRule,
+    snapshot::Snapshot,
+};
+
+const PUBLIC: &str = "tunnelgate.dev/public";
+
+/// Why a rule that has no guard of ours must be closed.
+pub fn login(snapshot: &Snapshot, route: &Key, rule: &RouteRule) -> Option<Problem> {
+    snapshot.security_policies.first_key_value()?;
+    let object = snapshot
+        .route(route)
+        .filter(|it| it.meta.annotation(PUBLIC) != Some("true"))?;
+    let namespace = route.name.namespace();
+    let mut subjects: Vec<(Kind, &Meta, Option<&str>)> = vec![(
+        route.kind,
+        &object.meta,
+        Some(rule.name.as_deref().unwrap_or_default()),
+    )];
+    for parent in &object.spec.parent_refs {
+        let section = parent.section_name.as_deref();
+        let set = snapshot
+            .listener_sets
+            .get(&parent.target(namespace))
+            .filter(|_| parent.names(Kind::ListenerSet));
+        subjects.extend(set.map(|set| (Kind::ListenerSet, &set.meta, section)));
+        let gateway = snapshot
+            .gateway_of(parent, namespace)
+            .and_then(|name| snapshot.gateways.get(&name));
+        subjects.extend(gateway.map(|gateway| (Kind::Gateway, &gateway.meta, section)));
+    }
+    let mut guards = snapshot
+        .security_policies
+        .iter()
+        .filter(|(_, it)| it.spec.is_guard() || it.unreadable.is_some());
+    let (name, _) = guards.find(|(name, policy)| {
+        let mut own = subjects
+            .iter()
+            .filter(|(_, meta, _)| meta.name.namespace() == name.namespace());
+        own.any(|(kind, meta, section)| policy.spec.targets(*kind, meta, *section))
+    })?;
+    let cause = format!(
+        "SecurityPolicy {name} guards it, and tunnelgate does not enforce that, so it answers 503"
+    );
+    Some(
+        Problem::new(Reason::ForeignLogin, cause)
+            .cure("give it an AccessPolicy")
+            .or_cure("annotate the route with tunnelgate.dev/public: \"true\""),
+    )
+}
