@@ -203,14 +203,6 @@ pub struct InForce {
     pub id: Option<String>,
 }
 
-impl InForce {
-    pub fn namespace(&self) -> &str {
-        self.policy
-            .split_once('/')
-            .map_or("", |(namespace, _)| namespace)
-    }
-}
-
 pub type Applications = BTreeMap<Domain, InForce>;
 
 #[cfg(test)]

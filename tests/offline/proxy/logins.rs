@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use testbed::{
-    objects::{With, rule},
+    objects::{With, naming, object, rule},
     until,
     visit::Visitor,
 };
@@ -73,4 +73,36 @@ fn the_service_hears_the_edge_and_the_route_and_its_cookie_reaches_the_visitor()
         ["session=renewed", "cart=1"]
     );
     assert!(!web.heard().concat().contains("renewed"));
+}
+
+#[test]
+fn a_preflight_needs_no_token_and_never_reaches_the_backend() {
+    let web = Scripted::start(Some("200 OK"));
+    let staff = object(
+        "OriginSettings",
+        "staff",
+        json!({"spec": {"access": {"teamName": "acme", "audTag": ["a"]}}}),
+    );
+    let guard = naming("OriginSettings", "staff")["filters"][0].clone();
+    let cors = json!({"type": "CORS", "cors": {"allowOrigins": ["https://a.example.com"]}});
+    let rules = json!([
+        rule("web", "/api").with(json!({"filters": [guard, cors]})),
+        rule("web", "/").with(json!({"filters": [guard]})),
+    ]);
+    let site = Site::start_with(rules, &[("web", web.address)], &format!("---\n{staff}\n"));
+    let asks = "origin: https://a.example.com\r\naccess-control-request-method: PUT\r\n";
+    assert_eq!(site.ask_with("OPTIONS", "/api", asks), 204);
+    assert_eq!(
+        site.ask_with("OPTIONS", "/api", &format!("{asks}connection: origin\r\n")),
+        204
+    );
+    assert_eq!(
+        [
+            site.ask_with("PUT", "/api", asks),
+            site.ask_with("OPTIONS", "/", asks),
+            site.ask("OPTIONS", "/api")
+        ],
+        [403; 3]
+    );
+    assert!(web.heard().is_empty());
 }

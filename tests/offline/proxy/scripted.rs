@@ -58,11 +58,20 @@ pub struct Site {
 
 impl Site {
     pub fn start(rules: Value, backends: &[(&str, SocketAddr)]) -> Self {
+        Self::start_with(rules, backends, "")
+    }
+
+    /// `more` has further documents.
+    pub fn start_with(rules: Value, backends: &[(&str, SocketAddr)], more: &str) -> Self {
         let route = shop::route("site", json!({"spec": {"rules": rules}}));
         let services = backends
             .iter()
             .map(|(name, _)| format!("---\n{}\n", service(name)));
-        let yaml = format!("{}{route}{}", shop::GATEWAY, String::from_iter(services));
+        let yaml = format!(
+            "{}{route}{}{more}",
+            shop::GATEWAY,
+            String::from_iter(services)
+        );
         let sandbox = Sandbox::new().with("shop.yaml", yaml);
         Self {
             proxy: start(&sandbox, backends, "--access-log"),
@@ -72,9 +81,14 @@ impl Site {
 
     /// The status of a request with no body.
     pub fn ask(&self, method: &str, path: &str) -> u16 {
+        self.ask_with(method, path, "")
+    }
+
+    /// Each of `fields` ends in CRLF.
+    pub fn ask_with(&self, method: &str, path: &str, fields: &str) -> u16 {
         let mut stream = TcpStream::connect(Visitor::of(&self.proxy).proxy).unwrap();
         let head = format!(
-            "{method} {path} HTTP/1.1\r\nhost: shop.example.com\r\nconnection: close\r\n\r\n"
+            "{method} {path} HTTP/1.1\r\nhost: shop.example.com\r\nconnection: close\r\n{fields}\r\n"
         );
         stream.write_all(head.as_bytes()).unwrap();
         let mut reply = String::new();

@@ -1156,6 +1156,14 @@ spec:
                       Keep a proxied CNAME for each hostname. Off by default, which leaves DNS to
                       external-dns.
                     type: boolean
+                  takeOver:
+                    description: >-
+                      Replace someone else's A, AAAA or CNAME records for these hostnames, which may
+                      be wildcards, once a route serves them.
+                    items:
+                      pattern: ^(\*|(\*\.)?[a-z0-9_]([-a-z0-9_.]*[a-z0-9])?)$
+                      type: string
+                    type: array
                   zones:
                     description: Touch only these zones. All of the account's, if absent or empty.
                     items:
@@ -1191,7 +1199,9 @@ spec:
                           type: string
                         type: array
                       required:
-                        description: Refuse requests that carry no valid token. Left out, it means true.
+                        description: >-
+                          Refuse requests that carry no valid token. Left out, it means true. With an
+                          `audTag` it is always true.
                         nullable: true
                         type: boolean
                       teamName:
@@ -1574,7 +1584,9 @@ spec:
                       type: string
                     type: array
                   required:
-                    description: Refuse requests that carry no valid token. Left out, it means true.
+                    description: >-
+                      Refuse requests that carry no valid token. Left out, it means true. With an
+                      `audTag` it is always true.
                     nullable: true
                     type: boolean
                   teamName:
@@ -1710,6 +1722,16 @@ spec:
                 minProperties: 1
                 nullable: true
                 properties:
+                  addresses:
+                    description: People who log in from these addresses or CIDR ranges.
+                    items:
+                      maxLength: 254
+                      minLength: 1
+                      type: string
+                    maxItems: 200
+                    minItems: 1
+                    nullable: true
+                    type: array
                   emailDomains:
                     description: Everyone with an address in these domains, such as `example.com`.
                     items:
@@ -1751,6 +1773,20 @@ spec:
                     nullable: true
                     type: array
                 type: object
+              identityProviders:
+                description: The identity providers to log in with, by name. All of the account's by default.
+                items:
+                  maxLength: 254
+                  minLength: 1
+                  type: string
+                maxItems: 16
+                minItems: 1
+                nullable: true
+                type: array
+              overridable:
+                description: "On a Gateway, listener or ListenerSet: a policy of another namespace may replace this one."
+                nullable: true
+                type: boolean
               policies:
                 description: >-
                   Reusable Access policies that exist already, by name. They are tried after
@@ -1767,13 +1803,75 @@ spec:
                 description: "In place of the above: opens a path below a protected one to everyone, such as a webhook."
                 nullable: true
                 type: boolean
+              require:
+                description: >-
+                  Whoever enters must also match one entry of each of these lists. Service tokens
+                  are held only to `addresses`.
+                minProperties: 1
+                nullable: true
+                properties:
+                  addresses:
+                    description: People who log in from these addresses or CIDR ranges.
+                    items:
+                      maxLength: 254
+                      minLength: 1
+                      type: string
+                    maxItems: 200
+                    minItems: 1
+                    nullable: true
+                    type: array
+                  emailDomains:
+                    description: Everyone with an address in these domains, such as `example.com`.
+                    items:
+                      maxLength: 254
+                      pattern: ^[^@\s]+$
+                      type: string
+                    maxItems: 200
+                    minItems: 1
+                    nullable: true
+                    type: array
+                  emails:
+                    description: People, by their address.
+                    items:
+                      maxLength: 254
+                      pattern: ^[^@\s]+@[^@\s]+$
+                      type: string
+                    maxItems: 200
+                    minItems: 1
+                    nullable: true
+                    type: array
+                  groups:
+                    description: Access groups, by name. These are Cloudflare's, not the identity provider's.
+                    items:
+                      maxLength: 254
+                      minLength: 1
+                      type: string
+                    maxItems: 200
+                    minItems: 1
+                    nullable: true
+                    type: array
+                  serviceTokens:
+                    description: Service tokens, by name.
+                    items:
+                      maxLength: 254
+                      minLength: 1
+                      type: string
+                    maxItems: 200
+                    minItems: 1
+                    nullable: true
+                    type: array
+                type: object
               sessionDuration:
-                description: How long a login lasts, such as `30m` or `12h`. 24h by default.
+                description: >-
+                  How long a login lasts, such as `30m` or `12h`. 24h by default, and 730h at
+                  most.
                 nullable: true
                 pattern: ^([0-9]{1,5}[hms]){1,3}$
                 type: string
               targetRefs:
-                description: The routes to protect, in this namespace.
+                description: >-
+                  What to protect, in this namespace. A route can also name the policy, in a
+                  filter or an annotation.
                 items:
                   properties:
                     group:
@@ -1781,11 +1879,13 @@ spec:
                       maxLength: 253
                       type: string
                     kind:
-                      description: "`HTTPRoute`, `GRPCRoute` or `Ingress`."
+                      description: "`HTTPRoute`, `GRPCRoute`, `Ingress`, `Gateway` or `ListenerSet`."
                       enum:
                       - HTTPRoute
                       - GRPCRoute
                       - Ingress
+                      - Gateway
+                      - ListenerSet
                       type: string
                     name:
                       description: The target's name.
@@ -1793,7 +1893,7 @@ spec:
                       minLength: 1
                       type: string
                     sectionName:
-                      description: The name of one of the route's rules. All of them by default.
+                      description: The name of one of its rules or listeners. All of them by default.
                       maxLength: 253
                       minLength: 1
                       nullable: true
@@ -1805,14 +1905,12 @@ spec:
                   type: object
                   x-kubernetes-validations:
                   - message: >-
-                      a route is of the group gateway.networking.k8s.io; an Ingress is of
-                      networking.k8s.io, and has no sectionName
+                      a route, Gateway or ListenerSet is of the group gateway.networking.k8s.io; an
+                      Ingress is of networking.k8s.io, and has no sectionName
                     rule: "self.kind == 'Ingress' ? self.group == 'networking.k8s.io' && !has(self.sectionName) : self.group == 'gateway.networking.k8s.io'"
                 maxItems: 16
                 minItems: 1
                 type: array
-            required:
-            - targetRefs
             type: object
             x-kubernetes-validations:
             - message: set allow or policies, or else public
