@@ -76,7 +76,8 @@ pub async fn check(
         )
     });
     let mut denied: BTreeMap<String, Vec<&str>> = BTreeMap::new();
-    let needs_proxy = translation.tunnels.iter().any(|tunnel| tunnel.has_proxy());
+    let mut tunnels = translation.tunnels.iter();
+    let needs_proxy = tunnels.any(|it| it.has_proxy() || it.desired.plane.awaits_proxy());
     let mut can_do_without = true;
     for (right, answer) in stream::iter(asks).buffered(8).collect::<Vec<_>>().await {
         match answer {
