@@ -1,7 +1,7 @@
 //! The routes that are wanted from start to end, and what is promised of each.
 
 use serde_json::{Value, json};
-use testbed::{World, objects::*};
+use testbed::{World, cloudflare::ZONE, objects::*};
 
 use super::{
     continuity::{Due, Promise},
@@ -21,9 +21,14 @@ pub const SPLIT: [&str; 2] = ["split-0", "split-1"];
 pub const FICKLE: [&str; 2] = ["fickle-0", "fickle-1"];
 /// Its only rule needs the proxy, so it is not served on the direct plane.
 pub const STAMPED: &str = "stamped";
+/// Someone else has its record, at the start and now and then, and `dns.takeOver` lists it.
+pub const HANDED_OVER: &str = "handed-over";
 
 pub fn all() -> impl Iterator<Item = &'static str> {
-    LASTING.into_iter().chain(movers()).chain([STAMPED])
+    LASTING
+        .into_iter()
+        .chain(movers())
+        .chain([STAMPED, HANDED_OVER])
 }
 
 pub fn movers() -> impl Iterator<Item = &'static str> {
@@ -57,6 +62,16 @@ pub fn admin_route(name: &str, gateway: &str) -> Value {
     let mut route = route(&own, &hostname(name), [logins::admin_rule(&own)]).with(parent(gateway));
     route["spec"]["parentRefs"][0]["sectionName"] = json!("http");
     route
+}
+
+pub fn give_record_away(world: &World, address: &str) {
+    let name = hostname(HANDED_OVER);
+    world.cloudflare.add_record(ZONE, "A", &name, address);
+    world.cloudflare.state(|state| {
+        state
+            .records
+            .retain(|it| it.name != name || it.content == address)
+    });
 }
 
 /// For a calm, in which the daemon has put every policy in force. No move ends any of them.

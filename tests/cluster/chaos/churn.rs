@@ -59,7 +59,8 @@ fn config(class: &str, spare_tunnel: &str) -> Value {
         SPARE => json!({"tunnelID": spare_tunnel, "adopt": true}),
         _ => json!({"tunnelID": TUNNEL, "unmanagedHostnames": [UNMANAGED]}),
     };
-    let usual = json!({"accountId": ACCOUNT, "dns": {"enabled": true}, "access": {"enabled": true}, "cloudflared": {"enabled": true}});
+    let dns = json!({"enabled": true, "takeOver": [cast::hostname(cast::HANDED_OVER)]});
+    let usual = json!({"accountId": ACCOUNT, "dns": dns, "access": {"enabled": true}, "cloudflared": {"enabled": true}});
     class_config(class, usual.with(own))
 }
 
@@ -113,13 +114,20 @@ impl<'a> Churn<'a> {
         cluster.apply(CLASSES.map(class));
         cluster.apply(MOVING_GATEWAYS.map(|id| gateway(id, SPARE)));
         cluster.apply(GATEWAYS.map(|(id, class)| gateway(id, class)));
+        cluster.apply([
+            logins::staff_policy("ops@example.com"),
+            gateway(logins::STAFF, CLASS),
+        ]);
     }
 
     fn add_routes(&mut self) {
         let cluster = &self.world.cluster;
         cluster.apply((0..SERVICES).map(|n| service(&format!("service-{n}"))));
+        cast::give_record_away(self.world, "192.0.2.9");
         cluster.apply([
             service(logins::VAULT),
+            logins::preview(logins::PREVIEWS[0]),
+            cast::route_of(cast::HANDED_OVER, GATEWAY),
             cast::route_of(cast::STAMPED, GATEWAY),
         ]);
         let names = cast::LASTING.into_iter().chain(cast::movers());
@@ -153,7 +161,7 @@ impl<'a> Churn<'a> {
 
     /// Makes one change, and says which.
     pub fn change(&mut self) -> String {
-        match self.rng.usize(..50) {
+        match self.rng.usize(..55) {
             0..8 => self.edit_route(),
             8..10 => {
                 let route = format!("route-{}", self.rng.usize(..ROUTES));
@@ -190,6 +198,15 @@ impl<'a> Churn<'a> {
                 let name = self.pick(edited_policies());
                 self.delete("AccessPolicy", &name);
                 format!("deleting the policy {name}")
+            }
+            48..51 => {
+                let name = self.pick(logins::PREVIEWS);
+                self.toggle(logins::preview(name))
+            }
+            51..53 => {
+                let email = format!("{}@example.com", self.rng.usize(..3));
+                self.world.cluster.apply([logins::staff_policy(&email)]);
+                "editing the Gateway's policy".to_owned()
             }
             _ => {
                 let name = self.pick(cast::FICKLE);
@@ -299,7 +316,7 @@ impl<'a> Churn<'a> {
     }
 
     pub fn delete_gateways(&self) {
-        for id in all_gateways() {
+        for id in all_gateways().chain([logins::STAFF]) {
             self.delete("Gateway", id);
         }
     }

@@ -17,6 +17,10 @@ use super::cast::{self, FICKLE, MOVING_GUARDED, SPLIT};
 
 /// Routes that come and go, on Gateways that do too.
 pub const NAMES: [&str; 2] = ["guarded-0", "guarded-1"];
+/// A policy covers all routes of this Gateway, and has its name.
+pub const STAFF: &str = "infra/staff";
+/// Routes that come and go there, and name no policy.
+pub const PREVIEWS: [&str; 2] = ["preview-0", "preview-1"];
 /// Only protected rules lead to this Service.
 pub const VAULT: &str = "vault";
 
@@ -24,9 +28,9 @@ pub fn admin_url(name: &str) -> String {
     format!("{}/admin", cast::hostname(name))
 }
 
-/// Each names its policy for as long as its hostname is served, so it is never open on any tunnel.
+/// Each has its policy for as long as its hostname is served, so it is never open on any tunnel.
 fn admin_urls() -> impl Iterator<Item = String> {
-    [NAMES, MOVING_GUARDED, SPLIT]
+    [NAMES, MOVING_GUARDED, SPLIT, PREVIEWS]
         .into_iter()
         .flatten()
         .map(admin_url)
@@ -52,6 +56,16 @@ fn policy(name: &str, allow: Value) -> Value {
     policy["spec"]["allow"] = allow;
     policy["spec"]["targetRefs"][0]["sectionName"] = "admin".into();
     policy
+}
+
+pub fn staff_policy(email: &str) -> Value {
+    let target = json!({"group": "gateway.networking.k8s.io", "kind": "Gateway", "name": "staff"});
+    access_policy(STAFF)
+        .with(json!({"spec": {"targetRefs": [target], "allow": {"emails": [email]}}}))
+}
+
+pub fn preview(name: &str) -> Value {
+    route(name, &cast::hostname(name), [rule(VAULT, "/")]).with(parent(STAFF))
 }
 
 pub fn sound_policy(name: &str) -> Value {
@@ -122,7 +136,10 @@ pub fn compare_applications(world: &World) -> Result<(), String> {
         .chain(MOVING_GUARDED)
         .map(|it| (it.to_owned(), admin_url(it)));
     let split = SPLIT.map(|it| (cast::admin_name(it), admin_url(it)));
-    let whole = FICKLE.map(|it| (it.to_owned(), cast::hostname(it)));
+    let whole = [FICKLE, PREVIEWS]
+        .into_iter()
+        .flatten()
+        .map(|it| (it.to_owned(), cast::hostname(it)));
     for (name, domain) in paths.chain(split).chain(whole) {
         let route = world.cluster.get("HTTPRoute", &name);
         let gateway = route.and_then(|it| {
@@ -131,7 +148,12 @@ pub fn compare_applications(world: &World) -> Result<(), String> {
                 &format!("infra/{}", text(&it["spec"]["parentRefs"][0]["name"])),
             )
         });
-        let Some((gateway, policy)) = gateway.zip(world.cluster.get("AccessPolicy", &name)) else {
+        let policy = if PREVIEWS.contains(&&*name) {
+            STAFF
+        } else {
+            &name
+        };
+        let Some((gateway, policy)) = gateway.zip(world.cluster.get("AccessPolicy", policy)) else {
             continue;
         };
         conditions::find(&policy, "Programmed=True")

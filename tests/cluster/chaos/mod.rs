@@ -123,6 +123,14 @@ impl Run<'_> {
         self.steps += 1;
         self.recent.push(step.clone());
         self.continuity.assert_unbroken(self.world, &step);
+        let (records, name) = (
+            self.world.cloudflare.records(),
+            cast::hostname(cast::HANDED_OVER),
+        );
+        assert!(
+            records.iter().any(|it| it.name == name),
+            "{name} has no record after {step}"
+        );
     }
 }
 

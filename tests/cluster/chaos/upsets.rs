@@ -26,6 +26,7 @@ pub enum Upset {
     BothKilled,
     RulesEdited,
     RecordDeleted,
+    RecordGivenAway,
     ApplicationDeleted,
     ApplicationEdited,
     ConnectorDeleted,
@@ -48,6 +49,7 @@ impl Upset {
         all.extend([
             RulesEdited,
             RecordDeleted,
+            RecordGivenAway,
             ApplicationDeleted,
             ApplicationEdited,
             ConnectorDeleted,
@@ -101,6 +103,9 @@ impl Run<'_> {
                     .suspended(|| self.continuity.suspended(|| cluster.start_api_server()));
             }
             Upset::RulesEdited => self.edit_rules(),
+            Upset::RecordGivenAway => {
+                cast::give_record_away(self.world, &format!("198.51.100.{}", self.rng.u8(..)))
+            }
             Upset::RecordDeleted => {
                 let ours: Vec<_> = cloudflare
                     .records()
