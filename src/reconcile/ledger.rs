@@ -46,7 +46,7 @@ pub struct Ledger {
     pub cluster_domain: Option<String>,
 }
 
-/// The records that each name had before it was taken over, as in a zone file.
+/// The type and content of the records that each name had before it was last taken over.
 pub type TakenOver = BTreeMap<Hostname, String>;
 
 /// What we have on a tunnel that no Gateway's status names as adopted.
@@ -66,12 +66,14 @@ pub struct TunnelEntry {
     pub origin_defaults: Arc<OriginOptions>,
 }
 
+/// The namespace that holds a hostname's record, and the one that holds the hostname in each class.
+type StoredHolders = (Option<Box<str>>, BTreeMap<String, Box<str>>);
+
 #[derive(Serialize, Deserialize)]
 struct Stored<L> {
     version: u32,
-    /// Each with the namespace that holds its record, and the one that holds it in each class.
     #[serde(default)]
-    hostnames: BTreeMap<Hostname, (Option<Box<str>>, BTreeMap<String, Box<str>>)>,
+    hostnames: BTreeMap<Hostname, StoredHolders>,
     #[serde(flatten)]
     ledger: L,
 }

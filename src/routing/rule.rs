@@ -117,6 +117,18 @@ impl Rule {
         self.backends().iter().flat_map(|backend| &backend.origin)
     }
 
+    /// Whether it has more than an error for every request that it admits.
+    pub fn can_answer(&self) -> bool {
+        let Action::Forward(backends) = &self.action else {
+            return false;
+        };
+        let redirects = self
+            .filters
+            .iter()
+            .any(|it| matches!(it, Filter::Redirect(_)));
+        redirects || (!backends.is_empty() && backends.iter().all(|it| it.origin.is_some()))
+    }
+
     pub fn stream(&self) -> Option<Stream> {
         self.origins().find_map(|origin| origin.stream)
     }

@@ -178,6 +178,109 @@ fn an_edit_that_only_widens_closes_nothing_whatever_becomes_of_it() {
 }
 
 #[test]
+fn a_restriction_that_names_nothing_closes_the_route() {
+    let (world, _) = protected(Plane::Direct, &[]);
+    for spec in [
+        json!({"require": {"groups": ["misspelt"]}}),
+        json!({"identityProviders": ["misspelt"]}),
+    ] {
+        world.cluster.apply([policy(spec)]);
+        world.serves(&[(ADMIN, "503")]);
+        world.cluster.apply([access_policy("admin")]);
+        is_guarded(&world, TUNNEL, ADMIN);
+    }
+}
+
+#[test]
+fn a_requirement_of_ours_joins_one_that_was_set_by_hand() {
+    let (world, _) = protected(Plane::Direct, &[]);
+    let country = json!({"geo": {"country_code": "DE"}});
+    world
+        .cloudflare
+        .state(|state| state.zero_trust.policies[0]["require"] = json!([country]));
+    for range in ["203.0.113.0/25", "203.0.113.0/24"] {
+        world
+            .cluster
+            .apply([policy(json!({"require": {"addresses": [range]}}))]);
+        until("one policy has both", || {
+            let all = world.cloudflare.zero_trust().policies;
+            all.len() == 1 && all[0]["require"] == json!([{"ip": {"ip": range}}, country])
+        });
+        world.has("AccessPolicy", "admin", IN_FORCE);
+    }
+    // The second range only lets more people in.
+    assert_eq!(world.cloudflare.count("POST", "/revoke_tokens"), 1);
+}
+
+#[test]
+fn a_policy_that_was_widened_by_hand_costs_the_sessions() {
+    let (world, _) = protected(Plane::Direct, OFTEN);
+    world
+        .cloudflare
+        .state(|state| state.zero_trust.policies[0]["include"] = json!([{"everyone": {}}]));
+    until("they are revoked", || {
+        world.cloudflare.count("POST", "/revoke_tokens") > 0
+    });
+    assert_eq!(
+        admitted(&world),
+        [json!({"allow": [{"email": {"email": "ops@example.com"}}]})]
+    );
+}
+
+#[test]
+fn applications_that_merge_keep_the_restrictions_of_both() {
+    let world = world();
+    let six = on_prefixes(&["/a", "/admin", "/api", "/b", "/c", "/d"]);
+    world.up([
+        Plane::Direct.config(CLASS, TUNNEL),
+        access_policy("admin"),
+        six,
+    ]);
+    destinations_are(&world, &["/a /admin /api /b /c", "/d"]);
+    is_guarded(&world, TUNNEL, &format!("{APP}/d"));
+    world.cloudflare.state(|state| {
+        let mut all = state.zero_trust.applications.iter_mut();
+        let last = all
+            .find(|it| items(&it["destinations"]).len() == 1)
+            .unwrap();
+        last["allowed_idps"] = json!(["okta"]);
+    });
+    world
+        .cluster
+        .apply([on_prefixes(&["/admin", "/api", "/d"])]);
+    destinations_are(&world, &["/admin /api /d"]);
+    assert_eq!(
+        is_guarded(&world, TUNNEL, ADMIN)["allowed_idps"],
+        json!(["okta"])
+    );
+}
+
+#[test]
+fn a_login_stays_when_a_wider_prefix_cannot_have_one() {
+    let world = world();
+    world.up([
+        Plane::Direct.config(CLASS, TUNNEL),
+        access_policy("admin"),
+        on_prefixes(&["/admin"]),
+    ]);
+    let before = is_guarded(&world, TUNNEL, ADMIN);
+    let theirs =
+        json!({"id": "theirs", "name": "Theirs", "aud": "x", "type": "self_hosted", "domain": APP});
+    world
+        .cloudflare
+        .state(|state| state.zero_trust.applications.push(theirs));
+    world.cluster.apply([on_prefixes(&["/admin", "/"])]);
+    world.has(
+        "AccessPolicy",
+        "admin",
+        &["Programmed=False/ApplicationConflict"],
+    );
+    world.barrier();
+    assert!(world.cloudflare.zero_trust().applications.contains(&before));
+    assert!(matches!(world.answer(TUNNEL, ADMIN), End::Guarded(..)));
+}
+
+#[test]
 fn a_list_that_hides_an_application_closes_nothing_and_fails_the_check() {
     let (world, daemon) = protected(Plane::Direct, &[]);
     let writes = (

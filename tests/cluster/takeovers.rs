@@ -61,3 +61,32 @@ fn listed_names_are_replaced_in_one_batch_once_they_are_served_and_the_old_recor
         (1, 3)
     );
 }
+
+#[test]
+fn a_working_site_is_not_replaced_by_a_route_that_answers_with_an_error() {
+    let world = world();
+    world
+        .cloudflare
+        .add_record(ZONE, "A", "shop.example.com", "192.0.2.7");
+    let config = Plane::Proxy.config(CLASS, TUNNEL);
+    world.up([
+        config.with(json!({"spec": {"dns": {"takeOver": ["shop.example.com"]}}})),
+        route(
+            "shop",
+            "shop.example.com",
+            [rule("a", "/"), rule("absent", "/cart")],
+        ),
+        site("other"),
+    ]);
+    world.roll_out(&connector(TUNNEL));
+    world.reaches(&[("other.example.com", "a")]);
+    world.barrier();
+    world.has(
+        "HTTPRoute",
+        "shop",
+        &["tunnelgate.dev/DNSReady=False/Pending"],
+    );
+
+    world.cluster.apply([site("shop")]);
+    world.reaches(&[("shop.example.com", "a")]);
+}

@@ -14,6 +14,13 @@ use crate::{cloudflare::access::Application, translate::logins::Domain};
 pub const REVOKING: &str = "revoking";
 pub const PROVIDERS: &str = "allowed_idps";
 const PREFLIGHTS: &str = "options_preflight_bypass";
+/// What someone may have set by hand to make a login stricter.
+const RESTRICTIONS: [&str; 4] = [
+    PROVIDERS,
+    "mfa_config",
+    "enable_binding_cookie",
+    "same_site_cookie_attribute",
+];
 const READ_ONLY: [&str; 3] = ["created_at", "uid", "updated_at"];
 /// A name may have 350 characters.
 const LONGEST_TITLE: usize = 160;
@@ -28,6 +35,8 @@ pub struct Shape {
     pub session: Duration,
     /// Ids. Empty for no choice of ours.
     pub providers: Vec<String>,
+    /// Fields of the applications that merge into it. Its own outrank them.
+    pub inherited: Map<String, Value>,
     pub answers_preflights: bool,
     pub is_revoking: bool,
 }
@@ -40,6 +49,19 @@ pub struct ApplicationDraft {
     others: Map<String, Value>,
 }
 
+pub fn restrictions_of(applications: &[&Application]) -> Map<String, Value> {
+    let mut fields = Map::new();
+    for application in applications {
+        let set_by_hand = application.others.iter().filter(|(field, value)| {
+            RESTRICTIONS.contains(&field.as_str())
+                && is_set(value)
+                && !Label::has_note(application.name.as_deref(), field)
+        });
+        fields.extend(set_by_hand.map(|(field, value)| (field.clone(), value.clone())));
+    }
+    fields
+}
+
 impl ApplicationDraft {
     /// The namespace is in the name so that none inherits another's application, and with it the tokens issued so far.
     pub fn new(shape: Shape, namespace: &str, word: &str, stored: Option<&Application>) -> Self {
@@ -49,6 +71,11 @@ impl ApplicationDraft {
         others.retain(|field, value| {
             !value.is_null() && !READ_ONLY.contains(&field.as_str()) && !was_ours(field)
         });
+        for (field, value) in &shape.inherited {
+            if !others.get(field).is_some_and(is_set) {
+                others.insert(field.clone(), value.clone());
+            }
+        }
         let mut notes = Vec::new();
         if !shape.providers.is_empty() {
             others.insert(PROVIDERS.to_owned(), json!(shape.providers));
@@ -111,6 +138,10 @@ impl ApplicationDraft {
             && stored.policy_ids() == shape.policies
             && stored.has_tag(TAG)
             && lasts(stored.session_duration.as_deref(), shape.session)
+            && shape
+                .inherited
+                .keys()
+                .all(|field| stored.others.get(field).is_some_and(is_set))
             && [PROVIDERS, PREFLIGHTS].into_iter().all(has_ours)
     }
 }

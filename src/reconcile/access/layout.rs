@@ -30,6 +30,14 @@ pub fn covers(application: &Application, domain: &Domain) -> bool {
 }
 
 impl<'a> Layout<'a> {
+    /// The other wanted domains that a destination decides for.
+    pub fn below(&self, destination: &Domain) -> impl Iterator<Item = &'a Domain> {
+        let all = self.destinations.iter();
+        all.filter_map(move |(domain, own)| {
+            (own == destination && *domain != own).then_some(*domain)
+        })
+    }
+
     pub fn new(group: &Group<'a>, goal: &Goal) -> Self {
         let is_own = |domain: &Domain| {
             goal.peers

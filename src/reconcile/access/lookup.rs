@@ -26,6 +26,8 @@ pub struct Resolved {
     pub missing: Option<Problem>,
     /// The collections whose list is empty, as it is for a token that lacks the right.
     pub unseen: Vec<Collection>,
+    /// The collections in which none of the names was found that were to restrict who gets in.
+    pub lost_restrictions: Vec<Collection>,
     /// About a service token that admits nobody.
     pub lapsed: Option<Problem>,
 }
@@ -44,6 +46,12 @@ pub fn resolve(spec: &PolicySpec, state: &State, present: &[&Policy]) -> Resolve
         resolved: Resolved::default(),
     };
     lookup.resolved.providers = lookup.ids(Collection::IdentityProviders, &spec.identity_providers);
+    if lookup.resolved.providers.is_empty() && !spec.identity_providers.is_empty() {
+        lookup
+            .resolved
+            .lost_restrictions
+            .push(Collection::IdentityProviders);
+    }
     match &spec.admits {
         Admits::Everyone => lookup.add(
             Decision::Everyone,
@@ -54,7 +62,10 @@ pub fn resolve(spec: &PolicySpec, state: &State, present: &[&Policy]) -> Resolve
         Admits::Listed(allowed) => {
             let [emails, domains, groups, addresses, tokens] = lookup.entries(allowed);
             let required = lookup.entries(&spec.require);
-            let [.., required_addresses, _] = &required;
+            let [_, _, required_groups, required_addresses, _] = &required;
+            if required_groups.is_empty() && !spec.require.groups.is_empty() {
+                lookup.resolved.lost_restrictions.push(Collection::Groups);
+            }
             lookup.add(
                 Decision::People,
                 [emails, domains, groups, addresses].concat(),

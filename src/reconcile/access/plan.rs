@@ -84,13 +84,15 @@ struct Decision<'a> {
     goal: &'a Goal,
     failures: &'a BTreeMap<RetryKey, Problem>,
     planner: Planner<'a>,
-    /// The first of each concern.
+    /// The first of each key.
     calls: BTreeMap<RetryKey, Call>,
+    /// It waits until every application that shares the policy has noted its revocation.
+    mend: Option<(RetryKey, Call)>,
     /// The ids of the applications that some domain has.
     kept: BTreeSet<&'a str>,
 }
 
-/// `failures` says why each concern's last call failed.
+/// `failures` says why the last call of each key failed.
 pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>) -> Steps {
     let inventory = Inventory::new(state, goal);
     let mut decision = Decision {
@@ -103,6 +105,7 @@ pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>
             needed: BTreeSet::new(),
         },
         calls: BTreeMap::new(),
+        mend: None,
         kept: BTreeSet::new(),
     };
     decision.read_what_is_stale();
@@ -118,6 +121,9 @@ pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>
         applications: Arc::new(applications.collect()),
         ..Report::default()
     };
+    if let Some((key, call)) = decision.mend.take() {
+        decision.write(key, call);
+    }
     decision.clean_up(&mut report);
     Steps {
         calls: decision.calls.into_iter().collect(),
@@ -157,12 +163,13 @@ impl<'a> Decision<'a> {
         let layout = Layout::new(group, self.goal);
         let mut verdicts = BTreeMap::new();
         for slot in &layout.slots {
-            verdicts.extend(self.fill(group, slot));
+            verdicts.extend(self.fill(group, &layout, slot));
         }
         self.merge(group, &layout, &verdicts);
         let states = layout.destinations.iter().map(|(domain, destination)| {
             let is_merging = layout.surplus.iter().any(|it| covers(it, domain));
-            let verdict = verdicts.get(destination).filter(|_| !is_merging).cloned();
+            let verdict = verdicts.get(*domain).or(verdicts.get(destination));
+            let verdict = verdict.filter(|_| !is_merging).cloned();
             let (presence, problem) =
                 verdict.unwrap_or_else(|| (Presence::Unsettled, self.failure(RetryKey::Cleanup)));
             (
@@ -178,7 +185,12 @@ impl<'a> Decision<'a> {
     }
 
     /// The verdict on each of the slot's destinations.
-    fn fill(&mut self, group: &Group<'a>, slot: &Slot<'a>) -> BTreeMap<Domain, Verdict> {
+    fn fill(
+        &mut self,
+        group: &Group<'a>,
+        layout: &Layout<'a>,
+        slot: &Slot<'a>,
+    ) -> BTreeMap<Domain, Verdict> {
         let (existing, mut verdicts, mut destinations) =
             (slot.existing, BTreeMap::new(), Vec::new());
         let is_present = |domain: &Domain| existing.is_some_and(|it| covers(it, domain));
@@ -198,16 +210,17 @@ impl<'a> Decision<'a> {
                 .map(|it| (it.clone(), verdict.clone()))
                 .collect();
         }
-        for domain in &slot.destinations {
+        let mut untried = slot.destinations.clone();
+        while let Some(domain) = untried.pop_first() {
             // A login of ours that works is kept. A bypass must not undo one that someone has put above it since.
-            let stays = is_present(domain) && group.spec.admits != Admits::Everyone;
-            match if stays {
-                Ok(())
-            } else {
-                self.check_new(group, domain, existing)
-            } {
-                Ok(()) => destinations.push(domain.clone()),
-                Err(problem) => drop(verdicts.insert(domain.clone(), (Presence::Lacking, problem))),
+            let stays = is_present(&domain) && group.spec.admits != Admits::Everyone;
+            match (!stays).then(|| self.check_new(group, &domain, existing)) {
+                None | Some(Ok(())) => destinations.push(domain),
+                Some(Err(problem)) => {
+                    // What it was to replace stays.
+                    untried.extend(layout.below(&domain).filter(|it| is_present(it)).cloned());
+                    verdicts.insert(domain, (Presence::Lacking, problem));
+                }
             }
         }
         if destinations.is_empty() {
@@ -216,7 +229,7 @@ impl<'a> Decision<'a> {
             }
             return verdicts;
         }
-        let verdict = self.advance(group, destinations.clone(), existing);
+        let verdict = self.advance(group, destinations.clone(), existing, &layout.surplus);
         for domain in destinations {
             let is_refused = verdict.0 == Presence::Outdated && !is_present(&domain);
             verdicts.insert(
@@ -261,8 +274,9 @@ impl<'a> Decision<'a> {
         group: &Group<'_>,
         destinations: Vec<Domain>,
         existing: Option<&'a Application>,
+        surplus: &[&Application],
     ) -> Verdict {
-        let planned = self.planner.plan(group, destinations, existing);
+        let planned = self.planner.plan(group, destinations, existing, surplus);
         let (key, on_its_way, stuck) = match (existing, planned.is_too_wide) {
             (None, _) => (RetryKey::Creations, Presence::Lacking, Presence::Lacking),
             (Some(_), true) => (RetryKey::Updates, Presence::Unsettled, Presence::Lacking),
@@ -294,7 +308,13 @@ impl<'a> Decision<'a> {
             Err(Step::Write(write)) => {
                 let refusal = self.state.refusals.get(group.key);
                 if refusal.is_none_or(|refusal| refusal.is_due_again) {
-                    self.write(key, Call::Write(group.key.clone(), write));
+                    let is_mend = write.is_mend();
+                    let call = Call::Write(group.key.clone(), write);
+                    if is_mend {
+                        self.mend.get_or_insert((key, call));
+                    } else {
+                        self.write(key, call);
+                    }
                 }
                 match refusal {
                     Some(refusal) => (stuck, Some(refusal.problem.clone())),
@@ -353,18 +373,18 @@ impl<'a> Decision<'a> {
     }
 
     /// A listing that is not fresh is read first, and backs off with the write. A stale one is being read anyway.
-    fn write(&mut self, concern: RetryKey, call: Call) {
+    fn write(&mut self, key: RetryKey, call: Call) {
         let old = INVENTORY
             .into_iter()
             .find(|it| self.state.freshness(*it) != Freshness::JustRead);
         self.calls
-            .entry(concern)
+            .entry(key)
             .or_insert(old.map_or(call, |old| Call::Read(Listing::Of(old))));
     }
 
-    fn failure(&self, concern: RetryKey) -> Option<Problem> {
+    fn failure(&self, key: RetryKey) -> Option<Problem> {
         let readings = INVENTORY.map(|it| RetryKey::Reading(Listing::Of(it)));
-        [concern]
+        [key]
             .iter()
             .chain(&readings)
             .find_map(|it| self.failures.get(it))

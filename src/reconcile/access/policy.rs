@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
+use ipnet::IpNet;
 use serde_json::{Map, Value, json};
 
 use super::label::{self, Label};
@@ -10,6 +11,8 @@ use crate::{
 };
 
 const REQUIRE: &str = "require";
+/// The kinds of entry that an AccessPolicy can require.
+const MODELLED: [&str; 4] = ["email", "email_domain", "group", "ip"];
 const READ_ONLY: [&str; 6] = [
     "app_count",
     "created_at",
@@ -64,25 +67,33 @@ impl Rules {
 
     /// Whether they still admit whoever one of `old`'s entries did.
     pub fn admit(&self, entry: &Value, old: &Policy) -> bool {
-        let domain = entry["email"]["email"]
-            .as_str()
-            .and_then(|email| email.rsplit_once('@'));
-        let by_domain = domain.map(|(_, domain)| json!({"email_domain": {"domain": domain}}));
-        let is_included = self
-            .include
-            .iter()
-            .any(|own| own == entry || Some(own) == by_domain.as_ref());
+        let is_included = self.include.iter().any(|own| takes_in(own, entry));
         let required_before = old.require.as_deref().unwrap_or_default();
-        self.decides_like(old)
-            && is_included
-            && self.require.iter().all(|own| required_before.contains(own))
+        let was_required = |own| required_before.iter().any(|before| takes_in(own, before));
+        self.decision == Decision::Everyone
+            || (self.decides_like(old) && is_included && self.require.iter().all(was_required))
     }
+}
+
+/// Whether whoever matches the entry `narrow` matches `wide`.
+fn takes_in(wide: &Value, narrow: &Value) -> bool {
+    let range = |entry: &Value| entry["ip"]["ip"].as_str()?.parse::<IpNet>().ok();
+    let email = narrow["email"]["email"]
+        .as_str()
+        .and_then(|it| it.rsplit_once('@'));
+    wide == narrow
+        || email.is_some_and(|(_, domain)| wide["email_domain"]["domain"] == domain)
+        || range(wide)
+            .zip(range(narrow))
+            .is_some_and(|(wide, narrow)| wide.contains(&narrow))
 }
 
 impl PolicyDraft {
     /// It inherits what was set by hand in the policy that it succeeds, and is then shared only with its like.
     pub fn new(rules: Rules, word: &str, predecessor: Option<&Policy>) -> Self {
-        let kept = predecessor.map(set_by_hand).unwrap_or_default();
+        let kept = predecessor
+            .map(|it| set_by_hand(it, &rules))
+            .unwrap_or_default();
         let of_kept = fingerprint(&[&json!(kept).to_string()]);
         let notes = [
             (!rules.require.is_empty()).then_some(REQUIRE),
@@ -105,8 +116,8 @@ impl PolicyDraft {
     pub fn over(rules: Rules, stored: &Policy) -> Self {
         Self {
             name: stored.name.clone().unwrap_or_default(),
+            kept: set_by_hand(stored, &rules),
             rules,
-            kept: set_by_hand(stored),
         }
     }
 
@@ -116,7 +127,13 @@ impl PolicyDraft {
         body["decision"] = <&str>::from(rules.decision).into();
         body["include"] = json!(rules.include);
         if !rules.require.is_empty() {
-            body[REQUIRE] = json!(rules.require);
+            let by_hand = self.kept.get(REQUIRE).and_then(Value::as_array);
+            body[REQUIRE] = rules
+                .require
+                .iter()
+                .chain(by_hand.into_iter().flatten())
+                .cloned()
+                .collect();
         }
         // It outranks the application's.
         if rules.decision != Decision::Everyone {
@@ -127,22 +144,26 @@ impl PolicyDraft {
 
     pub fn is_met_by(&self, stored: &Policy) -> bool {
         let rules = &self.rules;
-        let is_same = |ours: &[Value], theirs: &Option<Vec<Value>>| {
-            as_set(ours) == as_set(theirs.as_deref().unwrap_or_default())
-        };
+        let mut required = stored.require.clone().unwrap_or_default();
+        required.retain(is_modelled);
         rules.decides_like(stored)
-            && is_same(&rules.include, &stored.include)
-            && (rules.require.is_empty() || is_same(&rules.require, &stored.require))
+            && as_set(&rules.include) == as_set(stored.include.as_deref().unwrap_or_default())
+            && (rules.require.is_empty() || as_set(&rules.require) == as_set(&required))
             && (rules.decision == Decision::Everyone
                 || lasts(stored.session_duration.as_deref(), rules.session))
     }
 }
 
-fn set_by_hand(stored: &Policy) -> Map<String, Value> {
+fn is_modelled(entry: &Value) -> bool {
+    MODELLED.iter().any(|kind| entry.get(kind).is_some())
+}
+
+fn set_by_hand(stored: &Policy, rules: &Rules) -> Map<String, Value> {
+    let is_ours = Label::has_note(stored.name.as_deref(), REQUIRE) || !rules.require.is_empty();
+    let mut required = stored.require.clone().unwrap_or_default();
+    required.retain(|entry| !(is_ours && is_modelled(entry)));
     let mut fields = stored.others.clone();
-    if !Label::has_note(stored.name.as_deref(), REQUIRE) {
-        fields.insert(REQUIRE.to_owned(), json!(stored.require));
-    }
+    fields.insert(REQUIRE.to_owned(), required.into());
     fields.retain(|field, value| !READ_ONLY.contains(&field.as_str()) && is_set(value));
     fields
 }

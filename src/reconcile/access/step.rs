@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{
-    application::{ApplicationDraft, PROVIDERS, REVOKING, Shape},
+    application::{self, ApplicationDraft, PROVIDERS, REVOKING, Shape},
     inventory::{Group, Inventory},
     label::{Label, TAG},
     lookup::{self, Resolved},
@@ -32,6 +32,13 @@ pub enum Write {
         draft: ApplicationDraft,
     },
     Revocation(String),
+}
+
+impl Write {
+    /// Whether it changes a policy in place, for all the applications that share it.
+    pub fn is_mend(&self) -> bool {
+        matches!(self, Self::Policy { id: Some(_), .. })
+    }
 }
 
 /// What stands between a group and one of its applications.
@@ -63,6 +70,7 @@ impl<'a> Planner<'a> {
         group: &Group<'_>,
         destinations: Vec<Domain>,
         existing: Option<&'a Application>,
+        surplus: &[&Application],
     ) -> Planned<'a> {
         let present = self.inventory.policies_of(existing);
         let resolved = lookup::resolve(group.spec, self.state, &present);
@@ -73,6 +81,7 @@ impl<'a> Planner<'a> {
             policies: Vec::new(),
             session: group.spec.session,
             providers: resolved.providers.clone(),
+            inherited: application::restrictions_of(surplus),
             answers_preflights: group.wants.values().any(|want| want.answers_preflights),
             is_revoking: is_too_wide || existing.is_some_and(|it| self.awaits_revocation(it)),
         };
@@ -101,14 +110,14 @@ impl<'a> Planner<'a> {
         }
         let word = owner_word(group, existing);
         let present = self.inventory.policies_of(existing);
-        for rules in resolved.rules {
-            shape.policies.push(self.policy(rules, word, &present)?);
-        }
-        for id in resolved.borrowed {
-            if !shape.policies.contains(&id) {
-                shape.policies.push(id);
+        let unnoted = existing.filter(|it| !Label::has_note(it.name.as_deref(), REVOKING));
+        shape.policies = match (self.policies(resolved, word, &present), unnoted) {
+            // A mend leaves no trace of who was let in, so the revocation is noted first.
+            (Err(Step::Write(write)), Some(stored)) if write.is_mend() && shape.is_revoking => {
+                stored.policy_ids().into_iter().map(Into::into).collect()
             }
-        }
+            (policies, _) => policies?,
+        };
         let is_revoking = shape.is_revoking;
         let draft = ApplicationDraft::new(shape, group.spec.policy.namespace(), word, existing);
         let write = match existing.filter(|stored| draft.is_met_by(stored)) {
@@ -124,6 +133,24 @@ impl<'a> Planner<'a> {
             },
         };
         Err(Step::Write(write.into()))
+    }
+
+    fn policies(
+        &mut self,
+        resolved: Resolved,
+        word: &str,
+        present: &[&'a Policy],
+    ) -> Result<Vec<String>, Step> {
+        let mut ids = Vec::new();
+        for rules in resolved.rules {
+            ids.push(self.policy(rules, word, present)?);
+        }
+        for id in resolved.borrowed {
+            if !ids.contains(&id) {
+                ids.push(id);
+            }
+        }
+        Ok(ids)
     }
 
     /// The id of the policy that has these rules.
@@ -208,7 +235,17 @@ impl<'a> Planner<'a> {
                 all.iter()
                     .all(|old| new.providers.iter().any(|own| old == own))
             });
+        // A list that the token cannot see proves nothing against a restriction that is in place.
+        let may_be_in_place = |collection: &Collection| {
+            let mut required = present.iter().flat_map(|it| &it.require).flatten();
+            new.unseen.contains(collection)
+                && match collection {
+                    Collection::IdentityProviders => providers.is_some(),
+                    _ => required.any(|entry| entry.get("group").is_some()),
+                }
+        };
         !present.iter().all(is_kept)
+            || !new.lost_restrictions.iter().all(may_be_in_place)
             || !keeps_providers
             || added.any(|it| it.decision.as_deref() == Some("deny"))
     }

@@ -36,6 +36,8 @@ pub struct Want {
 #[derive(Clone, PartialEq)]
 pub enum Takeover {
     Forbidden,
+    /// Some route of the name answers only with an error.
+    AwaitsRoutes,
     /// With the records that the ledger keeps for the name. No others are replaced.
     Allowed(Option<String>),
 }

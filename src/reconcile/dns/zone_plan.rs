@@ -204,10 +204,10 @@ impl Planner<'_> {
                 );
                 Problem::new(Reason::RecordConflict, cause)
             }
-            None if let Takeover::Allowed(saved) = &want.takeover
+            None if want.takeover != Takeover::Forbidden
                 && records.iter().all(|it| may_be_taken(it)) =>
             {
-                return take_over(name, want, records, lead, saved.as_deref());
+                return take_over(name, want, records, lead);
             }
             None => {
                 let cause = format!("{name} has a record that is not ours ({record})");
@@ -304,18 +304,16 @@ fn may_be_taken(record: &Record) -> bool {
             .is_some_and(|it| it.contains(owner_tag::PREFIX))
 }
 
-fn take_over(
-    name: &Hostname,
-    want: &Want,
-    records: &[&Record],
-    lead: Lead,
-    saved: Option<&str>,
-) -> Outcome {
-    if want.readiness < Readiness::Serving {
-        let cause =
-            format!("{name} is taken over once the tunnel has its routes and a ready connector");
-        return Outcome::Stands(lead, Err(Problem::new(Reason::Pending, cause)));
-    }
+fn take_over(name: &Hostname, want: &Want, records: &[&Record], lead: Lead) -> Outcome {
+    let saved = match &want.takeover {
+        Takeover::Allowed(saved) if want.readiness >= Readiness::Serving => saved.as_ref(),
+        _ => {
+            let cause = format!(
+                "{name} is taken over once all its routes are served, with their backends and logins, by a ready connector"
+            );
+            return Outcome::Stands(lead, Err(Problem::new(Reason::Pending, cause)));
+        }
+    };
     let mut described: Vec<String> = records.iter().map(ToString::to_string).collect();
     described.sort();
     match described.join("; ") {

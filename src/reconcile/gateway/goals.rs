@@ -288,7 +288,7 @@ impl Goals<'_> {
             .dns
             .as_ref()
             .filter(|_| may_have_records(self.observed, view))?;
-        // Which records go depends on the rules that stay, so an earlier "cleaned_up" would say too little.
+        // Which records go depends on the rules that stay, so it is too early to call them cleaned up.
         let leaving = tunnel.leaving().filter(|_| has_lost_its_rules(view));
         Some(CleanupScope {
             tunnel: tunnel.key.id().filter(|_| view.is_adopted()).cloned(),
@@ -333,6 +333,7 @@ impl Goals<'_> {
             let is_listed = dns.take_over.iter().any(|listed| listed.covers(name));
             let takeover = match self.history.saved_takeovers.get(name) {
                 _ if !is_listed => Takeover::Forbidden,
+                _ if !is_served_whole(view, name) => Takeover::AwaitsRoutes,
                 // A dry run writes no ledger.
                 _ if !self.policy.awaits_finalizers => {
                     Takeover::Allowed(self.history.taken_over.get(name).cloned())
@@ -390,6 +391,15 @@ fn awaits_guard(view: &TunnelView<'_>, name: &Hostname) -> bool {
             .all(|(rule, _)| rule.action == Action::Closed)
     });
     is_closed || view.readiness(name) < Readiness::AllRules
+}
+
+fn is_served_whole(view: &TunnelView<'_>, name: &Hostname) -> bool {
+    let table = &view.tunnel.desired.table;
+    let mut entries = table
+        .host(name)
+        .into_iter()
+        .flat_map(|host| table.entries(host));
+    entries.all(|(rule, _)| rule.can_answer())
 }
 
 /// A tunnel that ends has lost its deleted Gateways' rules only when the moving ones have gone too.

@@ -12,6 +12,9 @@ use crate::{
     cloudflare::{Session, Urgency},
 };
 
+/// Each call with the key that it backs off under.
+type Calls<M> = Vec<(<M as Machine>::RetryKey, <M as Machine>::Call)>;
+
 /// A resource's state, with the means to make its calls.
 pub trait Machine: Send + 'static {
     type Key: Clone + Ord;
@@ -28,7 +31,7 @@ pub trait Machine: Send + 'static {
         &mut self,
         job: &Job<Self::Goal>,
         backoffs: &mut Backoffs<Self::RetryKey>,
-    ) -> (Vec<(Self::RetryKey, Self::Call)>, Self::Report);
+    ) -> (Calls<Self>, Self::Report);
 
     fn perform(
         &mut self,

@@ -3,7 +3,7 @@
 //! `mixed-cluster.yaml` and `mixed-cloudflare.yaml` were recorded from commit 963880e, in the mode `Auto`. Never edit
 //! them to make a test pass.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use testbed::{
     Daemon, World,
     cloudflare::TUNNEL,
@@ -122,4 +122,44 @@ fn the_rules_and_the_old_table_stay_and_nothing_new_is_programmed_until_every_po
     world.reaches(&[("new.example.com", "a")]);
     until("the old table goes", || first_format(&world).is_null());
     world.assert_reaches(SERVED);
+}
+
+/// That release gave each prefix an application of its own, so the second one here is a copy of a recorded one.
+#[test]
+fn applications_of_one_policy_and_hostname_merge_into_one_of_them_with_nothing_open() {
+    const API: &str = "app.example.com/api";
+    let world = installation();
+    let mut route = world.exists("HTTPRoute", "admin");
+    let matches = route["spec"]["rules"][0]["matches"].as_array_mut().unwrap();
+    matches.push(json!({"path": {"type": "PathPrefix", "value": "/api"}}));
+    world
+        .cluster
+        .patch("HTTPRoute", "admin", json!({"spec": route["spec"]}));
+    let first = world.cloudflare.zero_trust().applications[0].clone();
+    let name = text(&first["name"]).replace("/admin", "/api");
+    let second = json!({"id": "second", "aud": "other", "name": name, "domain": API, "destinations": [{"type": "public", "uri": API}]});
+    world.cloudflare.state(|state| {
+        state
+            .zero_trust
+            .applications
+            .push(first.clone().with(second))
+    });
+
+    begin_upgrade(&world);
+    finish_upgrade(&world);
+    let merged = until("one application has both", || {
+        let all = world.cloudflare.zero_trust().applications;
+        let merged = all.iter().find(|it| items(&it["destinations"]).len() == 2);
+        merged.filter(|_| all.len() == 3).cloned()
+    });
+    assert_eq!(
+        (&merged["id"], &merged["aud"]),
+        (&first["id"], &first["aud"])
+    );
+    world.reaches(&[(API, "b behind a guard")]);
+    let answers = world.answers_so_far(TUNNEL, "app.example.com/admin");
+    assert!(
+        answers.iter().all(|it| matches!(it, End::Guarded(..))),
+        "{answers:?}"
+    );
 }
