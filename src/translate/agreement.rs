@@ -175,11 +175,16 @@ fn check_guards(
                 if expected.guard.is_none() {
                     continue;
                 }
+                // Direct rules may lack the guarded match, and then nothing is there to get round.
+                let mut plain = spellings
+                    .iter()
+                    .filter(|it| (it.host, it.path) == (host, path));
+                let is_unserved = plain.any(|probe| probe.answer == "404");
                 for probe in &spellings {
                     let answer = answer_of_both(&config, &matcher, probe, visitor);
                     let is_misread =
                         probe.host != host || (reading == Reading::Cleaned && is_ambiguous(path));
-                    let is_excused = mode == "Never" && is_misread;
+                    let is_excused = mode == "Never" && (is_misread || is_unserved);
                     prop_assert!(
                         answer.is_refusal() || answer.guard == expected.guard || is_excused,
                         "{}{} gets {:?} in place of {:?}, for {:?} with {:#}",

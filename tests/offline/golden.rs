@@ -119,9 +119,10 @@ fn entry(entry: &Value) -> String {
     );
     let listed = |list: &Value| words(items(list).iter().map(|it| format!("[{}]", text(it))));
     let backends = items(&entry["backends"]).iter().map(|backend| {
-        let weight = (backend["weight"] != 1)
-            .then(|| format!("x{}", backend["weight"]))
-            .unwrap_or_default();
+        let weight = match backend["weight"].as_u64() {
+            Some(1) => String::new(),
+            _ => format!("x{}", backend["weight"]),
+        };
         words([
             backend["origin"].as_str().unwrap_or("500"),
             &weight,

@@ -331,7 +331,7 @@ fn an_error_names_the_file_and_the_line() {
         (b"kind: Service\nmetadata:\n\tname: web\n", "bad.yaml:25: "),
         (
             b"kind:\xc2\xa0Service\nmetadata: {}\n",
-            "line 22 has a no-break space",
+            "line 23 has a no-break space",
         ),
         (b"kind: Service\nspec: *undefined\n", "bad.yaml:24: "),
         (

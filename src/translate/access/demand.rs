@@ -1,6 +1,6 @@
 //! Whether a policy's claim on a rule holds, and which applications it then needs.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
@@ -13,6 +13,7 @@ use crate::{
     routing::{Hostname, Match, PathMatch, Rule},
     translate::{
         logins::{Domain, PolicySpec},
+        memory::Memory,
         resolve::{Attachment, Binding, Claim, Resolved, TunnelGroup},
     },
 };
@@ -36,8 +37,9 @@ pub struct ProtectedPath {
 
 pub struct Judge<'a> {
     resolved: &'a Resolved,
-    /// The namespace that holds each hostname's DNS record.
-    holders: &'a BTreeMap<Hostname, Box<str>>,
+    memory: &'a Memory,
+    /// The bindings that are served under each hostname, oldest first.
+    residents: HashMap<&'a Hostname, Vec<&'a Binding>>,
     /// The bindings that take all requests of a path, oldest first.
     takers: HashMap<(&'a Hostname, &'a PathMatch), Vec<&'a Binding>>,
     /// The policies that govern some rule of each hostname.
@@ -45,14 +47,16 @@ pub struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(
-        resolved: &'a Resolved,
-        bindings: &'a [Binding],
-        holders: &'a BTreeMap<Hostname, Box<str>>,
-    ) -> Self {
+    pub fn new(resolved: &'a Resolved, bindings: &'a [Binding], memory: &'a Memory) -> Self {
         let mut takers: HashMap<_, Vec<_>> = HashMap::default();
         let mut policies: HashMap<_, HashSet<_>> = HashMap::default();
+        let mut residents: HashMap<_, Vec<_>> = HashMap::default();
         for binding in bindings.iter().filter(|binding| binding.is_accepted()) {
+            if !binding.rules.iter().all(|rule| rule.is_https_redirect()) {
+                for hostname in binding.served_hostnames() {
+                    residents.entry(hostname).or_default().push(binding);
+                }
+            }
             for claim in binding
                 .claims
                 .iter()
@@ -83,7 +87,8 @@ impl<'a> Judge<'a> {
         }
         Self {
             resolved,
-            holders,
+            memory,
+            residents,
             takers,
             policies,
         }
@@ -118,13 +123,16 @@ impl<'a> Judge<'a> {
                     Some(Problem::new(Reason::Invalid, cause).cure("take it off that list"));
             } else if attachments.iter().any(|it| it.listener.serves(hostname)) {
                 for (index, matched) in rule.matches.iter().enumerate() {
+                    let domain = self.domain(binding, claim, hostname, matched)?;
+                    let rival = self.rival(binding, hostname, matched);
+                    let taken_by = rival
+                        .filter(|rival| !(claim.is_inherited && is_governed_by(rival, claim)))
+                        .or_else(|| self.host_elsewhere(binding, claim, &domain));
                     demand.paths.push(ProtectedPath {
                         hostname: hostname.clone(),
                         matched: index,
-                        domain: self.domain(claim, hostname, matched)?,
-                        taken_by: self
-                            .rival(binding, hostname, matched)
-                            .filter(|_| !claim.is_inherited),
+                        domain,
+                        taken_by: taken_by.map(|it| it.route.clone()),
                     });
                 }
             }
@@ -132,16 +140,21 @@ impl<'a> Judge<'a> {
         Ok(demand)
     }
 
-    /// A Gateway's policy takes whole hostnames, where no other policy needs a part.
+    /// A Gateway's policy takes whole hostnames, where no other policy needs a part, and no route lies outside it.
     fn domain(
         &self,
+        binding: &Binding,
         claim: &Claim,
         hostname: &Hostname,
         matched: &Match,
     ) -> Result<Domain, Problem> {
         let own = domain::of(hostname, &matched.path);
         let is_shared = self.policies.get(hostname).is_some_and(|all| all.len() > 1);
-        if claim.is_inherited && (own.is_err() || !is_shared) {
+        let is_below = |other: &Binding| other.claims.iter().any(|it| it.policy == claim.policy);
+        let mut neighbours = self
+            .residents(hostname)
+            .filter(|it| it.tunnel == binding.tunnel);
+        if claim.is_inherited && (own.is_err() || !is_shared) && neighbours.all(is_below) {
             return domain::of(hostname, &PathMatch::WholeHost);
         }
         own
@@ -170,17 +183,51 @@ impl<'a> Judge<'a> {
             .cure("set access.enabled in its GatewayClassConfig"))
     }
 
+    fn residents(&self, hostname: &Hostname) -> impl Iterator<Item = &'a Binding> + Clone {
+        self.residents.get(hostname).into_iter().flatten().copied()
+    }
+
+    fn record_holder(&self, hostname: &Hostname) -> Option<&str> {
+        self.memory.holders.records.get(hostname).map(|it| &**it)
+    }
+
     /// A route on another tunnel gets no requests for a hostname whose record this namespace holds.
-    fn rival(&self, binding: &Binding, hostname: &Hostname, matched: &Match) -> Option<Key> {
-        let holds_record = self
-            .holders
-            .get(hostname)
-            .is_some_and(|holder| **holder == *binding.tenant());
+    fn rival(
+        &self,
+        binding: &Binding,
+        hostname: &Hostname,
+        matched: &Match,
+    ) -> Option<&'a Binding> {
+        let holds_record = self.record_holder(hostname) == Some(binding.tenant());
         let mut takers = self.takers.get(&(hostname, &matched.path))?.iter();
         let senior = takers.find(|taker| taker.tunnel == binding.tunnel || !holds_record)?;
-        (matched.conditions.is_none() && senior.tenant() != binding.tenant())
-            .then(|| senior.route.clone())
+        (matched.conditions.is_none() && senior.tenant() != binding.tenant()).then_some(senior)
     }
+
+    /// The route of another namespace that has the hostname, if that is not served on this tunnel. An application
+    /// that exists stays, since the two may be in the middle of a move.
+    fn host_elsewhere(
+        &self,
+        binding: &Binding,
+        claim: &Claim,
+        domain: &Domain,
+    ) -> Option<&'a Binding> {
+        let hostname = domain.hostname();
+        let residents = self.residents(&hostname);
+        let holder = self.record_holder(&hostname);
+        let host = residents.clone().find(|it| Some(it.tenant()) == holder);
+        let host = host.or_else(|| residents.clone().next())?;
+        let mut of_host = residents.filter(|it| it.tenant() == host.tenant());
+        let known = self.memory.applications.get(domain);
+        let is_its_own = of_host.any(|it| it.tunnel == binding.tunnel)
+            || known.is_some_and(|it| it.policy == claim.policy.as_str());
+        (!is_its_own).then_some(host)
+    }
+}
+
+fn is_governed_by(binding: &Binding, claim: &Claim) -> bool {
+    let mut claims = binding.claims.iter();
+    claims.any(|it| it.policy == claim.policy && it.rule.is_some())
 }
 
 /// A redirect to HTTPS reaches no backend, and needs no login.

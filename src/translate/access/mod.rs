@@ -88,7 +88,7 @@ fn judge_claims(
     resolved: &Resolved,
     memory: &Memory,
 ) -> Vec<(usize, Claim, Result<Demand, Problem>)> {
-    let judge = LazyCell::new(|| Judge::new(resolved, bindings, &memory.holders.records));
+    let judge = LazyCell::new(|| Judge::new(resolved, bindings, memory));
     let mut judged = Vec::new();
     for (index, binding) in bindings.iter().enumerate() {
         for claim in &binding.claims {

@@ -60,6 +60,7 @@ impl<'a> StandIn<'a> {
         Candidate {
             attachments: &self.attachments,
             rules: &self.rule,
+            is_stand_in: true,
             ..self.like
         }
     }

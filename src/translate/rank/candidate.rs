@@ -17,6 +17,8 @@ pub struct Candidate<'a> {
     pub attachments: &'a [Attachment],
     pub rules: &'a [Arc<Rule>],
     pub plain_http: PlainHttp,
+    /// It answers 503 in the place of a guarded rule of its route.
+    pub is_stand_in: bool,
 }
 
 impl Candidate<'_> {
@@ -35,6 +37,7 @@ impl<'a> From<&'a Binding> for Candidate<'a> {
             attachments: &binding.attachments,
             rules: &binding.rules,
             plain_http: binding.plain_http,
+            is_stand_in: false,
         }
     }
 }

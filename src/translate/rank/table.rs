@@ -78,6 +78,8 @@ struct Builder<'a> {
     candidates: &'a [Candidate<'a>],
     /// For each candidate, the index of its first rule in the table.
     first_rules: Vec<usize>,
+    /// For each candidate, the index of the first that has its route.
+    first_twins: Vec<usize>,
     entry_count: usize,
     ranking: Ranking,
 }
@@ -113,11 +115,17 @@ impl<'a> Builder<'a> {
             table.rules.extend_from_slice(candidate.rules);
             authors.resize(table.rules.len(), index);
         }
+        let mut first_twins = Vec::with_capacity(candidates.len());
+        for twins in candidates.chunk_by(|one, other| one.route == other.route) {
+            let first = first_twins.len();
+            first_twins.resize(first + twins.len(), first);
+        }
         let placements = vec![Placement::default(); candidates.len()];
         Self {
             scheme,
             candidates,
             first_rules,
+            first_twins,
             entry_count: 0,
             ranking: Ranking {
                 table,
@@ -220,7 +228,13 @@ impl<'a> Builder<'a> {
                 }
             }
         }
-        offers.sort_by_key(|offer| offer.precedence);
+        // A rule that is guarded under one of its route's parents is not served openly under another.
+        offers.sort_by_key(|offer| {
+            let index =
+                (!self.candidates[offer.candidate].is_stand_in).then_some(offer.rule.id.index);
+            let as_written = (self.first_twins[offer.candidate], index);
+            (offer.precedence, as_written, !offer.rule.is_guarded())
+        });
         offers
     }
 

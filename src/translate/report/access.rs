@@ -28,6 +28,8 @@ pub fn access_policies(
         .iter()
         .filter(|route| !route.parents.is_empty());
     let ours: BTreeSet<&Key> = ours.map(|route| &route.key).collect();
+    let is_unjudged =
+        |target: &Key| target.kind == Kind::Gateway && resolved.unjudged.contains(&target.name);
     let mut reports = Vec::new();
     for (name, targets, problem) in &resolved.access_policies {
         let mut ancestors = Vec::new();
@@ -44,9 +46,7 @@ pub fn access_policies(
                     ..Use::default()
                 };
                 on_gateways.entry(gateway.name.clone()).or_insert(unused);
-            } else if !ours.contains(target)
-                && !(target.kind == Kind::Gateway && resolved.unjudged.contains(&target.name))
-            {
+            } else if !ours.contains(target) && !is_unjudged(target) {
                 ancestors.push((target.clone(), Some(not_found(target))));
             }
         }

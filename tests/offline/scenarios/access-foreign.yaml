@@ -113,3 +113,25 @@ metadata: {name: ours, namespace: default}
 spec:
   targetRefs: [{group: gateway.networking.k8s.io, kind: HTTPRoute, name: ours}]
   allow: {emails: [ops@example.com]}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {name: lobby, namespace: default}
+spec:
+  gatewayClassName: cf
+  listeners: [{name: http, protocol: HTTP, port: 80}]
+---
+apiVersion: tunnelgate.dev/v1alpha1
+kind: AccessPolicy
+metadata: {name: lobby, namespace: default}
+spec:
+  targetRefs: [{group: gateway.networking.k8s.io, kind: Gateway, name: lobby}]
+  public: true
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: lobby, namespace: default}
+spec:
+  parentRefs: [{name: lobby}, {name: envoy}]
+  hostnames: [lobby.example.com]
+  rules: [{matches: [{path: {value: /}}], backendRefs: [{name: web, port: 80}]}]

@@ -268,14 +268,15 @@ impl Listener {
     }
 
     fn would_take_anothers(&self, held: &Held) -> bool {
-        let is_anothers = |(name, holder): (&Hostname, &Box<str>)| {
-            **holder != *self.owner.name.namespace()
-                && self
-                    .hostname
-                    .as_ref()
-                    .is_some_and(|own| own.intersect(name).is_some())
+        let overlaps = |name| {
+            self.hostname
+                .as_ref()
+                .is_some_and(|own| own.intersect(name).is_some())
         };
-        self.owner.kind == Kind::ListenerSet && held.iter().any(is_anothers)
+        let mut others = held
+            .iter()
+            .filter(|(_, holder)| ***holder != *self.owner.name.namespace());
+        self.owner.kind == Kind::ListenerSet && others.any(|(name, _)| overlaps(name))
     }
 
     pub fn is_accepted(&self) -> bool {

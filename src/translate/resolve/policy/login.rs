@@ -13,7 +13,7 @@ use crate::{
         route::RouteRule,
         snapshot::Snapshot,
     },
-    translate::logins::PolicySpec,
+    translate::logins::{Admits, PolicySpec},
 };
 
 type Policy = Object<AccessPolicySpec>;
@@ -28,6 +28,17 @@ pub struct Claim {
     pub terms: Result<Arc<PolicySpec>, Problem>,
     /// It targets the rule's Gateway, listener or ListenerSet.
     pub is_inherited: bool,
+}
+
+impl Claim {
+    /// A Gateway's `public` says nothing of one route.
+    pub fn is_about_its_rule(&self) -> bool {
+        let is_public = self
+            .terms
+            .as_ref()
+            .is_ok_and(|it| it.admits == Admits::Everyone);
+        self.rule.is_some() && !(self.is_inherited && is_public)
+    }
 }
 
 /// Where a route is served.
@@ -305,8 +316,7 @@ fn conflict(winner: &Name, route: &Key) -> Problem {
 
 fn on_two_listeners(other: &Name) -> Problem {
     let cause = format!("A route is also on a listener of AccessPolicy {other}");
-    Problem::new(Reason::Conflicted, cause)
-        .cure("give it a parentRef for each listener, with its sectionName")
+    Problem::new(Reason::Conflicted, cause).cure("split it into a route for each listener")
 }
 
 fn check_replacement(wider: &Policy, narrower: &Name) -> Result<(), Problem> {

@@ -20,7 +20,11 @@ use crate::{
         resolve::{
             context::Context,
             ingress::annotated::Annotated,
-            policy::{foreign, login::Place, tls_policy::Policies},
+            policy::{
+                foreign,
+                login::{Claim, Place},
+                tls_policy::Policies,
+            },
         },
         settings::ClassSettings,
     },
@@ -145,7 +149,7 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
         let claims = logins.claims(&binding.route, &place, binding.rules.len(), written);
         let needs_none = rule.is_guarded()
             || rule.is_https_redirect()
-            || claims.iter().any(|it| it.rule.is_some());
+            || claims.iter().any(Claim::is_about_its_rule);
         self.binding.claims.extend(claims);
         match foreign::login(self.cx.snapshot, &self.binding.route, written).filter(|_| !needs_none)
         {
