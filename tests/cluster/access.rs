@@ -304,9 +304,9 @@ fn whatever_keeps_an_application_from_being_made_closes_the_path_and_is_named() 
         .cloudflare
         .state(|state| state.zero_trust.applications.clear());
     is_guarded(&world, TUNNEL, ADMIN);
-    world
-        .cluster
-        .apply([policy(json!({"allow": {"groups": ["nobody"]}}))]);
+    world.cluster.apply([policy(
+        json!({"allow": {"emails": null, "groups": ["nobody"]}}),
+    )]);
     is_closed("NotFound");
     assert_never_open(&world);
     assert_eq!(world.cloudflare.count("", "/access/apps/theirs"), 0);

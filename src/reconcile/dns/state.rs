@@ -90,7 +90,8 @@ impl State {
             Event::ZonesListed(mut zones) => {
                 // A list is cut down to the token's rights, so only the zone itself can say that it is gone.
                 let unlisted = self.zones.iter().filter(|old| {
-                    zones.iter().all(|zone| zone.id != old.id) && self.has_our_records(old)
+                    zones.is_empty()
+                        || (zones.iter().all(|zone| zone.id != old.id) && self.has_our_records(old))
                 });
                 zones.extend(Vec::from_iter(unlisted.cloned()));
                 let index = ZoneIndex::new(&zones);

@@ -133,7 +133,9 @@ fn response(status: u16, headers: Vec<(&'static str, String)>, body: String) -> 
 
 fn route(state: &mut State, call: &Call) -> Reply {
     let token = accounts::authenticate(state, call)?;
-    if matches!(call.method.as_str(), "POST" | "PUT" | "PATCH") && !call.body.is_object() {
+    let takes_body = matches!(call.method.as_str(), "POST" | "PUT" | "PATCH")
+        && !call.path.ends_with("/revoke_tokens");
+    if takes_body && !call.body.is_object() {
         return Err(Refusal::new(400, 1030, "Could not parse input as JSON"));
     }
     let segments: Vec<_> = call.path.split('/').skip(1).collect();

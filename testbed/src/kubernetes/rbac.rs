@@ -10,7 +10,8 @@ pub fn all_but(denied: &[&str]) -> [Value; 2] {
     let (name, group) = (User::Limited.name(), "rbac.authorization.k8s.io");
     let all = KINDS
         .iter()
-        .flat_map(|kind| [kind.plural.to_owned(), format!("{}/status", kind.plural)]);
+        .flat_map(|kind| [kind.plural.to_owned(), format!("{}/status", kind.plural)])
+        .chain(["securitypolicies".to_owned()]);
     let resources: Value = all
         .filter(|resource| !denied.contains(&resource.as_str()))
         .collect();
