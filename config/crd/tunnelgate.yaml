@@ -2007,3 +2007,299 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    gateway.networking.k8s.io/policy: Direct
+  name: trafficpolicies.tunnelgate.dev
+spec:
+  group: tunnelgate.dev
+  names:
+    categories:
+    - gateway-api
+    kind: TrafficPolicy
+    plural: trafficpolicies
+    singular: trafficpolicy
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.targetRefs[0].name
+      name: Target
+      type: string
+    - jsonPath: .status.ancestors[0].conditions[?(@.type=="Accepted")].status
+      name: Accepted
+      type: string
+    - jsonPath: .status.ancestors[0].conditions[?(@.type=="Programmed")].status
+      name: Programmed
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: TrafficPolicy puts address lists, limits and logins in front of routes.
+        properties:
+          spec:
+            description: >-
+              The checks run in the order of these fields. Whenever this policy is not valid,
+              its targets answer 503.
+            properties:
+              addresses:
+                description: Addresses or CIDR ranges. Others get 403.
+                minProperties: 1
+                nullable: true
+                properties:
+                  allow:
+                    description: Only these are admitted. All by default.
+                    items:
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    maxItems: 1000
+                    minItems: 1
+                    nullable: true
+                    type: array
+                  deny:
+                    description: These are refused, also where they are allowed.
+                    items:
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    maxItems: 1000
+                    minItems: 1
+                    nullable: true
+                    type: array
+                type: object
+              basicAuth:
+                description: Asks for a user and a password.
+                nullable: true
+                properties:
+                  secretRef:
+                    description: A Secret in this namespace, with an htpasswd file in the key `auth`.
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - secretRef
+                type: object
+              countries:
+                description: Two-letter codes, as in CF-IPCountry. Others get 403.
+                minProperties: 1
+                nullable: true
+                properties:
+                  allow:
+                    description: Only these are admitted. All by default.
+                    items:
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    maxItems: 1000
+                    minItems: 1
+                    nullable: true
+                    type: array
+                  deny:
+                    description: These are refused, also where they are allowed.
+                    items:
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    maxItems: 1000
+                    minItems: 1
+                    nullable: true
+                    type: array
+                type: object
+              forwardAuth:
+                description: Asks a login service about each request.
+                nullable: true
+                properties:
+                  responseHeaders:
+                    description: The headers of its answer that the backend gets. The visitor cannot supply them.
+                    items:
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    nullable: true
+                    type: array
+                  signIn:
+                    description: Where its 401 sends the visitor, with their own URL added as `rd`.
+                    maxLength: 2048
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  url:
+                    description: >-
+                      A Service, a hostname of this tunnel, `$host`, or a public HTTPS address. Any
+                      2xx from it admits.
+                    maxLength: 2048
+                    minLength: 1
+                    type: string
+                required:
+                - url
+                type: object
+              maxBodySize:
+                description: A quantity, such as `10Mi`. Past it, 413.
+                nullable: true
+                x-kubernetes-int-or-string: true
+              rateLimit:
+                description: For each client and connector pod. Past it, 429.
+                nullable: true
+                properties:
+                  per:
+                    description: A duration, such as `1s`, `1m` or `1h`.
+                    pattern: ^([0-9]{1,5}(h|m|s|ms)){1,4}$
+                    type: string
+                  requests:
+                    description: So many may also come at once.
+                    format: int32
+                    minimum: 1.0
+                    type: integer
+                required:
+                - per
+                - requests
+                type: object
+              targetRefs:
+                description: >-
+                  What it applies to, in this namespace. A route can also name the policy, in a
+                  filter or an annotation.
+                items:
+                  properties:
+                    group:
+                      description: "`gateway.networking.k8s.io`, or `networking.k8s.io` for an Ingress."
+                      maxLength: 253
+                      type: string
+                    kind:
+                      description: "`HTTPRoute`, `GRPCRoute`, `Ingress`, `Gateway` or `ListenerSet`."
+                      enum:
+                      - HTTPRoute
+                      - GRPCRoute
+                      - Ingress
+                      - Gateway
+                      - ListenerSet
+                      type: string
+                    name:
+                      description: The target's name.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    sectionName:
+                      description: The name of one of its rules or listeners. All of them by default.
+                      maxLength: 253
+                      minLength: 1
+                      nullable: true
+                      type: string
+                  required:
+                  - group
+                  - kind
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: >-
+                      a route, Gateway or ListenerSet is of the group gateway.networking.k8s.io; an
+                      Ingress is of networking.k8s.io, and has no sectionName
+                    rule: "self.kind == 'Ingress' ? self.group == 'networking.k8s.io' && !has(self.sectionName) : self.group == 'gateway.networking.k8s.io'"
+                maxItems: 16
+                minItems: 1
+                type: array
+            type: object
+          status:
+            description: What the controller makes of this object.
+            nullable: true
+            properties:
+              ancestors:
+                description: One entry for each Gateway of the targets, and for each target that is on none.
+                items:
+                  properties:
+                    ancestorRef:
+                      description: The Gateway, or the target.
+                      properties:
+                        group:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                      required:
+                      - group
+                      - kind
+                      - name
+                      - namespace
+                      type: object
+                    conditions:
+                      description: "`Accepted` and `Programmed`."
+                      items:
+                        description: >-
+                          Condition contains details for one aspect of the current state of this API
+                          Resource.
+                        properties:
+                          lastTransitionTime:
+                            description: >-
+                              lastTransitionTime is the last time the condition transitioned from one status
+                              to another. This should be when the underlying condition changed.  If that is not
+                              known, then using the time when the API field changed is acceptable.
+                            format: date-time
+                            type: string
+                          message:
+                            description: >-
+                              message is a human readable message indicating details about the transition.
+                              This may be an empty string.
+                            type: string
+                          observedGeneration:
+                            description: >-
+                              observedGeneration represents the .metadata.generation that the condition was
+                              set based upon. For instance, if .metadata.generation is currently 12, but the
+                              .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                              respect to the current state of the instance.
+                            format: int64
+                            type: integer
+                          reason:
+                            description: >-
+                              reason contains a programmatic identifier indicating the reason for the
+                              condition's last transition. Producers of specific condition types may define expected
+                              values and meanings for this field, and whether the values are considered a
+                              guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                            type: string
+                          status:
+                            description: status of the condition, one of True, False, Unknown.
+                            type: string
+                          type:
+                            description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                            type: string
+                        required:
+                        - lastTransitionTime
+                        - message
+                        - reason
+                        - status
+                        - type
+                        type: object
+                      type: array
+                    controllerName:
+                      description: The controller that wrote this entry.
+                      type: string
+                  required:
+                  - ancestorRef
+                  - conditions
+                  - controllerName
+                  type: object
+                maxItems: 16
+                type: array
+            type: object
+        required:
+        - spec
+        title: TrafficPolicy
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

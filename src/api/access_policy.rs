@@ -1,11 +1,13 @@
 //! AccessPolicy: who may enter the routes that it targets, by way of Cloudflare Access.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Spec;
+use super::{
+    Spec,
+    policy::{PolicyStatus, TargetRef},
+};
 
 /// The most entries of each list. An application takes 1,000 rules in all.
 pub const MOST_ENTRIES: usize = 200;
@@ -19,7 +21,7 @@ pub const LONGEST_ENTRY: usize = 254;
     version = "v1alpha1",
     kind = "AccessPolicy",
     namespaced,
-    status = "AccessPolicyStatus",
+    status = "PolicyStatus",
     category = "gateway-api",
     doc = "AccessPolicy puts Cloudflare Access in front of routes.",
     label("gateway.networking.k8s.io/policy", "Direct"),
@@ -60,25 +62,6 @@ impl Spec for AccessPolicySpec {
     const ANCHOR: &'static str = "targetRefs";
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, KubeSchema)]
-#[x_kube(validation = Rule::new("self.kind == 'Ingress' ? self.group == 'networking.k8s.io' && !has(self.sectionName) : self.group == 'gateway.networking.k8s.io'")
-    .message("a route, Gateway or ListenerSet is of the group gateway.networking.k8s.io; an Ingress is of networking.k8s.io, and has no sectionName"))]
-#[serde(rename_all = "camelCase")]
-pub struct TargetRef {
-    /// `gateway.networking.k8s.io`, or `networking.k8s.io` for an Ingress.
-    #[schemars(length(max = 253))]
-    pub group: String,
-    /// `HTTPRoute`, `GRPCRoute`, `Ingress`, `Gateway` or `ListenerSet`.
-    #[schemars(extend("enum" = ["HTTPRoute", "GRPCRoute", "Ingress", "Gateway", "ListenerSet"]))]
-    pub kind: String,
-    /// The target's name.
-    #[schemars(length(min = 1, max = 253))]
-    pub name: String,
-    /// The name of one of its rules or listeners. All of them by default.
-    #[schemars(length(min = 1, max = 253))]
-    pub section_name: Option<String>,
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[schemars(extend("minProperties" = 1))]
 #[serde(rename_all = "camelCase")]
@@ -98,32 +81,4 @@ pub struct Allow {
     /// Service tokens, by name.
     #[schemars(length(min = 1, max = MOST_ENTRIES), inner(length(min = 1, max = LONGEST_ENTRY)))]
     pub service_tokens: Option<Vec<String>>,
-}
-
-/// What the controller makes of this object.
-#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
-pub struct AccessPolicyStatus {
-    /// One entry for each Gateway of the targets, and for each target that is on none.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 16))]
-    pub ancestors: Vec<Ancestor>,
-}
-
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Ancestor {
-    /// The Gateway, or the target.
-    pub ancestor_ref: AncestorRef,
-    /// The controller that wrote this entry.
-    pub controller_name: String,
-    /// `Accepted` and `Programmed`.
-    pub conditions: Vec<Condition>,
-}
-
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-pub struct AncestorRef {
-    pub group: String,
-    pub kind: String,
-    pub namespace: String,
-    pub name: String,
 }

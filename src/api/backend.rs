@@ -1,5 +1,7 @@
 //! What a route's backend depends on: its Service, a ReferenceGrant across namespaces, and a BackendTLSPolicy.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::Deserialize;
 
@@ -101,12 +103,15 @@ pub struct TlsValidation {
 /// All that we read of a ConfigMap's `data`.
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
-pub struct CaBundle {
+pub struct ConfigMapData {
     #[serde(rename = "ca.crt")]
     pub pem: Box<str>,
+    /// The other keys, where they are few and short enough to be headers.
+    #[serde(flatten)]
+    pub headers: BTreeMap<Box<str>, Box<str>>,
 }
 
-impl Spec for CaBundle {}
+impl Spec for ConfigMapData {}
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

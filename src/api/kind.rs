@@ -24,9 +24,11 @@ pub enum Kind {
     BackendTlsPolicy,
     OriginSettings,
     AccessPolicy,
+    TrafficPolicy,
     /// Envoy Gateway's.
     SecurityPolicy,
     Service,
+    EndpointSlice,
     Namespace,
     Secret,
     ConfigMap,
@@ -39,7 +41,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 23] = [
+    pub const ALL: [Self; 25] = [
         Self::GatewayClass,
         Self::GatewayClassConfig,
         Self::Gateway,
@@ -52,8 +54,10 @@ impl Kind {
         Self::BackendTlsPolicy,
         Self::OriginSettings,
         Self::AccessPolicy,
+        Self::TrafficPolicy,
         Self::SecurityPolicy,
         Self::Service,
+        Self::EndpointSlice,
         Self::Namespace,
         Self::Secret,
         Self::ConfigMap,
@@ -95,6 +99,7 @@ impl Kind {
             ],
             Self::OriginSettings => [OUR_GROUP, "v1alpha1", "OriginSettings", "originsettings"],
             Self::AccessPolicy => [OUR_GROUP, "v1alpha1", "AccessPolicy", "accesspolicies"],
+            Self::TrafficPolicy => [OUR_GROUP, "v1alpha1", "TrafficPolicy", "trafficpolicies"],
             Self::SecurityPolicy => [
                 "gateway.envoyproxy.io",
                 "v1alpha1",
@@ -102,6 +107,7 @@ impl Kind {
                 "securitypolicies",
             ],
             Self::Service => ["", "v1", "Service", "services"],
+            Self::EndpointSlice => ["discovery.k8s.io", "v1", "EndpointSlice", "endpointslices"],
             Self::Namespace => ["", "v1", "Namespace", "namespaces"],
             Self::Secret => ["", "v1", "Secret", "secrets"],
             Self::ConfigMap => ["", "v1", "ConfigMap", "configmaps"],
@@ -205,21 +211,24 @@ impl Kind {
         matches!(self, Self::Gateway | Self::ListenerSet)
     }
 
-    /// Whether it is another implementation's, and can put a login before a route.
-    pub fn is_foreign_guard(self) -> bool {
-        self == Self::SecurityPolicy
+    /// Whether it can guard a route of any class, as soon as its CRD exists.
+    pub fn guards_any_class(self) -> bool {
+        matches!(self, Self::TrafficPolicy | Self::SecurityPolicy)
     }
 
     /// Whether an object that we miss could leave a route open.
     pub fn is_guard(self) -> bool {
-        self == Self::AccessPolicy || self.is_foreign_guard()
+        self == Self::AccessPolicy || self.guards_any_class()
     }
 
     /// Whether we can run without the right to list it.
     pub fn may_be_withheld(self) -> bool {
         self.is_for_proxy()
             || self.is_guard()
-            || matches!(self, Self::ListenerSet | Self::IngressClass | Self::Ingress)
+            || matches!(
+                self,
+                Self::ListenerSet | Self::IngressClass | Self::Ingress | Self::EndpointSlice
+            )
     }
 
     /// Whether we can run in a cluster that lacks this kind.

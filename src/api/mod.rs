@@ -5,6 +5,7 @@
 pub mod access_policy;
 pub mod backend;
 pub mod class_config;
+pub mod endpoints;
 pub mod files;
 pub mod filter;
 pub mod finding;
@@ -17,16 +18,18 @@ mod name;
 mod object;
 pub mod origin;
 pub mod owned;
+pub mod policy;
 mod reference;
 pub mod route;
 pub mod secret;
 pub mod snapshot;
+pub mod traffic_policy;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 pub use kind::{Key, Kind};
 use kube::CustomResourceExt;
 pub use name::Name;
-pub use object::{AnyObject, Meta, Object, RawObject, Spec, strip_nulls};
+pub use object::{AnyObject, MOST_HEADER_DATA, Meta, Object, RawObject, Spec, strip_nulls};
 pub use reference::Reference;
 
 pub const GATEWAY_GROUP: &str = "gateway.networking.k8s.io";
@@ -47,10 +50,11 @@ pub const INSTALLATION_LABEL: &str = "tunnelgate.dev/installation";
 pub const EXPOSE_PREFIX: &str = "httproute.controller/";
 
 /// Our CustomResourceDefinitions.
-pub fn crds() -> [CustomResourceDefinition; 3] {
+pub fn crds() -> [CustomResourceDefinition; 4] {
     [
         class_config::GatewayClassConfig::crd(),
         origin::OriginSettings::crd(),
         access_policy::AccessPolicy::crd(),
+        traffic_policy::TrafficPolicy::crd(),
     ]
 }

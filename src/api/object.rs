@@ -8,9 +8,12 @@ use serde_json::{Value, value::RawValue};
 
 use super::{
     EXPOSE_PREFIX, FIELD_MANAGER, GATEWAY_GROUP, INSTALLATION_LABEL, Kind, Name, OUR_GROUP,
+    endpoints::{Endpoint, EndpointPort, EndpointSlice, SERVICE_LABEL},
     ingress::annotations,
 };
 
+/// In bytes, of a ConfigMap that holds headers.
+pub const MOST_HEADER_DATA: usize = 4096;
 /// On a Namespace: the users that OpenShift assigns to its pods.
 const UID_RANGE: &str = "openshift.io/sa.scc.uid-range";
 
@@ -25,17 +28,21 @@ pub struct RawObject {
     pub rules: Option<Box<RawValue>>,
     /// What a RoleBinding has in place of a spec.
     pub subjects: Option<Box<RawValue>>,
-    /// What a ConfigMap has in place of a spec, cut down to `ca.crt`.
-    #[serde(deserialize_with = "ca_bundle_alone")]
+    /// What a ConfigMap has in place of a spec, cut down to what we could use.
+    #[serde(deserialize_with = "usable_data")]
     pub data: Option<Box<RawValue>>,
+    /// What an EndpointSlice has in place of a spec.
+    pub endpoints: Option<Box<[Endpoint]>>,
+    pub ports: Option<Box<[EndpointPort]>>,
 }
 
-/// The other keys can hold a megabyte, so they go before the object is queued.
-fn ca_bundle_alone<'de, D: Deserializer<'de>>(data: D) -> Result<Option<Box<RawValue>>, D::Error> {
+/// A CA bundle, or a list of headers. Other keys can hold a megabyte, so they go before the object is queued.
+fn usable_data<'de, D: Deserializer<'de>>(data: D) -> Result<Option<Box<RawValue>>, D::Error> {
     let whole = Box::<RawValue>::deserialize(data)?;
     let mut keys: BTreeMap<String, &RawValue> =
         serde_json::from_str(whole.get()).unwrap_or_default();
-    keys.retain(|key, _| key == "ca.crt");
+    let is_small = whole.get().len() <= MOST_HEADER_DATA;
+    keys.retain(|key, _| is_small || key == "ca.crt");
     Ok(serde_json::value::to_raw_value(&keys).ok())
 }
 
@@ -118,7 +125,7 @@ impl Meta {
             labels: raw
                 .labels
                 .into_iter()
-                .filter(|(key, _)| can_be_selected || used(key))
+                .filter(|(key, _)| can_be_selected || used(key) || key == SERVICE_LABEL)
                 .collect(),
             annotations: raw.annotations.into_iter().filter_map(kept).collect(),
             finalizers: raw.finalizers,
@@ -178,8 +185,14 @@ pub type AnyObject = Object<dyn Any>;
 
 impl<S: Spec> Object<S> {
     pub fn new(kind: Kind, raw: RawObject) -> Self {
+        let slice;
         let content = match kind {
             Kind::ConfigMap => &raw.data,
+            Kind::EndpointSlice => {
+                let (endpoints, ports) = (raw.endpoints, raw.ports);
+                slice = serde_json::value::to_raw_value(&EndpointSlice { endpoints, ports }).ok();
+                &slice
+            }
             _ => &raw.spec,
         };
         let text = content.as_deref().map_or("{}", RawValue::get);

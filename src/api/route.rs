@@ -3,14 +3,14 @@
 //! Lists are boxed slices, which have no spare capacity: routes are most of what the caches hold.
 
 use std::{
+    collections::BTreeSet,
     slice,
     sync::{Arc, LazyLock},
 };
 
 use serde::Deserialize;
-use serde_json::Value;
 
-use super::{filter::Filter, kind::Kind, object::Spec, reference::Reference};
+use super::{filter::Filter, kind::Kind, name::Name, object::Spec, reference::Reference};
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -45,10 +45,19 @@ pub struct RouteRule {
     pub backend_refs: Box<[BackendRef]>,
     pub timeouts: Option<Box<Timeouts>>,
     pub retry: Option<Box<Retry>>,
-    pub session_persistence: Option<Box<Value>>,
+    pub session_persistence: Option<Box<SessionPersistence>>,
 }
 
 impl RouteRule {
+    /// The policies of one kind that its filters name. One on a backend counts for the whole rule.
+    pub fn policies(&self, kind: Kind, namespace: &str) -> BTreeSet<Name> {
+        let of_backends = self.backend_refs.iter().flat_map(|it| &it.filters);
+        let filters = self.filters.iter().chain(of_backends);
+        let references = filters.filter_map(|filter| filter.extension_ref.as_deref());
+        let policies = references.filter(|reference| reference.names(kind));
+        policies.map(|it| Name::new(namespace, &it.name)).collect()
+    }
+
     /// The matches. With none, the rule matches everything.
     pub fn matches_or_default(&self) -> &[Match] {
         static DEFAULT: LazyLock<Match> = LazyLock::new(Match::default);
@@ -113,6 +122,13 @@ impl From<Reference> for BackendRef {
 }
 
 impl BackendRef {
+    pub fn weighted(reference: Reference, weight: u32) -> Self {
+        Self {
+            weight: Some(weight),
+            ..reference.into()
+        }
+    }
+
     pub fn weight(&self) -> u32 {
         self.weight.unwrap_or(1)
     }
@@ -131,4 +147,24 @@ pub struct Retry {
     pub codes: Vec<u16>,
     pub attempts: Option<u32>,
     pub backoff: Option<String>,
+}
+
+/// Gateway API v1.7 moves the name into `cookie` or `header`.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SessionPersistence {
+    pub r#type: Option<String>,
+    pub session_name: Option<String>,
+    pub absolute_timeout: Option<String>,
+    #[serde(alias = "cookieConfig")]
+    pub cookie: SessionCarrier,
+    pub header: SessionCarrier,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SessionCarrier {
+    pub name: Option<String>,
+    pub path: Option<String>,
+    pub lifetime_type: Option<String>,
 }

@@ -19,6 +19,10 @@ impl SecretContent {
         str::from_utf8(self.bytes(key)?).ok()
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.values.keys().map(String::as_str)
+    }
+
     pub fn bytes(&self, key: &str) -> Option<&[u8]> {
         self.values.get(key).map(ExposeSecret::expose_secret)
     }

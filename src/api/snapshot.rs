@@ -5,14 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{
     AnyObject, Key, Kind, Name, Object, RawObject, Reference, Spec,
     access_policy::AccessPolicySpec,
-    backend::{CaBundle, GrantSpec, ServiceSpec, TlsPolicySpec},
+    backend::{ConfigMapData, GrantSpec, ServiceSpec, TlsPolicySpec},
     class_config::GatewayClassConfigSpec,
+    endpoints::EndpointSlice,
     foreign_policy::ForeignPolicySpec,
     gateway::{GatewayClassSpec, GatewaySpec, ListenerSetSpec},
     ingress::{IngressClassSpec, IngressSpec, annotations},
     origin::OriginSettingsSpec,
     route::RouteSpec,
     secret::SecretContent,
+    traffic_policy::TrafficPolicySpec,
 };
 
 type Objects<S> = BTreeMap<Name, Box<Object<S>>>;
@@ -31,11 +33,13 @@ pub struct Snapshot {
     pub tls_policies: Objects<TlsPolicySpec>,
     pub origin_settings: Objects<OriginSettingsSpec>,
     pub access_policies: Objects<AccessPolicySpec>,
+    pub traffic_policies: Objects<TrafficPolicySpec>,
     pub security_policies: Objects<ForeignPolicySpec>,
     pub services: Objects<ServiceSpec>,
+    pub endpoint_slices: Objects<EndpointSlice>,
     pub namespaces: BTreeMap<Name, Box<Object>>,
     pub secrets: BTreeMap<Name, Box<Object>>,
-    pub config_maps: Objects<CaBundle>,
+    pub config_maps: Objects<ConfigMapData>,
     pub deployments: BTreeMap<Name, Box<Object>>,
     pub budgets: BTreeMap<Name, Box<Object>>,
     pub service_accounts: BTreeMap<Name, Box<Object>>,
@@ -73,8 +77,10 @@ macro_rules! with_store {
             Kind::BackendTlsPolicy => { let $store = $($borrow)+ $snapshot.tls_policies; $body }
             Kind::OriginSettings => { let $store = $($borrow)+ $snapshot.origin_settings; $body }
             Kind::AccessPolicy => { let $store = $($borrow)+ $snapshot.access_policies; $body }
+            Kind::TrafficPolicy => { let $store = $($borrow)+ $snapshot.traffic_policies; $body }
             Kind::SecurityPolicy => { let $store = $($borrow)+ $snapshot.security_policies; $body }
             Kind::Service => { let $store = $($borrow)+ $snapshot.services; $body }
+            Kind::EndpointSlice => { let $store = $($borrow)+ $snapshot.endpoint_slices; $body }
             Kind::Namespace => { let $store = $($borrow)+ $snapshot.namespaces; $body }
             Kind::Secret => { let $store = $($borrow)+ $snapshot.secrets; $body }
             Kind::ConfigMap => { let $store = $($borrow)+ $snapshot.config_maps; $body }
@@ -142,6 +148,21 @@ impl Snapshot {
             .next()
             .filter(|_| defaults.next().is_none())
             .map(AsRef::as_ref)
+    }
+
+    /// Whether a Gateway, a ListenerSet or a route has a listener or a rule of this name.
+    pub fn has_section(&self, owner: &Key, name: &str) -> bool {
+        let listeners = match owner.kind {
+            Kind::Gateway => self.gateways.get(&owner.name).map(|it| &it.spec.listeners),
+            Kind::ListenerSet => self
+                .listener_sets
+                .get(&owner.name)
+                .map(|it| &it.spec.listeners),
+            _ => None,
+        };
+        let mut rules = self.route(owner).into_iter().flat_map(|it| &it.spec.rules);
+        listeners.into_iter().flatten().any(|it| it.name == name)
+            || rules.any(|rule| rule.name.as_deref() == Some(name))
     }
 
     pub fn route(&self, key: &Key) -> Option<&Object<RouteSpec>> {

@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// The kinds that rules depend on. Secrets are read one by one, which takes fewer rights than listing them.
-pub const ROUTING_KINDS: [Kind; 16] = [
+pub const ROUTING_KINDS: [Kind; 18] = [
     Kind::GatewayClass,
     Kind::GatewayClassConfig,
     Kind::Gateway,
@@ -33,8 +33,10 @@ pub const ROUTING_KINDS: [Kind; 16] = [
     Kind::BackendTlsPolicy,
     Kind::OriginSettings,
     Kind::AccessPolicy,
+    Kind::TrafficPolicy,
     Kind::SecurityPolicy,
     Kind::Service,
+    Kind::EndpointSlice,
     Kind::Namespace,
     Kind::ConfigMap,
 ];

@@ -4,6 +4,7 @@ mod args;
 mod check;
 mod diff;
 mod explain;
+mod filters;
 mod foreign;
 mod import;
 mod live;

@@ -1,6 +1,6 @@
 //! `render`: the rules and statuses that a set of files would give.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -9,19 +9,23 @@ use super::{
     args::{DataFormat, RenderArgs},
     output::Report,
     preview::Preview,
-    problems, summary, table,
+    problems, remarks, summary, table,
 };
 use crate::{
-    api::identity::TunnelId,
+    api::{files::Topic, identity::TunnelId},
     cloudflare::cloudflared::Rules,
     daemon::settings::Settings,
     status::{self, Stamp},
+    translate::{Review, reviews},
 };
 
 #[derive(Serialize)]
 struct Rendering<'a> {
     tunnels: Vec<RenderedTunnel<'a>>,
     statuses: Vec<RenderedStatus>,
+    /// By `namespace/name`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    ingresses: BTreeMap<&'a str, &'a Review>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     generated: &'a [Arc<Value>],
 }
@@ -56,6 +60,15 @@ struct RenderedStatus {
 pub fn run(args: &RenderArgs, settings: &Settings) -> anyhow::Result<Report> {
     let preview = Preview::read(&args.files, &args.classes, settings.for_preview("default"))?;
     let has_problem = problems::report(&preview);
+    let reviews = reviews(&preview.manifests.snapshot, &preview.options);
+    let notes = reviews.iter().flat_map(|(name, it)| {
+        it.notes
+            .iter()
+            .map(move |note| format!("Ingress {name}: {note}"))
+    });
+    remarks::report(&Vec::from_iter(
+        notes.map(|text| Topic::PathReading.says(text)),
+    ));
     summary::report(&preview);
     let tunnels = preview
         .translation
@@ -81,6 +94,10 @@ pub fn run(args: &RenderArgs, settings: &Settings) -> anyhow::Result<Report> {
     let rendering = Rendering {
         tunnels: tunnels.collect(),
         statuses: statuses(&preview),
+        ingresses: reviews
+            .iter()
+            .map(|(name, it)| (name.as_str(), it))
+            .collect(),
         generated: &preview.generated,
     };
     let mut report = match args.output {

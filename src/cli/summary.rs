@@ -7,7 +7,7 @@ use super::{
 use crate::{
     api::files::Topic,
     routing::{Action, Rule},
-    translate::{ParentState, RouteReport},
+    translate::{ParentState, Publication, RouteReport},
 };
 
 pub fn report(
@@ -54,9 +54,14 @@ fn serves_something(route: &RouteReport) -> bool {
         ParentState::Judged {
             publication: Ok(own),
             ..
-        } => own.ranked.iter().any(|rule| works(rule)),
+        } => is_only_a_name(own) || own.ranked.iter().any(|rule| works(rule)),
         _ => false,
     })
+}
+
+/// As a canary is, or a host with no paths.
+fn is_only_a_name(publication: &Publication) -> bool {
+    publication.ranked.is_empty()
 }
 
 /// One with no backend answers by itself, as it is written to.

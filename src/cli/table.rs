@@ -1,18 +1,13 @@
-//! The proxy's table as the commands show it. Certificates appear as fingerprints, and keys not at all.
+//! The proxy's table as the commands show it.
 
 use std::time::Duration;
 
-use aws_lc_rs::digest::{SHA256, digest};
 use http::StatusCode;
 use serde::Serialize;
-use serde_json::Value;
 
+use super::filters::{filter, origin};
 use crate::{
-    routing::{
-        AltName, Backend, Conditions, Match, Origin, Port, Roots, Rule, Scheme, Table, TextMatch,
-        Unmatched,
-        filter::{Cors, ExternalAuth, Filter, HeaderChanges, PathChange, Redirect},
-    },
+    routing::{Backend, Conditions, Match, Rule, Table, Unmatched, filter::Filter},
     translate::path_pattern,
 };
 
@@ -133,17 +128,13 @@ pub fn conditions(matched: &Match) -> Vec<String> {
     else {
         return Vec::new();
     };
-    let test = |wanted: &TextMatch| match wanted {
-        TextMatch::Exact(text) => format!("= {text}"),
-        TextMatch::Expression(expression) => format!("~ {}", expression.as_str()),
-    };
     let method = method.iter().map(|method| format!("method {method}"));
     let headers = headers
         .iter()
-        .map(|(name, wanted)| format!("header {} {}", name.as_str(), test(wanted)));
+        .map(|(name, wanted)| format!("header {} {wanted}", name.as_str()));
     let query = query
         .iter()
-        .map(|(name, wanted)| format!("query {name} {}", test(wanted)));
+        .map(|(name, wanted)| format!("query {name} {wanted}"));
     let labels = labels
         .iter()
         .map(|count| format!("a host of {count} labels"));
@@ -211,9 +202,8 @@ fn own_answer(rule: &Rule) -> Option<u16> {
     let failure = rule.action.failure().as_u16();
     let first_answer = |filters: &[Filter]| {
         filters.iter().find_map(|filter| match filter {
-            Filter::Redirect(redirect) => Some(redirect.status),
             Filter::ExternalAuth(auth) if auth.origin.is_none() => Some(failure),
-            _ => None,
+            _ => filter.final_status(),
         })
     };
     let of_backend = |backend: &Backend| {
@@ -249,152 +239,9 @@ fn settings(rule: &Rule) -> Vec<String> {
     });
     let request = limit("request", rule.timeouts.request);
     let backend_request = limit("backendRequest", rule.timeouts.backend_request);
-    [access, request, backend_request, retry]
+    let silence = limit("silence", rule.timeouts.silence);
+    [access, request, backend_request, silence, retry]
         .into_iter()
         .flatten()
         .collect()
-}
-
-fn origin(origin: &Origin) -> String {
-    let scheme = origin.scheme_name();
-    let mut parts = vec![match &origin.port {
-        Port::Number(number) => format!("{scheme}://{}:{number}", origin.host),
-        Port::Named(name) => format!("{scheme}://{}, each pod's port for {name:?}", origin.host),
-    }];
-    if origin.needs_http2 {
-        parts.push("HTTP/2".to_owned());
-    }
-    if origin.is_headless {
-        parts.push("headless".to_owned());
-    }
-    if let Some(verification) = &origin.verification {
-        parts.push(format!("verified as {}", verification.hostname));
-        let alt_names = verification.alt_names.iter();
-        parts.extend(
-            alt_names.map(|(AltName::Dns(name) | AltName::Uri(name))| format!("SAN {name}")),
-        );
-        if let Roots::Own(pem) = &verification.roots {
-            parts.push(format!("CA {}", fingerprint(pem)));
-        }
-    }
-    if let Some(pair) = &origin.client_certificate {
-        parts.push(format!("client certificate {}", fingerprint(&pair.chain)));
-    }
-    if let Ok(Value::Object(options)) = serde_json::to_value(&origin.options) {
-        let given = options.iter().filter(|(_, value)| !value.is_null());
-        parts.extend(given.map(|(name, value)| format!("{name} {value}")));
-    }
-    parts.join(", ")
-}
-
-/// Enough to see that a certificate has changed.
-fn fingerprint(pem: &str) -> String {
-    let sum = digest(&SHA256, pem.as_bytes());
-    sum.as_ref()
-        .iter()
-        .take(4)
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
-}
-
-fn filter(filter: &Filter) -> String {
-    let (name, parts) = match filter {
-        Filter::RequestHeaders(changes) => ("RequestHeaderModifier", header_changes(changes)),
-        Filter::ResponseHeaders(changes) => ("ResponseHeaderModifier", header_changes(changes)),
-        Filter::Redirect(to) => ("RequestRedirect", redirect(to)),
-        Filter::Rewrite(rewrite) => {
-            let hostname = rewrite
-                .hostname
-                .iter()
-                .map(|name| format!("hostname {name}"));
-            (
-                "URLRewrite",
-                hostname
-                    .chain(rewrite.path.iter().map(path_change))
-                    .collect(),
-            )
-        }
-        Filter::Mirror(mirror) => {
-            let (copied, all) = (mirror.numerator, mirror.denominator);
-            (
-                "RequestMirror",
-                vec![format!(
-                    "{copied} of {all} to {}",
-                    side_origin(mirror.origin.as_ref())
-                )],
-            )
-        }
-        Filter::Cors(allowed) => ("CORS", cors(allowed)),
-        Filter::ExternalAuth(auth) => ("ExternalAuth", external_auth(auth)),
-    };
-    format!("{name} {}", parts.join(", "))
-}
-
-fn side_origin(resolved: Option<&Origin>) -> String {
-    resolved.map_or_else(|| "a backend that does not resolve".to_owned(), origin)
-}
-
-fn header_changes(changes: &HeaderChanges) -> Vec<String> {
-    let mut parts = Vec::new();
-    for (verb, fields) in [("set", &changes.set), ("add", &changes.add)] {
-        for (name, value) in fields {
-            parts.push(format!(
-                "{verb} {}: {}",
-                name.as_str(),
-                String::from(value.clone())
-            ));
-        }
-    }
-    parts.extend(
-        changes
-            .remove
-            .iter()
-            .map(|name| format!("remove {}", name.as_str())),
-    );
-    parts
-}
-
-fn redirect(to: &Redirect) -> Vec<String> {
-    let scheme = |scheme: Scheme| format!("scheme {}", <&str>::from(scheme));
-    let mut parts = vec![to.status.to_string()];
-    parts.extend(to.scheme.map(scheme));
-    parts.extend(to.hostname.iter().map(|name| format!("hostname {name}")));
-    parts.extend(to.port.map(|port| format!("port {port}")));
-    parts.extend(to.path.iter().map(path_change));
-    parts
-}
-
-fn path_change(change: &PathChange) -> String {
-    match change {
-        PathChange::Full(path) => format!("path {path}"),
-        PathChange::Prefix(prefix) => format!("prefix {prefix}"),
-    }
-}
-
-fn cors(allowed: &Cors) -> Vec<String> {
-    let parts = [
-        words("origins", &allowed.origins),
-        words("methods", &allowed.methods),
-        words("headers", &allowed.headers),
-        words("exposes", &allowed.exposed_headers),
-        allowed.credentials.then(|| "credentials".to_owned()),
-        Some(format!("maxAge {}", allowed.max_age)),
-    ];
-    parts.into_iter().flatten().collect()
-}
-
-fn external_auth(auth: &ExternalAuth) -> Vec<String> {
-    let parts = [
-        Some(format!("by {}", side_origin(auth.origin.as_ref()))),
-        (!auth.path_prefix.is_empty()).then(|| format!("under {}", auth.path_prefix)),
-        words("sends", &auth.request_headers),
-        words("copies", &auth.response_headers),
-        (auth.body_limit > 0).then(|| format!("body up to {} bytes", auth.body_limit)),
-    ];
-    parts.into_iter().flatten().collect()
-}
-
-fn words<T: Clone + Into<String>>(label: &str, items: &[T]) -> Option<String> {
-    let items: Vec<String> = items.iter().cloned().map(Into::into).collect();
-    (!items.is_empty()).then(|| format!("{label} {}", items.join(" ")))
 }

@@ -105,7 +105,7 @@ impl Caches {
         let withheld = &mut self.snapshot.withheld;
         match cause {
             // Its CRD can come long before the next try.
-            Cause::NotServed if kind.is_foreign_guard() => withheld.insert(kind),
+            Cause::NotServed if kind.guards_any_class() => withheld.insert(kind),
             Cause::NotServed => withheld.remove(&kind),
             Cause::Forbidden if is_policy || !state.is_filled => withheld.insert(kind),
             Cause::Fault if is_policy && keeps_failing_alone => withheld.insert(kind),

@@ -3,7 +3,9 @@
 
 use crate::{
     api::{
-        EXPOSE_PREFIX, GATEWAY_GROUP, Key, Kind, Name, SERVICE_FINALIZER, owned,
+        EXPOSE_PREFIX, GATEWAY_GROUP, Key, Kind, Name, SERVICE_FINALIZER,
+        endpoints::SERVICE_LABEL,
+        owned,
         snapshot::{Change, Snapshot},
     },
     translate::{Options, Translation, concerns_us, connector::connector_of_table, missing_parent},
@@ -25,12 +27,18 @@ impl Relevance<'_> {
             Kind::Secret if self.is_output(key) => reads.secrets.contains(&key.name),
             // Only its version shows that a Secret's content has changed.
             Kind::Secret => was_involved || self.is_owned(key) || reads.secrets.contains(&key.name),
-            Kind::ConfigMap => is_material && self.is_ca_bundle(&key.name),
+            Kind::ConfigMap => {
+                is_material
+                    && (reads.config_maps.contains(&key.name) || self.is_ca_bundle(&key.name))
+            }
+            Kind::EndpointSlice => {
+                is_material && (reads.slices.contains(&key.name) || self.is_of_sticky_service(key))
+            }
             // These have no generation to show an edit by, and only ours are watched.
             kind if kind.grants_access() => change != Change::None,
             Kind::Crd => {
                 let is_guards =
-                    |kind: &Kind| kind.is_foreign_guard() && kind.crd_name() == key.name.as_str();
+                    |kind: &Kind| kind.guards_any_class() && kind.crd_name() == key.name.as_str();
                 is_material
                     && (key.name.as_str().ends_with(GATEWAY_GROUP)
                         || Kind::ALL.iter().any(is_guards))
@@ -80,6 +88,15 @@ impl Relevance<'_> {
             name.namespace() == config_map.namespace()
                 && references.iter().any(|it| &*it.name == config_map.local())
         })
+    }
+
+    fn is_of_sticky_service(&self, slice: &Key) -> bool {
+        let service = self
+            .snapshot
+            .get(slice)
+            .and_then(|it| it.meta.label(SERVICE_LABEL));
+        let sticky = &self.translation.reads.sticky_services;
+        service.is_some_and(|it| sticky.contains(&Name::new(slice.name.namespace(), it)))
     }
 
     fn asks_exposure(&self, service: &Key) -> bool {

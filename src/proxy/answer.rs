@@ -8,6 +8,11 @@ use super::body::{self, Body};
 #[derive(Clone)]
 struct Refusal;
 
+/// One that the table gives.
+pub fn status(code: u16) -> StatusCode {
+    StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+}
+
 pub fn empty(status: StatusCode) -> Response<Body> {
     let mut response = Response::new(body::empty());
     *response.status_mut() = status;

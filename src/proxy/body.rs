@@ -2,14 +2,11 @@
 
 use std::{
     mem,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::{Arc, OnceLock},
 };
 
 use bytes::Bytes;
-use http_body_util::{BodyExt, Empty, Full, combinators::UnsyncBoxBody};
+use http_body_util::{BodyExt, Empty, Full, LengthLimitError, combinators::UnsyncBoxBody};
 use hyper::body::{Body as _, Incoming};
 
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
@@ -30,7 +27,13 @@ pub fn full(content: impl Into<Bytes>) -> Body {
 }
 
 /// Tells whether a body failed, wherever it was read. hyper's HTTP/2 client does not pass that on.
-pub struct Watch(Arc<AtomicBool>);
+pub struct Watch(Arc<OnceLock<Fault>>);
+
+#[derive(Clone, Copy)]
+pub enum Fault {
+    Broken,
+    OverLimit,
+}
 
 impl Watch {
     /// `None` if there is nothing left to read.
@@ -38,17 +41,20 @@ impl Watch {
         if body.is_end_stream() {
             return None;
         }
-        let has_failed = Arc::new(AtomicBool::new(false));
-        let watch = Self(has_failed.clone());
+        let fault = Arc::new(OnceLock::new());
+        let watch = Self(fault.clone());
         let note = move |error: BoxError| {
-            has_failed.store(true, Ordering::Relaxed);
+            fault.get_or_init(|| match error.is::<LengthLimitError>() {
+                true => Fault::OverLimit,
+                false => Fault::Broken,
+            });
             error
         };
         *body = mem::take(body).map_err(note).boxed_unsync();
         Some(watch)
     }
 
-    pub fn has_failed(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+    pub fn fault(&self) -> Option<Fault> {
+        self.0.get().copied()
     }
 }

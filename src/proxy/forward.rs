@@ -9,40 +9,109 @@ use http::{
 use tokio::time::sleep;
 
 use super::{
-    body::{Body, Watch},
+    affinity::Session,
+    answer,
+    body::{Body, Fault, Watch},
     deadline, grpc, hops,
     original_url::OriginalUrl,
     outage::{self, Outage},
     replay::Replay,
+    silence::Silence,
     upstream::{Failure, Upstream},
     websocket::{self, Handshake},
 };
-use crate::routing::{Origin, Retry, Rule};
+use crate::routing::{Backend, Origin, Retry, Rule, filter::Filter};
 
 const FORWARDED_HOST: HeaderName = HeaderName::from_static("x-forwarded-host");
 
+/// Where one request is to go.
+pub struct Course<'a> {
+    pub rule: &'a Rule,
+    pub backend: Option<&'a Backend>,
+    pub session: Option<Session<'a>>,
+}
+
+impl Course<'_> {
+    fn origin(&self) -> Option<&Origin> {
+        let own = self.backend.and_then(|backend| backend.origin.as_ref());
+        own.filter(|origin| origin.stream.is_none())
+            .or_else(|| self.fallback())
+    }
+
+    fn fallback(&self) -> Option<&Origin> {
+        self.rule.filters.iter().find_map(|filter| match filter {
+            Filter::Fallback(origin) => Some(&**origin),
+            _ => None,
+        })
+    }
+
+    /// One try: the first that can be reached, of the session's pods, the Service and the fallback.
+    async fn send(
+        &self,
+        upstream: &Upstream,
+        origin: &Origin,
+        request: &mut Request<Body>,
+    ) -> Response<Body> {
+        let (route, timeouts) = (&self.rule.id.route, self.rule.timeouts);
+        let silence = timeouts
+            .silence
+            .map(|limit| Silence::over(limit, request.body_mut()));
+        let sending = pin!(async {
+            let limit = timeouts.backend_request;
+            if let Some((session, backend)) = self.session.as_ref().zip(self.backend) {
+                for pod in session.pods(backend) {
+                    let origin = Box::new(origin.at(pod.address));
+                    let mut response = send(upstream, route, &origin, request, limit).boxed().await;
+                    if !is_unreached(&response) {
+                        session.remember(pod, response.headers_mut());
+                        return response;
+                    }
+                }
+            }
+            let response = send(upstream, route, origin, request, limit).await;
+            match self.fallback() {
+                Some(fallback) if is_unreached(&response) => {
+                    send(upstream, route, fallback, request, limit)
+                        .boxed()
+                        .await
+                }
+                _ => response,
+            }
+        });
+        let Some(silence) = silence else {
+            return sending.await;
+        };
+        let response = silence.watch(sending).await;
+        response.unwrap_or_else(|| outage::report(route, &origin.service, Failure::Timeout))
+    }
+}
+
+fn is_unreached(response: &Response<Body>) -> bool {
+    Outage::of(response).is_some_and(|outage| outage.failure.is_unreached())
+}
+
 pub async fn forward(
     upstream: &Upstream,
-    rule: &Rule,
-    origin: &Origin,
+    course: &Course<'_>,
     visit: &OriginalUrl,
     request: &mut Request<Body>,
     handshake: Option<Handshake>,
 ) -> Response<Body> {
+    let rule = course.rule;
+    let Some(origin) = course.origin() else {
+        return answer::refusal(rule.action.failure());
+    };
     address(request.headers_mut(), origin, visit);
     if handshake.is_some() {
         websocket::announce(request.headers_mut());
     }
     let mut response = match &rule.retry {
         Some(retry) => {
-            persist(upstream, rule, retry, origin, request)
+            persist(upstream, course, retry, origin, request)
                 .boxed()
                 .await
         }
-        None => {
-            let limit = rule.timeouts.backend_request;
-            send(upstream, &rule.id.route, origin, request, limit).await
-        }
+        None => course.send(upstream, origin, request).await,
     };
     if response.status() == StatusCode::SWITCHING_PROTOCOLS {
         match handshake {
@@ -89,8 +158,11 @@ pub async fn send(
                 hops::strip_response(&mut response);
                 response
             }
-            Err(_) if upload.is_some_and(|upload| upload.has_failed()) => report(Failure::Upload),
-            Err(failure) => report(failure),
+            Err(failure) => report(match upload.and_then(|upload| upload.fault()) {
+                Some(Fault::Broken) => Failure::Upload,
+                Some(Fault::OverLimit) => Failure::OverLimit,
+                None => failure,
+            }),
         }
     };
     let response = deadline::within(limit, pin!(exchange)).await;
@@ -105,16 +177,15 @@ pub async fn send(
 /// When the retries run out, the last response stands.
 async fn persist(
     upstream: &Upstream,
-    rule: &Rule,
+    course: &Course<'_>,
     retry: &Retry,
     origin: &Origin,
     request: &mut Request<Body>,
 ) -> Response<Body> {
     let (head, body) = mem::take(request).into_parts();
     let attempt = |body| Request::from_parts(head.clone(), body);
-    let (route, limit) = (&rule.id.route, rule.timeouts.backend_request);
     let (replay, body) = Replay::record(body);
-    let mut response = send(upstream, route, origin, &mut attempt(body), limit).await;
+    let mut response = course.send(upstream, origin, &mut attempt(body)).await;
     for _ in 0..retry.attempts {
         if !calls_for_retry(&response, retry, &head.method) {
             break;
@@ -124,7 +195,7 @@ async fn persist(
         };
         drop(response);
         sleep(retry.backoff).await;
-        response = send(upstream, route, origin, &mut attempt(body), limit).await;
+        response = course.send(upstream, origin, &mut attempt(body)).await;
     }
     response
 }

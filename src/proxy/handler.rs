@@ -3,24 +3,27 @@
 use std::{ops::ControlFlow, pin::pin, sync::Arc};
 
 use arc_swap::ArcSwap;
+use futures::future::BoxFuture;
 use http::{HeaderName, HeaderValue, Request, Response, StatusCode};
-use percent_encoding::percent_decode_str;
 
 use super::{
     access::Verifier,
+    affinity::Session,
     answer,
     body::Body,
     deadline,
-    filters::{self, Chain, Mirrors},
-    forward::forward,
+    filters::{self, Chain, Limiter, Logins, Mirrors, Tools},
+    forward::{Course, forward},
     grpc, hops,
     observe::{Exchange, Observer},
     original_url::OriginalUrl,
     outage,
+    routed::{self, Routed, Unrouted},
     upstream::{self, Failure, Upstream},
+    values::Values,
     websocket::Handshake,
 };
-use crate::routing::{self, Backend, Matcher, PathMatch, Rule, Verdict};
+use crate::routing::{self, Backend, Matcher, filter::Filter};
 
 /// Unlike `Cache-Control`, no cache rule of the zone overrides it, and no browser sees it.
 const EDGE_CACHE_CONTROL: HeaderName = HeaderName::from_static("cloudflare-cdn-cache-control");
@@ -30,6 +33,8 @@ pub struct Shared {
     pub matcher: Arc<ArcSwap<Matcher>>,
     pub dialling: upstream::Settings,
     pub access: Verifier,
+    pub limiter: Limiter,
+    pub logins: Logins,
     pub observer: Observer,
 }
 
@@ -38,13 +43,6 @@ pub struct Handler {
     shared: Arc<Shared>,
     upstream: Upstream,
     mirrors: Mirrors,
-}
-
-/// What a request keeps of the table, which can be replaced and freed while it waits.
-struct Routed {
-    rule: Arc<Rule>,
-    matched: usize,
-    varies_by_header: bool,
 }
 
 impl Handler {
@@ -68,7 +66,13 @@ impl Handler {
             Ok((visit, found)) => {
                 routed = found;
                 rule = Some(&routed.rule.id);
-                self.admit(&routed, visit, request, &mut backend).await
+                let inside = |routed, url, question| self.serve_inside(routed, url, question);
+                let tools = Tools {
+                    inside: Some(&inside),
+                    ..self.tools()
+                };
+                self.admit(&routed, visit, request, tools, &mut backend)
+                    .await
             }
             Err(answer) => *answer,
         };
@@ -97,29 +101,34 @@ impl Handler {
     ) -> Result<(&'v OriginalUrl, Routed), Box<Response<Body>>> {
         let refuse = |status| Box::new(answer::refusal(status));
         let visit = visit.ok_or_else(|| refuse(StatusCode::BAD_REQUEST))?;
-        let sent = visit.target.path();
-        let asked = routing::Request {
-            scheme: visit.scheme,
-            host: &visit.host,
-            port: visit.port,
-            path: &percent_decode_str(sent).decode_utf8_lossy(),
-            query: visit.target.query().unwrap_or_default(),
-            method: request.method().as_str(),
-            headers: request.headers(),
-        };
-        match self.shared.matcher.load().judge(&asked, sent) {
-            Verdict::Serve(found) => Ok((
-                visit,
-                Routed {
-                    rule: found.rule.clone(),
-                    matched: found.entry.matched,
-                    varies_by_header: found.varies_by_header,
-                },
-            )),
-            Verdict::RedirectToHttps => Err(Box::new(filters::redirect_to_https(visit))),
-            Verdict::AmbiguousPath => Err(refuse(StatusCode::BAD_REQUEST)),
-            Verdict::NotFound => Err(refuse(StatusCode::NOT_FOUND)),
+        match routed::route(&self.shared.matcher.load(), visit, request) {
+            Ok((routed, _)) => Ok((visit, routed)),
+            Err(Unrouted::NeedsHttps) => Err(Box::new(filters::redirect_to_https(visit))),
+            Err(Unrouted::Refused(status)) => Err(refuse(status)),
         }
+    }
+
+    fn tools(&self) -> Tools<'_> {
+        Tools {
+            upstream: &self.upstream,
+            mirrors: &self.mirrors,
+            limiter: &self.shared.limiter,
+            logins: &self.shared.logins,
+            matcher: &self.shared.matcher,
+            inside: None,
+        }
+    }
+
+    fn serve_inside(
+        &self,
+        routed: Routed,
+        url: OriginalUrl,
+        mut request: Request<Body>,
+    ) -> BoxFuture<'_, Response<Body>> {
+        Box::pin(async move {
+            self.admit(&routed, &url, &mut request, self.tools(), &mut None)
+                .await
+        })
     }
 
     /// Sets `chosen` to the name of the backend, if the request comes that far.
@@ -128,6 +137,7 @@ impl Handler {
         routed: &'r Routed,
         visit: &OriginalUrl,
         request: &mut Request<Body>,
+        tools: Tools<'_>,
         chosen: &mut Option<&'r str>,
     ) -> Response<Body> {
         let rule = &*routed.rule;
@@ -140,49 +150,57 @@ impl Handler {
         let routing::Action::Forward(backends) = &rule.action else {
             return answer::refusal(rule.action.failure());
         };
-        let backend = choose(backends, |total| fastrand::u64(..total));
+        let session = rule.filters.iter().find_map(|filter| match filter {
+            Filter::Affinity(affinity) => Some(Session::new(affinity, Values::new(visit, request))),
+            _ => None,
+        });
+        // A session outranks the weights.
+        let pod = session.as_ref().and_then(|session| session.known);
+        let of_session = pod.and_then(|pod| backends.iter().find(|it| it.name == pod.backend));
+        let backend = of_session.or_else(|| choose(backends, |total| fastrand::u64(..total)));
         *chosen = backend.map(|backend| &*backend.name);
-        let matched = &rule.matches[routed.matched].path;
-        let mut response = self.serve(rule, matched, backend, visit, request).await;
+        let course = Course {
+            rule,
+            backend,
+            session,
+        };
+        let mut response = serve(&course, routed.matched, visit, request, tools).await;
         if routed.varies_by_header || rule.is_guarded() {
             keep_from_edge_cache(&mut response);
         }
         response
     }
+}
 
-    async fn serve(
-        &self,
-        rule: &Rule,
-        matched: &PathMatch,
-        backend: Option<&Backend>,
-        visit: &OriginalUrl,
-        request: &mut Request<Body>,
-    ) -> Response<Body> {
-        let handshake = Handshake::take(request);
-        // Before the filters, or a visitor could name a filter's header to be rid of it.
-        hops::strip_request(request);
-        let chain = Chain::new(rule, matched, backend, visit, request);
-        let exchange = async {
-            let filtered = chain.request(request, &self.upstream, &self.mirrors).await;
-            if let ControlFlow::Break(response) = filtered {
-                return response;
-            }
-            let origin = backend.and_then(|backend| backend.origin.as_ref());
-            match origin.filter(|origin| origin.stream.is_none()) {
-                Some(origin) => {
-                    forward(&self.upstream, rule, origin, visit, request, handshake).await
+async fn serve(
+    course: &Course<'_>,
+    matched: usize,
+    visit: &OriginalUrl,
+    request: &mut Request<Body>,
+    tools: Tools<'_>,
+) -> Response<Body> {
+    let Course { rule, backend, .. } = *course;
+    let handshake = Handshake::take(request);
+    // Before the filters, or a visitor could name a filter's header to be rid of it.
+    hops::strip_request(request);
+    let mut chain = Chain::new(rule, &rule.matches[matched].path, backend, visit, request);
+    let response = {
+        let exchange = pin!(async {
+            match chain.request(request, tools).await {
+                ControlFlow::Break(response) => response,
+                ControlFlow::Continue(()) => {
+                    forward(tools.upstream, course, visit, request, handshake).await
                 }
-                None => answer::refusal(rule.action.failure()),
             }
-        };
-        let response = deadline::within(rule.timeouts.request, pin!(exchange)).await;
-        let mut response = response.unwrap_or_else(|| {
-            let backend = backend.map_or("", |backend| &backend.name);
-            outage::report(&rule.id.route, backend, Failure::Timeout)
         });
-        chain.response(response.headers_mut());
-        response
-    }
+        deadline::within(rule.timeouts.request, exchange).await
+    };
+    let mut response = response.unwrap_or_else(|| {
+        let backend = backend.map_or("", |backend| &backend.name);
+        outage::report(&rule.id.route, backend, Failure::Timeout)
+    });
+    chain.response(&mut response);
+    response
 }
 
 /// The edge caches by the URL alone, so it would give everybody what one visitor got.

@@ -6,6 +6,7 @@
 
 mod access;
 mod admin;
+mod affinity;
 mod answer;
 mod body;
 mod deadline;
@@ -21,8 +22,10 @@ mod original_url;
 mod outage;
 mod query;
 mod replay;
+mod routed;
 pub mod run;
 mod server;
+mod silence;
 mod socket;
 pub mod source;
 #[cfg(test)]
@@ -32,4 +35,5 @@ mod traffic;
 mod trailers;
 mod upload;
 pub mod upstream;
+mod values;
 mod websocket;

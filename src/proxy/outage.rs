@@ -28,7 +28,7 @@ impl fmt::Display for Outage {
 
 pub fn report(route: &str, backend: &str, failure: Failure) -> Response<Body> {
     let kind: &str = (&failure).into();
-    let is_visitors_fault = failure == Failure::Upload;
+    let is_visitors_fault = matches!(failure, Failure::Upload | Failure::OverLimit);
     if !is_visitors_fault && throttle::may_warn_of(&format!("{route} {backend} {kind}")) {
         tracing::warn!(route, backend, cause = %failure, "a request to a backend failed");
     } else {

@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     access::Verifier,
     admin,
+    filters::{Limiter, Logins},
     handler::Shared,
     liveness::Liveness,
     observe::Observer,
@@ -57,6 +58,8 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
         matcher: Arc::new(ArcSwap::from_pointee(Matcher::new(Arc::default()))),
         dialling: config.dialling,
         access: Verifier::new(config.access_certs_url),
+        limiter: Limiter::default(),
+        logins: Logins::default(),
         observer: Observer::new(config.logs_access),
     });
     let listeners = Listeners {

@@ -40,6 +40,7 @@ pub fn table() -> Table {
         is_headless: false,
         stream: None,
         client_certificate: None,
+        dial: Default::default(),
     };
     let rule = Rule {
         id: RuleId {
@@ -51,6 +52,7 @@ pub fn table() -> Table {
             index: 0,
             path: PathMatch::Exact("/".into()),
             conditions: None,
+            place: None,
         }],
         guard: None,
         filters: Vec::new(),
@@ -62,7 +64,6 @@ pub fn table() -> Table {
         }]),
         timeouts: Timeouts::default(),
         retry: None,
-        is_sticky: false,
     };
     Table {
         hosts: vec![Host {
@@ -87,6 +88,8 @@ fn shared(table: Arc<Table>, backend: SocketAddr) -> Arc<Shared> {
             allows_loopback: false,
         },
         access: Verifier::new(None),
+        limiter: Default::default(),
+        logins: Default::default(),
         observer: Observer::new(false),
     })
 }

@@ -8,6 +8,7 @@ use std::{hash::Hash, sync::Arc};
 use foldhash::HashSet;
 
 use super::{
+    check::{Addresses, Check},
     filter::{Filter, HeaderChanges},
     guard::Access,
     header::{FieldName, FieldValue},
@@ -15,6 +16,7 @@ use super::{
     origin::{KeyPair, Origin, OriginOptions, Roots, Verification},
     rule::{Action, Rule},
     table::{Table, Variant},
+    users::Users,
 };
 
 pub fn compact(table: &Table) -> Table {
@@ -27,6 +29,8 @@ struct Seen {
     texts: HashSet<Arc<str>>,
     conditions: HashSet<Arc<Conditions>>,
     guards: HashSet<Arc<Access>>,
+    addresses: HashSet<Arc<Addresses>>,
+    users: HashSet<Arc<Users>>,
     names: HashSet<FieldName>,
     values: HashSet<FieldValue>,
     options: HashSet<Arc<OriginOptions>>,
@@ -83,8 +87,19 @@ impl Seen {
                 }
                 Filter::Mirror(mirror) => self.origin(&mut mirror.origin),
                 Filter::ExternalAuth(auth) => self.origin(&mut auth.origin),
-                Filter::Redirect(_) | Filter::Rewrite(_) | Filter::Cors(_) => {}
+                Filter::Check(check) => self.check(check),
+                _ => {}
             }
+        }
+    }
+
+    fn check(&mut self, check: &mut Check) {
+        match check {
+            Check::Addresses(addresses) => share(&mut self.addresses, [addresses]),
+            Check::Basic(basic) => share(&mut self.users, [&mut basic.users]),
+            Check::Any(all) => all.iter_mut().for_each(|check| self.check(check)),
+            Check::When(_, check) => self.check(check),
+            Check::Countries(_) | Check::Forward(_) | Check::Refusal(_) => {}
         }
     }
 

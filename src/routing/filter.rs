@@ -3,9 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
+    affinity::Affinity,
+    check::Check,
+    expression::Expression,
     header::{FieldName, FieldValue},
     hostname::Hostname,
+    limit::Limit,
     origin::{Origin, Scheme},
+    template::{Template, Test},
 };
 
 /// Filters run in the order of their list.
@@ -19,6 +24,15 @@ pub enum Filter {
     Mirror(Box<Mirror>),
     Cors(Box<Cors>),
     ExternalAuth(Box<ExternalAuth>),
+    Check(Box<Check>),
+    Limit(Box<Limit>),
+    Answer(Box<Answer>),
+    Replace(Box<Replace>),
+    RequestEdit(FieldName, Edit),
+    ResponseEdit(FieldName, Edit),
+    /// It gets the requests for which the backend cannot be reached.
+    Fallback(Box<Origin>),
+    Affinity(Box<Affinity>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,6 +41,45 @@ pub struct HeaderChanges {
     pub set: Vec<(FieldName, FieldValue)>,
     pub add: Vec<(FieldName, FieldValue)>,
     pub remove: Vec<FieldName>,
+}
+
+/// A change to one header. A value that comes out empty is no value.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Edit {
+    Set(Template),
+    Add(Template),
+    /// To a response that is no error.
+    AddOnSuccess(Template),
+    Remove,
+}
+
+/// Answers the requests for which all tests hold.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Answer {
+    pub when: Vec<Test>,
+    pub status: u16,
+    pub content: Content,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Content {
+    Location(Template),
+    /// The visitor's query is appended.
+    LocationWithQuery(Template),
+    Text(Template),
+    /// The proxy's own words for an error.
+    Reason,
+}
+
+/// Makes a whole new path from the groups of an expression.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Replace {
+    pub expression: Expression,
+    pub path: Template,
 }
 
 /// What is absent comes from the request.
@@ -87,6 +140,10 @@ pub struct Cors {
     pub exposed_headers: Vec<FieldValue>,
     pub credentials: bool,
     pub max_age: u32,
+    /// The lists are sent as they are, `*` included, with every response to an origin that is allowed, and each of its
+    /// OPTIONS is a preflight. A wildcard covers one label. Other origins are left to the backend.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_verbatim: bool,
 }
 
 /// Asks an HTTP service whether to admit each request.
@@ -106,10 +163,62 @@ pub struct ExternalAuth {
 }
 
 impl Filter {
+    pub fn is_guard(&self) -> bool {
+        matches!(self, Self::ExternalAuth(_) | Self::Check(_))
+    }
+
+    /// For an answer or a check.
+    pub fn only_if(mut self, test: &Test) -> Self {
+        match &mut self {
+            Self::Answer(answer) => answer.when.insert(0, test.clone()),
+            Self::Check(check) => **check = Check::When(vec![test.clone()], check.clone()),
+            _ => {}
+        }
+        self
+    }
+
+    /// The status with which it answers every request, if it does.
+    pub fn final_status(&self) -> Option<u16> {
+        match self {
+            Self::Redirect(redirect) => Some(redirect.status),
+            Self::Answer(answer) if answer.when.is_empty() => Some(answer.status),
+            Self::Check(check) if let Check::Refusal(status) = **check => Some(status),
+            _ => None,
+        }
+    }
+
     pub fn cors(&self) -> Option<&Cors> {
         match self {
             Self::Cors(cors) => Some(cors),
             _ => None,
         }
+    }
+}
+
+impl Answer {
+    pub fn not_found() -> Self {
+        Self {
+            when: Vec::new(),
+            status: 404,
+            content: Content::Reason,
+        }
+    }
+}
+
+impl From<Check> for Filter {
+    fn from(check: Check) -> Self {
+        Self::Check(Box::new(check))
+    }
+}
+
+impl From<Limit> for Filter {
+    fn from(limit: Limit) -> Self {
+        Self::Limit(Box::new(limit))
+    }
+}
+
+impl From<Answer> for Filter {
+    fn from(answer: Answer) -> Self {
+        Self::Answer(Box::new(answer))
     }
 }

@@ -1,6 +1,6 @@
 //! One match of a rule: a path, and conditions on the host, method, headers and query. All must hold.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::{cmp::Reverse, fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,19 @@ pub struct Match {
     /// Absent where the path alone decides.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub conditions: Option<Arc<Conditions>>,
+    /// Absent where its kind of path decides.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<Place>,
+}
+
+/// Where a match is tried, among those of its hostname.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub enum Place {
+    /// Just after the prefixes of this length. Of equals, the lower `turn` is first.
+    AmongPrefixes { length: u16, turn: u16 },
+    /// It is content with what all others leave.
+    Last,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -52,10 +65,15 @@ pub struct Precedence {
 
 impl Match {
     pub fn whole_host() -> Self {
+        Self::of(PathMatch::WholeHost)
+    }
+
+    pub fn of(path: PathMatch) -> Self {
         Self {
             index: 0,
-            path: PathMatch::WholeHost,
+            path,
             conditions: None,
+            place: None,
         }
     }
 
@@ -73,7 +91,13 @@ impl Match {
     pub fn precedence(&self) -> Precedence {
         let conditions = self.conditions.as_deref();
         Precedence {
-            path: self.path.rank(),
+            path: match self.place {
+                None => self.path.rank(),
+                Some(Place::AmongPrefixes { length, turn }) => {
+                    PathRank::Prefix(Reverse(length.into()), Some(turn))
+                }
+                Some(Place::Last) => PathRank::Last,
+            },
             has_method: Reverse(conditions.is_some_and(|all| all.method.is_some())),
             headers: Reverse(conditions.map_or(0, |all| all.headers.len())),
             query_parameters: Reverse(conditions.map_or(0, |all| all.query.len())),
@@ -120,8 +144,17 @@ fn has_parameter(request: &Request<'_>, name: &str, wanted: &TextMatch) -> bool 
     first.is_some_and(|(_, value)| wanted.matches(&value))
 }
 
+impl fmt::Display for TextMatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exact(text) => write!(f, "= {text}"),
+            Self::Expression(expression) => write!(f, "~ {}", expression.as_str()),
+        }
+    }
+}
+
 impl TextMatch {
-    fn matches(&self, value: &str) -> bool {
+    pub fn matches(&self, value: &str) -> bool {
         match self {
             Self::Exact(exact) => value == &**exact,
             Self::Expression(expression) => expression.is_match(value),

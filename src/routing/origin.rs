@@ -1,6 +1,6 @@
 //! Where a backend is, and how to talk to it.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, net::SocketAddr, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +24,26 @@ pub struct Origin {
     pub is_headless: bool,
     /// Shown to a backend that asks for one.
     pub client_certificate: Option<Arc<KeyPair>>,
+    #[serde(default, skip_serializing_if = "Dial::is_by_name")]
+    pub dial: Dial,
+}
+
+/// Which addresses an origin is dialled at.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Dial {
+    /// Those of its host.
+    #[default]
+    ByName,
+    /// The public ones among them, since a user has named a host outside the cluster.
+    Public,
+    Pod(SocketAddr),
+}
+
+impl Dial {
+    fn is_by_name(&self) -> bool {
+        *self == Self::ByName
+    }
 }
 
 /// Both are PEM.
@@ -68,6 +88,14 @@ pub enum Stream {
 }
 
 impl Origin {
+    pub fn at(&self, pod: SocketAddr) -> Self {
+        Self {
+            dial: Dial::Pod(pod),
+            is_headless: false,
+            ..self.clone()
+        }
+    }
+
     /// As a URL has it.
     pub fn scheme_name(&self) -> &'static str {
         self.stream.map_or(self.scheme.into(), Into::into)

@@ -41,11 +41,12 @@ pub(super) enum PathRank {
     },
     Exact,
     Expression,
-    Prefix(Reverse<usize>),
+    Prefix(Reverse<usize>, Option<u16>),
     AnyService {
         method: Reverse<usize>,
     },
     Otherwise,
+    Last,
 }
 
 impl PathMatch {
@@ -122,7 +123,7 @@ impl PathMatch {
             Self::WholeHost => PathRank::WholeHost,
             Self::Otherwise => PathRank::Otherwise,
             Self::Exact(_) => PathRank::Exact,
-            Self::Prefix(prefix) => PathRank::Prefix(Reverse(prefix.chars().count())),
+            Self::Prefix(prefix) => PathRank::Prefix(Reverse(prefix.chars().count()), None),
             Self::Expression(_) => PathRank::Expression,
             Self::Call(parts) => match &**parts {
                 [CallPart::Any, method] => PathRank::AnyService {

@@ -22,8 +22,6 @@ pub struct Rule {
     pub action: Action,
     pub timeouts: Timeouts,
     pub retry: Option<Box<Retry>>,
-    /// It asks that a visitor stay with one of a backend's pods.
-    pub is_sticky: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -92,6 +90,9 @@ pub struct Timeouts {
     pub request: Option<Duration>,
     /// For one try.
     pub backend_request: Option<Duration>,
+    /// For each wait in which no byte passes, either way.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub silence: Option<Duration>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -122,11 +123,8 @@ impl Rule {
         let Action::Forward(backends) = &self.action else {
             return false;
         };
-        let redirects = self
-            .filters
-            .iter()
-            .any(|it| matches!(it, Filter::Redirect(_)));
-        redirects || (!backends.is_empty() && backends.iter().all(|it| it.origin.is_some()))
+        let answers = self.filters.iter().any(|it| it.final_status().is_some());
+        answers || (!backends.is_empty() && backends.iter().all(|it| it.origin.is_some()))
     }
 
     pub fn stream(&self) -> Option<Stream> {
@@ -151,31 +149,25 @@ impl Rule {
         self.redirects_to_https() && self.all_filters().count() == 1
     }
 
-    pub fn has_external_auth(&self) -> bool {
-        self.all_filters()
-            .any(|filter| matches!(filter, Filter::ExternalAuth(_)))
+    /// What is closed, or does not resolve, admits nobody.
+    fn is_shut(&self) -> bool {
+        matches!(self.action, Action::Unresolved | Action::Closed)
     }
 
-    /// Whether it asks for a login of any kind. A filter that does not resolve may be one.
+    fn guard_filters(&self) -> impl Iterator<Item = &Filter> {
+        self.all_filters().filter(|filter| filter.is_guard())
+    }
+
+    /// Whether it admits only some. A filter that does not resolve may be a guard.
     pub fn is_guarded(&self) -> bool {
-        self.guard.is_some() || self.has_other_guard()
+        self.guard.is_some() || self.is_shut() || self.guard_filters().next().is_some()
     }
 
-    /// Whether it may ask for more than its `guard`.
-    pub fn has_other_guard(&self) -> bool {
-        matches!(self.action, Action::Unresolved | Action::Closed) || self.has_external_auth()
-    }
-
-    /// Whether both admit the same requests. What is closed, or does not resolve, admits none.
+    /// Whether both admit the same requests.
     pub fn has_same_guards(&self, other: &Self) -> bool {
-        let is_shut = |rule: &Self| matches!(rule.action, Action::Unresolved | Action::Closed);
-        let is_auth = |filter: &&Filter| matches!(filter, Filter::ExternalAuth(_));
         self.guard == other.guard
-            && is_shut(self) == is_shut(other)
-            && self
-                .all_filters()
-                .filter(is_auth)
-                .eq(other.all_filters().filter(is_auth))
+            && self.is_shut() == other.is_shut()
+            && self.guard_filters().eq(other.guard_filters())
     }
 
     /// A rule that stands in for this one, and answers 503 to these matches.
@@ -188,7 +180,6 @@ impl Rule {
             action: Action::Closed,
             timeouts: Timeouts::default(),
             retry: None,
-            is_sticky: false,
         }
     }
 }

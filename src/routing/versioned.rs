@@ -10,13 +10,13 @@ use std::{
 
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{compact::compact, table::Table};
 
 /// The format that is written, and its key in the table's Secret.
 pub const VERSION: u32 = 2;
 pub const KEY: &str = "table.v2.json.gz";
-/// Format 1 is format 2 without `by_port` and `https_only`.
 pub const FIRST_KEY: &str = "table.json.gz";
 pub const MOST_UNPACKED: usize = 64 << 20;
 
@@ -59,6 +59,17 @@ pub fn newest<T>(value_of: impl FnMut(&str) -> Option<T>) -> Option<T> {
     [KEY, FIRST_KEY].into_iter().find_map(value_of)
 }
 
+/// Format 1 lacks only what has a default. Its rules have one field more, which had no effect.
+fn from_first_format(mut content: Value) -> Value {
+    for rules in ["/table/rules", "/table/over_http/table/rules"] {
+        let rules = content.pointer_mut(rules).and_then(Value::as_array_mut);
+        for rule in rules.into_iter().flatten().filter_map(Value::as_object_mut) {
+            rule.remove("is_sticky");
+        }
+    }
+    content
+}
+
 impl VersionedTable {
     pub fn encode(&self) -> io::Result<Vec<u8>> {
         let mut packer = BufWriter::new(GzEncoder::new(Vec::new(), Compression::default()));
@@ -83,7 +94,10 @@ impl VersionedTable {
         if !(1..=VERSION).contains(&version) {
             return Err(Unreadable::Version(version));
         }
-        let Self { revision, table } = serde_json::from_str(content.get())?;
+        let Self { revision, table } = match version {
+            1 => serde_json::from_value(from_first_format(serde_json::from_str(content.get())?))?,
+            _ => serde_json::from_str(content.get())?,
+        };
         drop(json);
         Ok(Self {
             revision,
@@ -156,7 +170,13 @@ mod tests {
         let packed = versioned.encode().unwrap();
         let written: Value = serde_json::from_reader(GzDecoder::new(&*packed)).unwrap();
         assert_eq!(written["version"], VERSION);
-        assert_eq!(written["parcel"], sample()["parcel"]);
+        let stored = regex::Regex::new(r#",\s*"is_sticky": \w+"#)
+            .unwrap()
+            .replace_all(FIRST_FORMAT, "");
+        assert_eq!(
+            written["parcel"],
+            serde_json::from_str::<Value>(&stored).unwrap()["parcel"]
+        );
     }
 
     #[test]

@@ -5,17 +5,17 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::{
-    access,
     claim::claims,
     facts::Facts,
     gateway::{gateway, with_listeners},
+    guard_policy,
     ingress::ingress_address,
     route::parent,
     wanted::{Entry, Status, Whole},
 };
 use crate::{
     api::{Key, Kind, Reference},
-    translate::{AccessReport, PolicyReport, RouteReport, Translation},
+    translate::{GuardPolicyReport, PolicyReport, RouteReport, Translation},
 };
 
 /// `facts` line up with the translation's tunnels. Offline there are none, and their conditions are left out.
@@ -32,7 +32,7 @@ pub fn compose<'a>(
         .chain(gateways(translation, facts))
         .chain(routes)
         .chain(translation.policies.iter().map(tls_policy))
-        .chain(access_policies(translation, facts))
+        .chain(guard_policies(translation, facts))
 }
 
 /// GatewayClasses, and their configs.
@@ -86,22 +86,22 @@ fn tls_policy(policy: &PolicyReport) -> (Key, Status) {
     )
 }
 
-fn access_policies(translation: &Translation, facts: &[Facts<'_>]) -> Vec<(Key, Status)> {
-    if translation.access_policies.is_empty() {
+fn guard_policies(translation: &Translation, facts: &[Facts<'_>]) -> Vec<(Key, Status)> {
+    if translation.guard_policies.is_empty() {
         return Vec::new();
     }
-    let routes: access::Routes<'_> = translation
+    let routes: guard_policy::Routes<'_> = translation
         .routes
         .iter()
         .map(|route| (&route.key, route))
         .collect();
-    let status = |policy: &AccessReport| {
+    let status = |policy: &GuardPolicyReport| {
         (
-            Key::new(Kind::AccessPolicy, &policy.name),
-            access::status(policy, facts, &routes),
+            policy.key.clone(),
+            guard_policy::status(policy, facts, &routes),
         )
     };
-    translation.access_policies.iter().map(status).collect()
+    translation.guard_policies.iter().map(status).collect()
 }
 
 fn route(report: &RouteReport, translation: &Translation, facts: &[Facts<'_>]) -> Status {

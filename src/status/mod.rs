@@ -1,13 +1,13 @@
 //! What each object's status should say. `compose` joins a translation's reports with the tunnels' outcomes, and
 //! `merge` lays the result over the stored status. Both are pure.
 
-mod access;
 mod address;
 mod claim;
 mod compose;
 mod conditions;
 mod facts;
 mod gateway;
+mod guard_policy;
 mod ingress;
 mod merge;
 mod route;

@@ -164,6 +164,7 @@ fn check_guards(
     for id in BTreeSet::from(TUNNELS) {
         let (table, config) = served(&tunnels, id);
         let (naive, matcher) = (naive::Tunnel::with_proxy(cluster, id), Matcher::new(table));
+        let direct = naive::Tunnel::new(cluster, id);
         for Respelled {
             host,
             path,
@@ -175,11 +176,9 @@ fn check_guards(
                 if expected.guard.is_none() {
                     continue;
                 }
-                // Direct rules may lack the guarded match, and then nothing is there to get round.
-                let mut plain = spellings
-                    .iter()
-                    .filter(|it| (it.host, it.path) == (host, path));
-                let is_unserved = plain.any(|probe| probe.answer == "404");
+                // A route that direct rules cannot serve holds no hostname, and so binds no other namespace.
+                let is_unserved = cluster.exclusive_hostnames
+                    && direct.answer(host, path) != expected.destination;
                 for probe in &spellings {
                     let answer = answer_of_both(&config, &matcher, probe, visitor);
                     let is_misread =

@@ -51,10 +51,12 @@ pub use options::{DefaultGateway, EnvClass, Options, ProxyUse};
 pub use pattern::path_pattern;
 pub use plane::{NoProxy, Plane};
 pub use report::{
-    AccessReport, ClassReport, ConfigReport, GatewayReport, GatewayState, ParentReport,
+    ClassReport, ConfigReport, GatewayReport, GatewayState, GuardPolicyReport, ParentReport,
     ParentState, PolicyReport, Publication, RouteReport, SetReport,
 };
-pub use resolve::{BundleVersion, Departed, Reads, concerns_us, expose, missing_parent};
+pub use resolve::{
+    BundleVersion, Departed, Effect, Reads, Review, concerns_us, expose, missing_parent, reviews,
+};
 pub use settings::{ClassSettings, Target};
 
 use self::{
@@ -90,7 +92,7 @@ pub struct Translation {
     pub orphaned_sets: Vec<SetReport>,
     pub routes: Vec<RouteReport>,
     pub policies: Vec<PolicyReport>,
-    pub access_policies: Vec<AccessReport>,
+    pub guard_policies: Vec<GuardPolicyReport>,
     pub applications: BTreeMap<Domain, Application>,
     /// The applications of rules that are not served now, each with its policy's namespace.
     pub dormant_applications: BTreeMap<Domain, String>,
@@ -183,7 +185,7 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
 
     let desired: Vec<&Desired> = assemblies.iter().map(|it| &it.desired).collect();
     let gateways = report::gateways(&resolved, &served, &desired);
-    let access_policies = report::access_policies(&resolved, protection.uses);
+    let guard_policies = report::guard_policies(&resolved, &served, protection.uses);
     let routes = report::routes(resolved.routes, served);
     let mut exposure = resolved.exposure;
     report::repeat_refusals_on_services(&routes, &mut exposure);
@@ -213,7 +215,7 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
             .collect(),
         routes,
         policies: report::policies(resolved.policies),
-        access_policies,
+        guard_policies,
         applications: protection.applications,
         dormant_applications: protection.dormant,
         exposure,

@@ -16,6 +16,7 @@ pub enum Topic {
     Link,
     Encrypted,
     Replaced,
+    PathReading,
     NoDefaultGateway,
     ForeignIngress,
     // These are problems: something that the user wrote is not in the result.

@@ -5,15 +5,12 @@ pub const CLASS: &str = "kubernetes.io/ingress.class";
 pub const IS_DEFAULT: &str = "ingressclass.kubernetes.io/is-default-class";
 pub const ORIGIN_SETTINGS: &str = "tunnelgate.dev/origin-settings";
 pub const ACCESS_POLICY: &str = "tunnelgate.dev/access-policy";
-pub const NGINX_CANARY: &str = "nginx.ingress.kubernetes.io/canary";
-pub const NGINX_PROTOCOL: &str = "nginx.ingress.kubernetes.io/backend-protocol";
-pub const NGINX_VERIFY: &str = "nginx.ingress.kubernetes.io/proxy-ssl-verify";
-pub const NGINX_SERVER_NAME: &str = "nginx.ingress.kubernetes.io/proxy-ssl-name";
-pub const NGINX_SSL_REDIRECT: &str = "nginx.ingress.kubernetes.io/ssl-redirect";
+pub const TRAFFIC_POLICY: &str = "tunnelgate.dev/traffic-policy";
+pub const NGINX_PREFIX: &str = "nginx.ingress.kubernetes.io/";
 pub const STRRL_PREFIX: &str = "cloudflare-tunnel-ingress-controller.strrl.dev/";
 
-/// One more than the longest value that we use. A snippet can run to many kilobytes.
-const LONGEST_VALUE: usize = 256;
+/// Of a value that we read. One byte more is cached, which shows that it is too long.
+pub const LONGEST_VALUE: usize = 16 * 1024;
 
 /// Parts of the domains under which Ingress controllers have their annotations.
 const CONTROLLERS: &[&str] = &[
@@ -32,7 +29,7 @@ const CONTROLLERS: &[&str] = &[
     "bunkerweb.io",
 ];
 
-/// What an annotation asks of another controller. Serving the Ingress without it would open or misroute it.
+/// What an annotation asks of another controller.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Demand {
     Login,
@@ -41,10 +38,12 @@ pub enum Demand {
     Snippet,
     Rewrite,
     Regex,
+    /// Of all these, the only one without which the Ingress is neither opened nor misrouted.
+    Refinement,
 }
 
 /// Parts of the annotations' names. Going by words also catches those that a controller adds later.
-const WORDS: [(Demand, &[&str]); 5] = [
+const WORDS: [(Demand, &[&str]); 6] = [
     (
         Demand::Snippet,
         &[
@@ -94,15 +93,41 @@ const WORDS: [(Demand, &[&str]); 5] = [
     ),
     (Demand::Rewrite, &["rewrite", "strip-path", "path-prefix"]),
     (Demand::Regex, &["regex", "pathmatcher"]),
+    (
+        Demand::Refinement,
+        &[
+            "redirect",
+            "app-root",
+            "actions.",
+            "cors",
+            "header",
+            "rate-limit",
+            "ratelimit",
+            "sticky",
+            "affinity",
+            "canary",
+        ],
+    ),
 ];
 
 pub fn demand(key: &str, value: &str) -> Option<Demand> {
     let (domain, name) = key.split_once('/')?;
     let name = name.to_ascii_lowercase().replace('_', "-");
     let is_off = ["", "false", "off", "none"].contains(&&*value.trim().to_ascii_lowercase());
-    // An exemption from a rate limit, and a switch for a log.
-    let is_harmless = name.starts_with("limit-") || name.ends_with("-log");
-    if is_off || is_harmless || !CONTROLLERS.iter().any(|part| domain.contains(part)) {
+    // An exemption from a rate limit, a switch for a log, and what an HTTPS listener does.
+    let is_harmless = name.starts_with("limit-")
+        || ["-log", "ssl-redirect", "https-redirect"]
+            .iter()
+            .any(|end| name.ends_with(end));
+    let admits_everyone = ["whitelist", "allow"]
+        .iter()
+        .any(|word| name.contains(word))
+        && value.split(',').any(|range| range.trim() == "0.0.0.0/0");
+    if is_off
+        || is_harmless
+        || admits_everyone
+        || !CONTROLLERS.iter().any(|part| domain.contains(part))
+    {
         return None;
     }
     if ["policy", "access"].contains(&&*name) {
@@ -116,21 +141,13 @@ pub fn demand(key: &str, value: &str) -> Option<Demand> {
 
 /// The part of a value to cache, if the annotation is another controller's and we read it.
 pub fn worth_keeping<'a>(key: &str, value: &'a str) -> Option<&'a str> {
-    let is_read = [
-        CLASS,
-        IS_DEFAULT,
-        NGINX_CANARY,
-        NGINX_PROTOCOL,
-        NGINX_VERIFY,
-        NGINX_SERVER_NAME,
-        NGINX_SSL_REDIRECT,
-    ]
-    .contains(&key)
+    let is_read = [CLASS, IS_DEFAULT].contains(&key)
+        || key.starts_with(NGINX_PREFIX)
         || key.starts_with(STRRL_PREFIX)
         || demand(key, value).is_some();
     let value = value.trim();
     value
-        .get(..value.ceil_char_boundary(LONGEST_VALUE))
+        .get(..value.ceil_char_boundary(LONGEST_VALUE + 1))
         .filter(|_| is_read)
 }
 
@@ -197,7 +214,9 @@ mod tests {
                 "10.0.0.0/8",
                 None,
             ),
-            ("nginx.ingress.kubernetes.io/cors-allow-origin", "*", None),
+            ("haproxy.org/cors-enable", "true", Some(Refinement)),
+            ("haproxy.org/allow-list", "0.0.0.0/0, ::/0", None),
+            ("haproxy.org/deny-list", "0.0.0.0/0", Some(AllowList)),
             ("nginx.ingress.kubernetes.io/proxy-body-size", "0", None),
             ("example.com/author", "ops", None),
         ];
@@ -210,7 +229,7 @@ mod tests {
     fn only_the_start_of_a_snippet_is_kept() {
         let snippet = "é".repeat(10_000);
         let kept = worth_keeping("nginx.org/server-snippets", &snippet);
-        assert_eq!(kept.map(str::len), Some(LONGEST_VALUE));
+        assert_eq!(kept.map(str::len), Some(LONGEST_VALUE + "é".len()));
         assert_eq!(worth_keeping("example.com/notes", &snippet), None);
     }
 }

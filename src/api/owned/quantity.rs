@@ -5,6 +5,11 @@ pub fn is_same(left: &str, right: &str) -> bool {
     left == right || thousandths(left).is_some_and(|amount| thousandths(right) == Some(amount))
 }
 
+/// Rounded up.
+pub fn units(text: &str) -> Option<u64> {
+    thousandths(text)?.div_ceil(1000).try_into().ok()
+}
+
 /// Rounded up, as the API server rounds a container's resources.
 fn thousandths(text: &str) -> Option<u128> {
     let text = text.trim().trim_start_matches('+');

@@ -45,6 +45,7 @@ impl Right {
         let is_about = |kind: &Kind| (kind.group(), kind.plural()) == (self.group, self.resource);
         match Kind::ALL.into_iter().find(is_about) {
             Some(kind) if kind.is_for_proxy() => !needs_proxy,
+            Some(Kind::EndpointSlice) => true,
             Some(Kind::Ingress | Kind::IngressClass) => snapshot
                 .ingress_classes
                 .values()
@@ -149,6 +150,7 @@ fn needed(options: &Options, lease: Option<Name>, translation: &Translation) -> 
         Kind::Ingress,
         Kind::BackendTlsPolicy,
         Kind::AccessPolicy,
+        Kind::TrafficPolicy,
     ] {
         need("", of(kind), "status", &["patch"]);
     }

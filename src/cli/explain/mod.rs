@@ -21,11 +21,14 @@ use super::{
     view::View,
 };
 use crate::{
-    api::finding::{ConditionType, list},
+    api::{
+        Name,
+        finding::{ConditionType, list},
+    },
     cloudflare::cloudflared::Rule,
     daemon::settings::Settings,
-    routing::{self, Hostname, RuleId, Stream},
-    translate::{Translation, Tunnel, logins::Domain},
+    routing::{self, Hostname, RouteKind, RuleId, Stream},
+    translate::{Effect, Translation, Tunnel, logins::Domain, reviews},
 };
 
 #[derive(Serialize)]
@@ -55,6 +58,9 @@ struct Answer {
     /// The command that a client runs, where the rule is not HTTP.
     #[serde(skip_serializing_if = "Option::is_none")]
     client: Option<String>,
+    /// What an Ingress's annotations do here.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    annotations: Vec<Effect>,
     /// What is wrong with the route or the tunnel.
     notes: Vec<String>,
     checks: Vec<Finding>,
@@ -81,13 +87,15 @@ impl Answer {
             return (GOOD, format!("{url} goes {destination}"));
         };
         let (style, why) = match code {
+            200..300 => (GOOD, "its rule answers by itself"),
             300..400 => (GOOD, "its rule redirects"),
             400 => (
                 BAD,
                 "a backend could read its path as another, which is not routed or has another guard",
             ),
             404 => (BAD, "no route matches"),
-            503 => (BAD, "its rule asks for a login, and is closed for now"),
+            401..500 => (BAD, "its rule refuses every request"),
+            503 => (BAD, "its rule has a guard, and is closed for now"),
             _ => (BAD, "its rule has no usable backend"),
         };
         (style, format!("{url} answers {code}: {why}"))
@@ -190,6 +198,13 @@ fn answer(request: &Request, tunnel: &Tunnel, view: &View) -> anyhow::Result<Ans
         notes.extend(tunnel.hold.as_ref().map(|hold| hold.problem().to_string()));
     }
     notes.dedup();
+    let ingress = winner.as_ref().filter(|id| id.kind == RouteKind::Ingress);
+    let review =
+        ingress.and_then(|id| reviews(&view.snapshot, &view.options).remove(&Name::of(&id.route)));
+    let (annotations, differences) = review
+        .map(|it| (it.annotations, it.notes))
+        .unwrap_or_default();
+    notes.extend(differences);
     Ok(Answer {
         tunnel: tunnel.key.to_string(),
         gateways: tunnel.gateway_names(),
@@ -207,6 +222,7 @@ fn answer(request: &Request, tunnel: &Tunnel, view: &View) -> anyhow::Result<Ans
         client: trial
             .winner()
             .and_then(|found| client_command(found.rule, &request.host)),
+        annotations,
         notes,
         checks: Vec::new(),
     })
@@ -300,6 +316,13 @@ fn facts(answer: &Answer) -> Vec<(&str, String)> {
     facts.extend(answer.login.clone().map(|login| ("login", login)));
     facts.extend(answer.client.clone().map(|client| ("client", client)));
     facts.extend(answer.proxy.iter().flat_map(Handling::facts));
+    let annotations = answer.annotations.iter();
+    facts.extend(annotations.map(|it| {
+        (
+            "annotation",
+            format!("{} ({}): {}", it.annotation, it.class, it.effect),
+        )
+    }));
     facts.push((
         "tunnel",
         format!("{} ({})", answer.tunnel, answer.gateways.join(", ")),

@@ -1,24 +1,34 @@
 //! What a login service's 200 adds to the request, and to the visitor's response.
 
+use std::time::Duration;
+
 use http::{
     HeaderMap, HeaderName, HeaderValue,
     header::{CONTENT_ENCODING, CONTENT_TYPE, HOST, SET_COOKIE, TRAILER},
 };
+use http_body_util::BodyExt;
+use hyper::body::Body as _;
+use tokio::time::timeout;
 
-use crate::{proxy::hops::is_framing, routing::FieldName};
+use super::headers::{look_alike, remove_where};
+use crate::{
+    proxy::{body::Body, hops::is_framing},
+    routing::FieldName,
+};
 
+const DRAIN_TIME: Duration = Duration::from_secs(1);
 const OF_ITS_OWN_BODY: [HeaderName; 3] = [CONTENT_TYPE, CONTENT_ENCODING, TRAILER];
 
 pub struct Admission {
     /// The headers that come from the service or not at all.
     names: Vec<HeaderName>,
-    verdict: HeaderMap,
+    pub verdict: HeaderMap,
 }
 
 impl Admission {
     /// With none `listed`, all of the verdict's headers count.
     pub fn new(listed: &[FieldName], verdict: HeaderMap) -> Self {
-        let mut names: Vec<HeaderName> = if listed.is_empty() {
+        let names = if listed.is_empty() {
             let all = verdict.keys();
             all.filter(|name| !OF_ITS_OWN_BODY.contains(name))
                 .cloned()
@@ -26,17 +36,19 @@ impl Admission {
         } else {
             listed.iter().map(|name| (**name).clone()).collect()
         };
+        Self::of(names, verdict)
+    }
+
+    pub fn of(mut names: Vec<HeaderName>, verdict: HeaderMap) -> Self {
         names.retain(|name| name != HOST && name != SET_COOKIE && !is_framing(name));
         Self { names, verdict }
     }
 
     /// Puts the service's headers in place of any that the visitor sent.
     pub fn stamp(&self, request: &mut HeaderMap) {
-        let is_forged = |sent: &&HeaderName| self.names.iter().any(|name| look_alike(name, sent));
-        let forged: Vec<HeaderName> = request.keys().filter(is_forged).cloned().collect();
-        for name in forged {
-            request.remove(name);
-        }
+        remove_where(request, |sent| {
+            self.names.iter().any(|name| look_alike(name, sent))
+        });
         for (name, value) in &self.verdict {
             if self.names.contains(name) {
                 request.append(name, value.clone());
@@ -50,17 +62,13 @@ impl Admission {
     }
 }
 
-/// CGI, PHP and WSGI make a variable of each name, with `_` for its punctuation (RFC 9110, section 17.10).
-fn look_alike(one: &HeaderName, other: &HeaderName) -> bool {
-    let fold = |byte: u8| {
-        if byte.is_ascii_alphanumeric() {
-            byte
-        } else {
-            b'_'
-        }
-    };
-    let (one, other) = (one.as_str().bytes(), other.as_str().bytes());
-    one.map(fold).eq(other.map(fold))
+/// Reads the unused body of a verdict, so that its connection can be used again.
+pub fn drain(mut body: Body) {
+    if !body.is_end_stream() {
+        tokio::spawn(timeout(DRAIN_TIME, async move {
+            while let Some(Ok(_)) = body.frame().await {}
+        }));
+    }
 }
 
 #[cfg(test)]

@@ -3,11 +3,9 @@
 
 use http::{HeaderName, HeaderValue, Request};
 
-use crate::proxy::original_url::OriginalUrl;
+use crate::proxy::{original_url::OriginalUrl, values::CONNECTING_IP};
 
 pub const FORWARDED_FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
-/// The edge always overwrites it.
-const CONNECTING_IP: HeaderName = HeaderName::from_static("cf-connecting-ip");
 
 #[derive(Clone, Copy)]
 pub enum Claim {
@@ -33,7 +31,7 @@ impl Claim {
             "x-forwarded-host" | "x-original-host" => Self::Host,
             "x-forwarded-proto" | "x-forwarded-scheme" | "x-scheme" => Self::Scheme,
             "x-forwarded-method" | "x-original-method" => Self::Method,
-            "x-forwarded-uri" | "x-original-uri" => Self::Target,
+            "x-forwarded-uri" | "x-original-uri" | "x-auth-request-redirect" => Self::Target,
             "x-original-url" => Self::Url,
             "forwarded" | "x-rewrite-url" => Self::Unknown,
             other if other.starts_with("x-forwarded") || other.starts_with("x-original-") => {

@@ -23,6 +23,7 @@ use crate::{
 /// What a request asks of CORS.
 pub struct Asked {
     origin: Option<HeaderValue>,
+    is_options: bool,
     preflight: Option<Preflight>,
 }
 
@@ -35,7 +36,8 @@ impl Asked {
     pub fn by<B>(request: &Request<B>) -> Self {
         let headers = request.headers();
         let origin = headers.get(ORIGIN).cloned();
-        let may_be_preflight = request.method() == Method::OPTIONS && origin.is_some();
+        let is_options = request.method() == Method::OPTIONS;
+        let may_be_preflight = is_options && origin.is_some();
         let method = headers.get(REQUEST_METHOD).filter(|_| may_be_preflight);
         let preflight = method.map(|method| Preflight {
             method: method.clone(),
@@ -46,24 +48,34 @@ impl Asked {
                     .map(HeaderValue::as_bytes),
             ),
         });
-        Self { origin, preflight }
+        Self {
+            origin,
+            is_options,
+            preflight,
+        }
     }
 
-    pub fn is_preflight(&self) -> bool {
-        self.preflight.is_some()
+    pub fn is_preflight(&self, cors: &Cors) -> bool {
+        match cors.is_verbatim {
+            true => self.is_options && verbatim_origin(cors, self).is_some(),
+            false => self.preflight.is_some(),
+        }
     }
 }
 
 /// For a request that the rule's guard has not admitted. A browser sends no credentials with a preflight.
 pub fn answer_preflight(rule: &Rule, request: &Request<Body>) -> Option<Response<Body>> {
-    let asked = Some(Asked::by(request)).filter(Asked::is_preflight)?;
     let cors = rule.all_filters().filter_map(Filter::cors).last()?;
+    let asked = Some(Asked::by(request)).filter(|asked| asked.is_preflight(cors))?;
     let mut response = answer::empty(StatusCode::NO_CONTENT);
     decorate(cors, &asked, response.headers_mut());
     Some(response)
 }
 
 pub fn decorate(cors: &Cors, asked: &Asked, response: &mut HeaderMap) {
+    if cors.is_verbatim {
+        return decorate_verbatim(cors, asked, response);
+    }
     for name in [
         ALLOW_ORIGIN,
         ALLOW_CREDENTIALS,
@@ -83,7 +95,7 @@ pub fn decorate(cors: &Cors, asked: &Asked, response: &mut HeaderMap) {
     // With credentials, a browser takes `*` for a name.
     let exposed = if cors.credentials && has_wildcard(&cors.exposed_headers) {
         let names = response.keys().map(|name| name.as_str().as_bytes());
-        join(names).filter(|_| !asked.is_preflight())
+        join(names).filter(|_| asked.preflight.is_none())
     } else {
         list(&cors.exposed_headers)
     };
@@ -109,6 +121,45 @@ pub fn decorate(cors: &Cors, asked: &Asked, response: &mut HeaderMap) {
         );
         set(MAX_AGE, Some(cors.max_age.into()));
     }
+}
+
+fn decorate_verbatim(cors: &Cors, asked: &Asked, response: &mut HeaderMap) {
+    let origin = verbatim_origin(cors, asked);
+    if origin.as_ref().is_none_or(|it| it != "*") && !lists(response, VARY, "origin") {
+        response.append(VARY, HeaderValue::from_static("Origin"));
+    }
+    if origin.is_none() {
+        return;
+    }
+    for (name, value) in [
+        (ALLOW_ORIGIN, origin),
+        (
+            ALLOW_CREDENTIALS,
+            cors.credentials.then(|| HeaderValue::from_static("true")),
+        ),
+        (ALLOW_METHODS, list(&cors.methods)),
+        (ALLOW_HEADERS, list(&cors.headers)),
+        (EXPOSE_HEADERS, list(&cors.exposed_headers)),
+        (MAX_AGE, Some(cors.max_age.into())),
+    ] {
+        if let Some(value) = value {
+            response.insert(name, value);
+        }
+    }
+}
+
+/// A browser takes no credentials with `*`, so sending the visitor's origin for it would allow more.
+fn verbatim_origin(cors: &Cors, asked: &Asked) -> Option<HeaderValue> {
+    if cors.origins.iter().any(|pattern| pattern == "*") {
+        return Some(HeaderValue::from_static("*"));
+    }
+    let origin = asked.origin.as_ref()?;
+    let text = origin.to_str().ok()?.to_ascii_lowercase();
+    let dots = |text: &str| text.matches('.').count();
+    let mut patterns = cors.origins.iter().map(|it| it.to_ascii_lowercase());
+    patterns
+        .any(|pattern| covers(&pattern, &text) && dots(&pattern) == dots(&text))
+        .then(|| origin.clone())
 }
 
 fn allows(cors: &Cors, origin: &HeaderValue) -> bool {
@@ -228,6 +279,7 @@ mod tests {
     #[test]
     fn no_wildcard_is_sent_with_credentials() {
         let cors = Cors {
+            is_verbatim: false,
             origins: vec!["*".into()],
             methods: values(&["*"]),
             headers: values(&["*"]),

@@ -1,6 +1,6 @@
 //! ExternalAuth over HTTP. Only a 200 admits.
 
-use std::{future, mem, ops::ControlFlow, time::Duration};
+use std::{future, mem, ops::ControlFlow};
 
 use bytes::Bytes;
 use http::{
@@ -9,10 +9,9 @@ use http::{
 };
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::Body as _;
-use tokio::time::timeout;
 
 use super::{
-    admission::Admission,
+    admission::{Admission, drain},
     claims::{Claim, FORWARDED_FOR},
     path,
 };
@@ -27,9 +26,6 @@ use crate::{
     },
     routing::filter::ExternalAuth,
 };
-
-/// For the unused body of a 200, which is read so that its connection can be used again.
-const DRAIN_TIME: Duration = Duration::from_secs(1);
 
 /// Breaks with what a visitor who is not admitted gets. `ours` are the headers that earlier filters
 /// have set, and that the visitor therefore has not.
@@ -124,14 +120,6 @@ fn question<B>(
     *question.uri_mut() = path::prepend(&auth.path_prefix, request.uri())?;
     *question.headers_mut() = headers;
     Some(question)
-}
-
-fn drain(mut body: Body) {
-    if !body.is_end_stream() {
-        tokio::spawn(timeout(DRAIN_TIME, async move {
-            while let Some(Ok(_)) = body.frame().await {}
-        }));
-    }
 }
 
 #[cfg(test)]

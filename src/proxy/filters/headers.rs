@@ -1,13 +1,13 @@
-//! RequestHeaderModifier and ResponseHeaderModifier.
+//! Changes to the headers of a request or a response.
 
 use http::{
-    HeaderMap,
+    HeaderMap, HeaderName, HeaderValue,
     header::{COOKIE, HOST},
 };
 
 use crate::{
-    proxy::{hops::is_framing, original_url::join_cookies},
-    routing::filter::HeaderChanges,
+    proxy::{hops::is_framing, original_url::join_cookies, values::Values},
+    routing::filter::{Edit, HeaderChanges},
 };
 
 /// The headers that frame a message stay as they are, and a request keeps exactly one `Host`.
@@ -32,6 +32,64 @@ pub fn change(changes: &HeaderChanges, headers: &mut HeaderMap) {
             headers.remove(&**name);
         }
     }
+}
+
+/// An edit whose template is filled.
+pub struct Filled {
+    replaces: bool,
+    value: Option<HeaderValue>,
+}
+
+/// A value that no header can have, as with a line break from a path, is no value.
+pub fn fill(edit: &Edit, values: Values<'_>) -> Filled {
+    let (replaces, template) = match edit {
+        Edit::Set(template) => (true, Some(template)),
+        Edit::Add(template) | Edit::AddOnSuccess(template) => (false, Some(template)),
+        Edit::Remove => (true, None),
+    };
+    let value = template.and_then(|template| HeaderValue::try_from(values.text(template)).ok());
+    Filled {
+        replaces,
+        value: value.filter(|value| !value.is_empty()),
+    }
+}
+
+pub fn edit(name: &HeaderName, filled: Filled, headers: &mut HeaderMap) {
+    if is_framing(name) || (name == HOST && filled.value.is_none()) {
+        return;
+    }
+    if filled.replaces {
+        headers.remove(name);
+    }
+    if let Some(value) = filled.value {
+        headers.append(name, value);
+    }
+}
+
+/// The visitor cannot supply the header in another spelling either.
+pub fn edit_request(name: &HeaderName, filled: Filled, headers: &mut HeaderMap) {
+    remove_where(headers, |sent| sent != name && look_alike(name, sent));
+    edit(name, filled, headers);
+}
+
+pub fn remove_where(headers: &mut HeaderMap, is_unwanted: impl Fn(&HeaderName) -> bool) {
+    let unwanted = headers.keys().filter(|name| is_unwanted(name));
+    for name in unwanted.cloned().collect::<Vec<_>>() {
+        headers.remove(name);
+    }
+}
+
+/// CGI, PHP and WSGI make a variable of each name, with `_` for its punctuation (RFC 9110, section 17.10).
+pub fn look_alike(one: &HeaderName, other: &HeaderName) -> bool {
+    let fold = |byte: u8| {
+        if byte.is_ascii_alphanumeric() {
+            byte
+        } else {
+            b'_'
+        }
+    };
+    let (one, other) = (one.as_str(), other.as_str());
+    one.len() == other.len() && one.bytes().map(fold).eq(other.bytes().map(fold))
 }
 
 #[cfg(test)]

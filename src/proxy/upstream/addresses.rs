@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, timeout};
 
 use super::failure::{Failure, describe};
-use crate::routing::{Origin, Port};
+use crate::routing::{Dial, Origin, Port, network::is_private};
 
 const FRESH_FOR: Duration = Duration::from_secs(1);
 /// Caps a record's own time to live, since pods come and go faster.
@@ -56,15 +56,17 @@ impl Resolver {
         if let Some(address) = self.override_for(origin) {
             return Ok(vec![address]);
         }
-        let found = match &origin.port {
-            Port::Number(port) => self.host(&origin.host, *port).await,
-            Port::Named(name) => self.pods(&origin.host, name).await,
+        let found = match (origin.dial, &origin.port) {
+            (Dial::Pod(address), _) => Ok(vec![address]),
+            (_, Port::Number(port)) => self.host(&origin.host, *port).await,
+            (_, Port::Named(name)) => self.pods(&origin.host, name).await,
         };
         let mut addresses = match found {
             Err(error) if error.is_no_records_found() => Vec::new(),
             other => other?,
         };
         addresses.retain(|address| self.settings.allows_loopback || !is_local(address.ip()));
+        addresses.retain(|address| origin.dial != Dial::Public || !is_private(address.ip()));
         addresses.sort_unstable();
         addresses.dedup();
         Ok(addresses)
@@ -72,9 +74,10 @@ impl Resolver {
 
     /// A named port has no number to go by, so it takes the host's lowest.
     fn override_for(&self, origin: &Origin) -> Option<SocketAddr> {
-        let fits = |host: &str, port: u16| match origin.port {
-            Port::Number(number) => *host == *origin.host && port == number,
-            Port::Named(_) => *host == *origin.host,
+        let fits = |host: &str, port: u16| match (origin.dial, &origin.port) {
+            (Dial::Pod(pod), _) => host.parse() == Ok(pod.ip()) && port == pod.port(),
+            (_, Port::Number(number)) => *host == *origin.host && port == *number,
+            (_, Port::Named(_)) => *host == *origin.host,
         };
         let overrides = self.settings.connect_to.iter();
         let fitting = overrides.filter(|((host, port), _)| fits(host, *port));

@@ -24,7 +24,7 @@ use crate::{
         body::Body,
         socket::{Socket, Stream},
     },
-    routing::{Origin, Scheme},
+    routing::{Dial, Origin, Scheme},
 };
 
 /// For each backend and thread. A WebSocket stops counting once it is open.
@@ -36,6 +36,8 @@ const MOST_HEADERS: usize = 1000;
 const MOST_HEADER_BYTES: u32 = 256 * 1024;
 /// How long one address has before the next is tried beside it.
 const HEAD_START: Duration = Duration::from_millis(300);
+/// The address of a pod that has gone is silent, and another can be tried.
+const POD_CONNECT_TIME: Duration = Duration::from_secs(2);
 /// The seconds for which a connection takes new requests. A Service balances only new connections,
 /// so without an end to them a new pod would get no share.
 const LIFE: std::ops::Range<u64> = 20..40;
@@ -91,7 +93,10 @@ impl Dialler {
     ) -> Result<(Sender, SocketAddr), Failure> {
         let permit = self.permits.clone().try_acquire_owned();
         let permit = permit.map_err(|_| Failure::Overloaded)?;
-        let limit = time_limit(origin.options.connect_timeout, 30);
+        let limit = match origin.dial {
+            Dial::Pod(_) => POD_CONNECT_TIME,
+            Dial::ByName | Dial::Public => time_limit(origin.options.connect_timeout, 30),
+        };
         let connected = timeout(limit, connect(origin, addresses)).await;
         let (stream, address) = connected.map_err(|_| Failure::ConnectTimeout)??;
         let sender = match &self.tls {

@@ -8,7 +8,7 @@ pub const LONGEST_BODY: usize = 16 << 20;
 /// Its text is for the log. It may name an address, so no visitor sees it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
 pub enum Failure {
-    #[error("DNS has no address for it, or only one on loopback")]
+    #[error("DNS has no address for it, or only one that it may not have")]
     NoEndpoint,
     #[error("DNS failed: {0}")]
     Dns(Box<str>),
@@ -32,6 +32,12 @@ pub enum Failure {
     NoHost,
     #[error("the request's body broke off")]
     Upload,
+    #[error("the request's body is over its rule's limit")]
+    OverLimit,
+    #[error("its URL leads to no rule that may answer for this login")]
+    NoLoginService,
+    #[error("its URL leads to a rule that asks for a login inside the proxy too")]
+    LoginLoop,
     #[error(
         "under disableChunkedEncoding, a body of no stated length may have {} MiB at most",
         LONGEST_BODY >> 20
@@ -55,13 +61,25 @@ impl Failure {
             }
             Self::TimeoutUnsent | Self::Timeout => StatusCode::GATEWAY_TIMEOUT,
             Self::Upload => StatusCode::BAD_REQUEST,
-            Self::BodyTooLong => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::BodyTooLong | Self::OverLimit => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::NoLoginService | Self::LoginLoop => StatusCode::INTERNAL_SERVER_ERROR,
         }
     }
 
     /// Whether the backend may have acted on the request.
     pub fn may_have_arrived(&self) -> bool {
-        matches!(self, Self::Broken(_) | Self::Timeout | Self::Upload)
+        matches!(
+            self,
+            Self::Broken(_) | Self::Timeout | Self::Upload | Self::OverLimit
+        )
+    }
+
+    /// Whether no connection was made, so that the request is whole.
+    pub fn is_unreached(&self) -> bool {
+        matches!(
+            self,
+            Self::NoEndpoint | Self::Dns(_) | Self::Connect(_) | Self::ConnectTimeout
+        )
     }
 }
 

@@ -15,23 +15,31 @@ const MOST_BYTES: usize = 64 << 20;
 /// Whether the pattern matches anywhere in the text, or why it cannot be run.
 pub fn search(pattern: &str, text: &str) -> Result<bool, String> {
     let tree = syntax::read(pattern, DEEPEST_PATTERN)?;
-    let regex = build(&syntax::translate(pattern, &tree)?, Some(MOST_BYTES))?;
+    let regex = build(
+        &syntax::translate(pattern, &tree)?,
+        Some(MOST_BYTES),
+        WhichCaptures::Implicit,
+    )?;
     Ok(regex.is_match(text))
 }
 
 /// Compiles an expression to match whole texts. It has no limit to run into: its size is the bound.
-pub fn compile_measured(pattern: &str) -> Result<Regex, String> {
+pub fn compile_measured(pattern: &str, captures: WhichCaptures) -> Result<Regex, String> {
     let tree = syntax::read(pattern, DEEPEST_EXPRESSION)?;
     let body = syntax::translate(pattern, &tree)?;
     let whole = Hir::concat(vec![Hir::look(Look::Start), body, Hir::look(Look::End)]);
-    build(&whole, None)
+    build(&whole, None, captures)
 }
 
 /// Only the forward NFA is built. A DFA needs a reverse one too, which is several times as large
 /// for a Unicode class, and a cache for each thread.
-fn build(pattern: &Hir, most_bytes: Option<usize>) -> Result<Regex, String> {
+fn build(
+    pattern: &Hir,
+    most_bytes: Option<usize>,
+    captures: WhichCaptures,
+) -> Result<Regex, String> {
     let config = Regex::config()
-        .which_captures(WhichCaptures::Implicit)
+        .which_captures(captures)
         .auto_prefilter(false)
         .dfa(false)
         .hybrid(false)

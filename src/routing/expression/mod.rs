@@ -11,7 +11,7 @@ use std::{
 };
 
 pub use engine::{DEEPEST_PATTERN, search};
-use regex_automata::meta::Regex;
+use regex_automata::{meta::Regex, nfa::thompson::WhichCaptures};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
 const LONGEST: usize = 1024;
@@ -25,6 +25,8 @@ struct Parsed {
     text: Box<str>,
     size: usize,
     compiled: OnceLock<Regex>,
+    /// It takes more memory, and few expressions need it.
+    capturing: OnceLock<Regex>,
 }
 
 impl Expression {
@@ -44,6 +46,7 @@ impl Expression {
             text: text.into(),
             size,
             compiled: OnceLock::new(),
+            capturing: OnceLock::new(),
         })))
     }
 
@@ -63,11 +66,29 @@ impl Expression {
         self.compiled().is_match(text)
     }
 
+    /// What each group took, if the whole text matches. The first is the whole.
+    pub fn groups(&self, text: &str) -> Option<Vec<String>> {
+        let regex = self
+            .0
+            .capturing
+            .get_or_init(|| self.compile(WhichCaptures::All));
+        let mut captures = regex.create_captures();
+        regex.captures(text, &mut captures);
+        let taken = captures
+            .iter()
+            .map(|span| span.map_or("", |span| &text[span]).to_owned());
+        captures.is_match().then(|| taken.collect())
+    }
+
     fn compiled(&self) -> &Regex {
-        self.0.compiled.get_or_init(|| {
-            engine::compile_measured(self.as_str())
-                .expect("parse has checked the syntax, every class and the size")
-        })
+        self.0
+            .compiled
+            .get_or_init(|| self.compile(WhichCaptures::Implicit))
+    }
+
+    fn compile(&self, captures: WhichCaptures) -> Regex {
+        engine::compile_measured(self.as_str(), captures)
+            .expect("parse has checked the syntax, every class and the size")
     }
 }
 
@@ -203,7 +224,10 @@ mod tests {
                 .filter_map(|_| random.choice(&pieces).copied())
                 .collect();
             if Expression::parse(&pattern).is_ok() {
-                assert!(engine::compile_measured(&pattern).is_ok(), "{pattern}");
+                assert!(
+                    engine::compile_measured(&pattern, WhichCaptures::All).is_ok(),
+                    "{pattern}"
+                );
                 accepted += 1;
             }
         }

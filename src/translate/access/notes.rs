@@ -50,7 +50,9 @@ impl<'a> Notes<'a> {
                         .cure("add an AccessPolicy"),
                 );
             }
-            if self.applications.is_empty() || rule.is_https_redirect() {
+            let is_an_ingress_answer =
+                rule.id.kind == RouteKind::Ingress && rule.backends().is_empty();
+            if self.applications.is_empty() || rule.is_https_redirect() || is_an_ingress_answer {
                 continue;
             }
             if rule.id.kind == RouteKind::Grpc

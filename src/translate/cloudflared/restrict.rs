@@ -10,7 +10,8 @@ use crate::{
     },
     routing::{
         Action, Match, Rule, Scheme, Timeouts,
-        filter::{Filter, HeaderChanges, Rewrite},
+        filter::{Edit, Filter, HeaderChanges, Rewrite},
+        template::Test,
     },
     translate::pattern,
     translate::{
@@ -38,6 +39,7 @@ pub fn restrict(binding: &mut Binding, plane: Plane) -> Restriction {
     for rule in &mut binding.rules {
         let mut notes = Notes {
             route: &binding.route,
+            has_traffic_policy: !binding.traffic_policies.is_empty(),
             no_proxy,
             restriction: &mut restriction,
             lost_matches: &mut binding.lost_matches,
@@ -63,6 +65,7 @@ pub fn restrict(binding: &mut Binding, plane: Plane) -> Restriction {
 /// Where the findings about one rule go.
 struct Notes<'a> {
     route: &'a Key,
+    has_traffic_policy: bool,
     no_proxy: Option<NoProxy>,
     restriction: &'a mut Restriction,
     lost_matches: &'a mut Vec<(usize, Match)>,
@@ -123,6 +126,7 @@ enum Effect {
     LeftToEdge,
     Invalid,
     Unresolved,
+    Closed,
 }
 
 /// The proxy serves it as it is. Returns the same as [`restrict_rule`].
@@ -144,16 +148,11 @@ fn note_pointless_fields(rule: &Rule, notes: &mut Notes<'_>) {
         let problem = Problem::unsupported("the URLRewrite filter rewrites nothing");
         notes.degrade_anyway(problem.cure("remove it"));
     }
-    if rule.is_sticky {
-        let cause = "sessionPersistence needs the addresses of pods, so it is served without";
-        notes.degrade_anyway(Problem::unsupported(cause));
-    }
 }
 
 /// Returns whether the rule counts as implemented, as one that answers 500 for a bad reference does.
 fn restrict_rule(rule: &mut Rule, notes: &mut Notes<'_>) -> bool {
     note_pointless_fields(rule, notes);
-    rule.is_sticky = false;
     let mut filters = std::mem::take(&mut rule.filters);
     let mut effect = match &mut rule.action {
         Action::Forward(backends) => {
@@ -207,6 +206,7 @@ fn restrict_rule(rule: &mut Rule, notes: &mut Notes<'_>) -> bool {
         }
         Effect::Invalid => rule.action = Action::Invalid,
         Effect::Unresolved => rule.action = Action::Unresolved,
+        Effect::Closed => rule.action = Action::Closed,
     }
     is_implemented
 }
@@ -236,9 +236,18 @@ fn filter_effect(filter: &Filter, notes: &mut Notes<'_>) -> Effect {
             notes.degrade(Problem::unsupported(cause));
             return Effect::Served;
         }
-        Filter::Mirror(_) => {
-            notes.degrade(cannot("mirror requests, so it is served without"));
+        _ if let Some(what) = dispensable(filter) => {
+            notes.degrade(cannot(&format!("{what}, so it is served without")));
             return Effect::Served;
+        }
+        Filter::Check(_) => {
+            notes.unresolved(cannot(
+                "keep an address list, a denial or a login of this kind",
+            ));
+            return match notes.has_traffic_policy {
+                true => Effect::Closed,
+                false => Effect::Unresolved,
+            };
         }
         Filter::ExternalAuth(_) => {
             let problem =
@@ -254,9 +263,28 @@ fn filter_effect(filter: &Filter, notes: &mut Notes<'_>) -> Effect {
             cannot("rewrite paths").cure("serve the backend under the public path")
         }
         Filter::Cors(_) => cannot("answer CORS requests").cure("let the backend do it"),
+        // An annotation's. They may be there to hide something.
+        _ => {
+            notes.unresolved(cannot("redirect, rewrite paths or change headers"));
+            return Effect::Unresolved;
+        }
     };
     notes.drop_rule(unsupported);
     Effect::Invalid
+}
+
+/// What a filter does, if its rule is safe to serve without it.
+fn dispensable(filter: &Filter) -> Option<&'static str> {
+    Some(match filter {
+        Filter::Mirror(_) => "mirror requests",
+        Filter::Limit(_) => "limit requests",
+        Filter::Affinity(_) => "keep a visitor with one pod",
+        Filter::Fallback(_) => "fall back to another backend",
+        Filter::Cors(cors) if cors.is_verbatim => "answer CORS requests",
+        Filter::ResponseEdit(_, edit) if *edit != Edit::Remove => "add headers",
+        Filter::Answer(answer) if answer.when == [Test::for_root()] => "redirect /",
+        _ => return None,
+    })
 }
 
 fn only_says_https(changes: &HeaderChanges) -> bool {

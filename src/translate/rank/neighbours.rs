@@ -3,7 +3,7 @@
 use super::{candidate::Candidate, table::Ranking};
 use crate::{
     api::finding::{Part, Problem, Reason},
-    routing::Action,
+    routing::{Action, Place},
 };
 
 /// Only so many earlier entries of a hostname are looked at, which keeps a crowded one cheap.
@@ -20,12 +20,15 @@ pub fn note_takers(ranking: &mut Ranking, candidates: &[Candidate<'_>]) {
         let entries = host.entries.iter().zip(table.entries(host));
         let own: Vec<_> = entries
             .map(|(entry, (rule, matched))| (authors[entry.rule], rule, matched))
-            .filter(|(author, rule, _)| {
+            .filter(|(author, rule, matched)| {
                 let is_its_hostname = candidates[*author]
                     .attachments
                     .iter()
                     .any(|it| it.hostname == host.hostname);
-                is_its_hostname && rule.action != Action::Closed && !rule.is_https_redirect()
+                is_its_hostname
+                    && matched.place != Some(Place::Last)
+                    && rule.action != Action::Closed
+                    && !rule.is_https_redirect()
             })
             .collect();
         for (position, (author, rule, matched)) in own.iter().enumerate() {

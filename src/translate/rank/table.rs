@@ -11,7 +11,9 @@ use super::{
 };
 use crate::{
     api::finding::{Finding, Findings, Part, Problem, Reason},
-    routing::{Entry, Host, Hostname, Match, Precedence, Rule, RuleId, Scheme, Table, Unmatched},
+    routing::{
+        Entry, Host, Hostname, Match, Place, Precedence, Rule, RuleId, Scheme, Table, Unmatched,
+    },
 };
 
 pub struct Ranking {
@@ -251,7 +253,7 @@ impl<'a> Builder<'a> {
     /// A route that repeats its own match, under the same parent or another, loses nothing.
     fn yield_to(&mut self, winner: Winner<'_>, offer: &Offer<'_>, hostname: &Hostname) {
         let placement = &mut self.ranking.placements[offer.candidate];
-        if winner.id.has_same_route(&offer.rule.id) {
+        if winner.id.has_same_route(&offer.rule.id) || offer.matched.place == Some(Place::Last) {
             return placement.add(hostname);
         }
         if !placement.shadowed_by.contains(winner.id) {

@@ -1,20 +1,29 @@
 //! Lookups that the whole stage shares. They note what was asked for, which is how the daemon knows the
 //! Secrets to read and the changes to ignore.
 
-use std::{cell::RefCell, collections::BTreeSet};
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::BTreeSet,
+};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
-use super::policy::login::Logins;
+use super::{
+    ask::UserFormat,
+    policy::{login::Logins, traffic::TrafficPolicies},
+    users::{self, UserList},
+};
 use crate::{
     api::{
-        AnyObject, GATEWAY_GROUP, Key, Kind, Name, Object,
-        backend::ServiceSpec,
+        AnyObject, Key, Kind, Name, Object,
+        backend::{ConfigMapData, ServiceSpec},
+        endpoints::{EndpointSlice, SERVICE_LABEL},
         finding::{Problem, Reason},
         secret::SecretContent,
         snapshot::Snapshot,
     },
-    translate::options::Options,
+    routing::check::Trusted,
+    translate::options::{Options, ProxyUse},
 };
 
 /// The objects, of kinds that mostly are not ours, that a translation depends on, whether or not they exist.
@@ -22,6 +31,11 @@ use crate::{
 pub struct Reads {
     pub services: HashSet<Name>,
     pub secrets: BTreeSet<Name>,
+    /// Those that hold headers.
+    pub config_maps: HashSet<Name>,
+    /// The Services whose pods are dialled, and the EndpointSlices that they have.
+    pub sticky_services: HashSet<Name>,
+    pub slices: HashSet<Name>,
     /// The names that exposed Services want for their routes and grants.
     pub generated: HashSet<Key>,
 }
@@ -41,6 +55,9 @@ pub struct Context<'a> {
     pub options: &'a Options,
     pub installation: String,
     pub logins: Logins<'a>,
+    pub traffic: TrafficPolicies<'a>,
+    hostnames: OnceCell<HashSet<&'a str>>,
+    users: RefCell<HashMap<(Name, UserFormat), Result<UserList, Problem>>>,
     permissions: HashSet<Permission<'a>>,
     reads: RefCell<Reads>,
 }
@@ -53,7 +70,7 @@ impl<'a> Context<'a> {
                 .spec
                 .from
                 .iter()
-                .filter(|from| from.group == GATEWAY_GROUP)
+                .filter(|from| Kind::find(&from.group, &from.kind).is_some())
             {
                 permissions.extend(grant.spec.to.iter().filter(|to| to.group.is_empty()).map(
                     |to| Permission {
@@ -71,6 +88,9 @@ impl<'a> Context<'a> {
             options,
             installation: options.installation(),
             logins: Logins::new(snapshot),
+            traffic: TrafficPolicies::new(snapshot),
+            hostnames: OnceCell::new(),
+            users: RefCell::default(),
             permissions,
             reads: RefCell::default(),
         }
@@ -102,6 +122,87 @@ impl<'a> Context<'a> {
         let cause = format!("{to_kind} {to} is in another namespace");
         let cure = format!("add a ReferenceGrant there from {kind} in {from}");
         Err(Problem::new(Reason::RefNotPermitted, cause).cure(cure))
+    }
+
+    /// The object's own namespace, and what others grant it. Sorted.
+    pub fn trusted_by(&self, from: &Key) -> Vec<Trusted> {
+        let own = from.name.namespace();
+        let asker = (from.kind.name(), own, Kind::Service.name());
+        let granted = self
+            .permissions
+            .iter()
+            .filter(|it| (it.from_kind, it.from_namespace, it.to_kind) == asker);
+        let all: BTreeSet<_> = granted
+            .map(|it| (it.to_namespace, it.to_name))
+            .chain([(own, None)])
+            .collect();
+        let trusted = all.into_iter().map(|(namespace, service)| Trusted {
+            namespace: namespace.into(),
+            service: service.map(|name| (&Name::new(namespace, name)).into()),
+        });
+        trusted.collect()
+    }
+
+    /// Whether some route or Ingress has this very hostname.
+    pub fn is_routed(&self, hostname: &str) -> bool {
+        let all = self.hostnames.get_or_init(|| {
+            let of_routes = self
+                .snapshot
+                .routes()
+                .flat_map(|(_, it)| &it.spec.hostnames);
+            let of_ingresses = self
+                .snapshot
+                .ingresses
+                .values()
+                .flat_map(|it| &it.spec.rules);
+            of_routes
+                .map(String::as_str)
+                .chain(of_ingresses.map(|it| &*it.host))
+                .collect()
+        });
+        all.contains(hostname)
+    }
+
+    /// A preview takes a Secret that is not among its files to be fine, and knows no user of it.
+    pub fn users(&self, name: &Name, format: UserFormat) -> Result<UserList, Problem> {
+        let unusable =
+            |why| Problem::new(Reason::SecretNotResolved, format!("Secret {name}: {why}"));
+        let read = || match self.secret(name)? {
+            Some(secret) => users::read(secret, format)
+                .map_err(|why| unusable(why).cure("make it with htpasswd -B")),
+            None if self.options.proxy == ProxyUse::Alone => {
+                Err(unusable("it is not among the files".to_owned()))
+            }
+            None => Ok(UserList::default()),
+        };
+        let mut known = self.users.borrow_mut();
+        known
+            .entry((name.clone(), format))
+            .or_insert_with(read)
+            .clone()
+    }
+
+    pub fn config_map(&self, name: &Name) -> Option<&'a ConfigMapData> {
+        self.reads.borrow_mut().config_maps.insert(name.clone());
+        self.snapshot.config_maps.get(name).map(|it| &it.spec)
+    }
+
+    pub fn slices(&self, service: &Name) -> Vec<&'a EndpointSlice> {
+        let namespace = service.namespace();
+        let later = self
+            .snapshot
+            .endpoint_slices
+            .range(Name::new(namespace, "")..);
+        let near = later.take_while(|(name, _)| name.namespace() == namespace);
+        let own = Vec::from_iter(
+            near.filter(|(_, it)| it.meta.label(SERVICE_LABEL) == Some(service.local())),
+        );
+        let mut reads = self.reads.borrow_mut();
+        reads.sticky_services.insert(service.clone());
+        reads
+            .slices
+            .extend(own.iter().map(|(name, _)| (*name).clone()));
+        own.into_iter().map(|(_, slice)| &slice.spec).collect()
     }
 
     pub fn service(&self, name: &Name) -> Option<&'a Object<ServiceSpec>> {

@@ -3,21 +3,21 @@
 //! Classes hold Gateways, Gateways hold listeners and use a tunnel, and each parentRef of a route that
 //! names one of them is a [`Binding`]. What it returns borrows nothing from the snapshot.
 
+mod ask;
 mod certificate;
 mod context;
 mod gateway;
 mod ingress;
+mod nginx;
 mod policy;
 mod remember;
 mod route;
 pub mod service;
+mod users;
 
 use std::collections::BTreeSet;
 
-use self::{
-    gateway::{class, listener_set, tunnel},
-    policy::login,
-};
+use self::gateway::{class, listener_set, tunnel};
 pub use context::Reads;
 pub use gateway::class::Classes;
 pub use gateway::listener::{Listener, ListenerId};
@@ -25,6 +25,7 @@ pub use gateway::listener_set::ListenerSet;
 pub use gateway::tunnel::TunnelGroup;
 pub use gateway::version::BundleVersion;
 pub use gateway::{Departed, Gateway, Gateways, OptionalField, Stored};
+pub use ingress::{Effect, Review, reviews};
 pub use policy::login::Claim;
 pub use policy::tls_policy::{Ancestor, Demand, PolicyUse};
 pub use route::attachment::Attachment;
@@ -34,7 +35,9 @@ pub use service::expose;
 
 use self::{context::Context, policy::tls_policy::Policies, service::expose::Exposure};
 use super::{memory::Memory, options::Options, plane::Plane};
-use crate::api::{Key, Name, finding::Problem, identity::TunnelId, snapshot::Snapshot};
+use crate::api::{
+    Key, Kind, Name, finding::Problem, identity::TunnelId, policy::TargetRef, snapshot::Snapshot,
+};
 
 pub struct Resolved {
     pub version: BundleVersion,
@@ -53,8 +56,8 @@ pub struct Resolved {
     /// a tunnel that they are leaving serves them on.
     pub unjudged_bindings: Vec<Binding>,
     pub policies: Vec<PolicyUse>,
-    /// Each AccessPolicy, with its targets and why it is not valid.
-    pub access_policies: Vec<(Name, Vec<Key>, Option<Problem>)>,
+    /// Each AccessPolicy and TrafficPolicy, with its targets and why it is not valid.
+    pub guard_policies: Vec<(Key, Vec<Key>, Option<Problem>)>,
     pub unjudged: Vec<Name>,
     pub exposure: Exposure,
     pub reads: Reads,
@@ -115,21 +118,13 @@ pub fn resolve(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Resol
     } = route::resolve(&cx, &gateways, &exposure, former, &mut policies);
 
     let unjudged = gateway::unjudged(&cx, &gateways);
-    let access_policies = snapshot.access_policies.iter().map(|(name, policy)| {
-        let targets = policy
-            .spec
-            .target_refs
-            .iter()
-            .filter_map(|target| login::target_key(name, target));
-        (name.clone(), targets.collect(), cx.logins.problem(name))
-    });
     Resolved {
         version: BundleVersion::of(snapshot),
         departed: gateway::departed(&cx, &gateways),
         orphaned_sets: listener_set::orphans(&cx),
         held: tunnel::held(&tunnels, &gateways),
         policies: policies.uses(&cx, &gateways, &unjudged),
-        access_policies: access_policies.collect(),
+        guard_policies: guard_policies(&cx),
         unjudged,
         memory: remember::in_use(memory, &gateways, &routes),
         reads: cx.into_reads(),
@@ -141,4 +136,30 @@ pub fn resolve(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Resol
         unjudged_bindings,
         exposure,
     }
+}
+
+fn guard_policies(cx: &Context<'_>) -> Vec<(Key, Vec<Key>, Option<Problem>)> {
+    let entry = |kind, name, targets: &[TargetRef], problem| {
+        let targets = targets.iter().filter_map(|target| target.key(name));
+        (Key::new(kind, name), targets.collect(), problem)
+    };
+    let access = cx.snapshot.access_policies.iter();
+    let access = access.map(|(name, it)| {
+        entry(
+            Kind::AccessPolicy,
+            name,
+            &it.spec.target_refs,
+            cx.logins.problem(name),
+        )
+    });
+    let traffic = cx.snapshot.traffic_policies.iter();
+    let traffic = traffic.map(|(name, it)| {
+        entry(
+            Kind::TrafficPolicy,
+            name,
+            &it.spec.target_refs,
+            cx.traffic.problem(name),
+        )
+    });
+    access.chain(traffic).collect()
 }

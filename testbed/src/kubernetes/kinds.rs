@@ -62,6 +62,7 @@ pub(super) const KINDS: &[Kind] = &[
     global("GatewayClassConfig", OURS, "gatewayclassconfigs"),
     namespaced("OriginSettings", OURS, "originsettings"),
     namespaced("AccessPolicy", OURS, "accesspolicies"),
+    namespaced("TrafficPolicy", OURS, "trafficpolicies"),
     namespaced("Deployment", "apps/v1", "deployments"),
     namespaced("Job", "batch/v1", "jobs"),
     namespaced("PodDisruptionBudget", "policy/v1", "poddisruptionbudgets"),

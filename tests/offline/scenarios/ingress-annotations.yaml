@@ -1,4 +1,4 @@
-# Origin annotations are honoured. One that asks another controller for a login or a rewrite makes the Ingress answer 500.
+# Origin annotations are honoured. A login or a rewrite that cannot be served closes its Ingress.
 ---
 apiVersion: tunnelgate.dev/v1alpha1
 kind: GatewayClassConfig

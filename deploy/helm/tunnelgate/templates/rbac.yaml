@@ -32,10 +32,10 @@ rules:
     resources: [ingresses/status]
     verbs: [patch]
   - apiGroups: [tunnelgate.dev]
-    resources: [gatewayclassconfigs, originsettings, accesspolicies]
+    resources: [gatewayclassconfigs, originsettings, accesspolicies, trafficpolicies]
     verbs: [list, watch]
   - apiGroups: [tunnelgate.dev]
-    resources: [gatewayclassconfigs/status, accesspolicies/status]
+    resources: [gatewayclassconfigs/status, accesspolicies/status, trafficpolicies/status]
     verbs: [patch]
   # A route that one of these guards stays closed here.
   - apiGroups: [gateway.envoyproxy.io]
@@ -44,7 +44,11 @@ rules:
   - apiGroups: [""]
     resources: [namespaces, services]
     verbs: [list, watch]
-  # For the CA bundles that BackendTLSPolicies name.
+  # For sticky sessions.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch]
+  # For the CA bundles that BackendTLSPolicies name, and an Ingress's custom headers.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [list, watch]

@@ -37,6 +37,7 @@ pub fn origin() -> Origin {
         is_headless: false,
         stream: None,
         client_certificate: None,
+        dial: Default::default(),
     }
 }
 

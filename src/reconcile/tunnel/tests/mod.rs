@@ -62,7 +62,6 @@ fn table(hostnames: &[Hostname]) -> Arc<Table> {
         "filters": [],
         "action": {"forward": [{"name": "a/web", "weight": 1, "filters": [], "origin": origin}]},
         "timeouts": {},
-        "is_sticky": false,
     });
     let host = |name| json!({"hostname": name, "entries": [{"rule": 0, "matched": 0}], "unmatched": "notFound"});
     let mut hostnames = hostnames.to_vec();

@@ -338,7 +338,7 @@ fn withheld(
                 .is_ok_and(|it| it.spec.access.enabled)
         }),
         kind => {
-            kind.is_foreign_guard() && cx.snapshot.crds.contains_key(&Name::of(&kind.crd_name()))
+            kind.guards_any_class() && cx.snapshot.crds.contains_key(&Name::of(&kind.crd_name()))
         }
     };
     let resource = cx.snapshot.withheld.iter().find(was_used)?.plural();

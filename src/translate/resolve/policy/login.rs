@@ -8,7 +8,7 @@ use super::login_spec;
 use crate::{
     api::{
         Key, Kind, Name, Object,
-        access_policy::{AccessPolicySpec, TargetRef},
+        access_policy::AccessPolicySpec,
         finding::{Problem, Reason},
         route::RouteRule,
         snapshot::Snapshot,
@@ -76,7 +76,7 @@ impl<'a> Logins<'a> {
                 .terms
                 .insert(name, login_spec::check(policy).map(Arc::new));
             for target in &policy.spec.target_refs {
-                if let Some(route) = target_key(name, target) {
+                if let Some(route) = target.key(name) {
                     logins
                         .by_target
                         .entry(route)
@@ -140,7 +140,7 @@ impl<'a> Logins<'a> {
                     Some(name) if place.listeners.contains(&(owner, name)) => {
                         levels[2].push((policy, section))
                     }
-                    Some(name) if self.has_listener(owner, name) => {}
+                    Some(name) if self.snapshot.has_section(owner, name) => {}
                     Some(name) => {
                         let cause = format!("{owner} has no listener named {name:?}");
                         let astray =
@@ -188,27 +188,8 @@ impl<'a> Logins<'a> {
         }
     }
 
-    fn has_listener(&self, owner: &Key, name: &str) -> bool {
-        let listeners = match owner.kind {
-            Kind::Gateway => self
-                .snapshot
-                .gateways
-                .get(&owner.name)
-                .map(|it| &it.spec.listeners),
-            _ => self
-                .snapshot
-                .listener_sets
-                .get(&owner.name)
-                .map(|it| &it.spec.listeners),
-        };
-        listeners
-            .into_iter()
-            .flatten()
-            .any(|listener| listener.name == name)
-    }
-
     fn own_claims(&self, route: &Key, position: usize, written: &RouteRule) -> Vec<Claim> {
-        let named = named_policies(route, written);
+        let named = written.policies(Kind::AccessPolicy, route.name.namespace());
         let mut rivals = self.rivals(route, written, &named).into_iter();
         let mut claims = Vec::new();
         let winner = rivals.next();
@@ -266,14 +247,6 @@ impl<'a> Logins<'a> {
         written: &RouteRule,
         named: &BTreeSet<Name>,
     ) -> Vec<(Aim<'a>, &'a Policy)> {
-        let has_rule = |wanted: &str| {
-            let mut rules = self
-                .snapshot
-                .route(route)
-                .into_iter()
-                .flat_map(|route| &route.spec.rules);
-            rules.any(|rule| rule.name.as_deref() == Some(wanted))
-        };
         let named = named
             .iter()
             .filter_map(|name| self.snapshot.access_policies.get(name));
@@ -283,7 +256,7 @@ impl<'a> Logins<'a> {
             let aim = match *section {
                 None => Aim::Route,
                 Some(section) if written.name.as_deref() == Some(section) => Aim::Rule,
-                Some(section) if has_rule(section) => continue,
+                Some(section) if self.snapshot.has_section(route, section) => continue,
                 Some(section) => Aim::Astray(section),
             };
             rivals.push((aim, policy));
@@ -291,14 +264,6 @@ impl<'a> Logins<'a> {
         rivals.sort_by_key(|(aim, policy)| (*aim, policy.meta.seniority()));
         rivals
     }
-}
-
-/// The group is not compared: a policy that gets it wrong still means to protect the route.
-pub fn target_key(policy: &Name, target: &TargetRef) -> Option<Key> {
-    let kind = Kind::ALL
-        .into_iter()
-        .find(|kind| (kind.is_route() || kind.has_listeners()) && kind.name() == target.kind)?;
-    Some(Key::new(kind, &Name::new(policy.namespace(), &target.name)))
 }
 
 pub fn missing(policy: &Name) -> Problem {
@@ -328,21 +293,4 @@ fn check_replacement(wider: &Policy, narrower: &Name) -> Result<(), Problem> {
     Err(Problem::new(Reason::NotAllowed, cause)
         .cure("remove it")
         .or_cure("have overridable set there"))
-}
-
-/// One on a backend counts for its whole rule.
-fn named_policies(route: &Key, written: &RouteRule) -> BTreeSet<Name> {
-    let of_backends = written
-        .backend_refs
-        .iter()
-        .flat_map(|backend| &backend.filters);
-    let references = written
-        .filters
-        .iter()
-        .chain(of_backends)
-        .filter_map(|filter| filter.extension_ref.as_deref());
-    let policies = references.filter(|reference| reference.names(Kind::AccessPolicy));
-    policies
-        .map(|reference| Name::new(route.name.namespace(), &reference.name))
-        .collect()
 }

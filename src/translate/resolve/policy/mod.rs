@@ -5,3 +5,4 @@ pub mod login;
 mod login_spec;
 pub mod origin_settings;
 pub mod tls_policy;
+pub mod traffic;

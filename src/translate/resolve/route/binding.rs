@@ -8,7 +8,7 @@ use crate::{
         Key, Kind, Name,
         finding::{Findings, Problem},
     },
-    routing::{Hostname, KeyPair, Match, RouteKind, Rule},
+    routing::{Hostname, KeyPair, Match, RouteKind, Rule, filter::Filter},
     translate::resolve::policy::login::Claim,
 };
 
@@ -34,6 +34,10 @@ pub struct Binding {
     pub lost_matches: Vec<(usize, Match)>,
     /// What AccessPolicies ask of its rules.
     pub claims: Vec<Claim>,
+    /// For each rule that a TrafficPolicy bears on, with why it closes the rule.
+    pub traffic_policies: Vec<(Name, Option<Problem>)>,
+    /// What an Ingress asks of every path of its hostnames.
+    pub host_filters: Vec<Filter>,
     /// Rules that answer 503 under one hostname, where a login is in force only under others.
     pub closed: Vec<(Hostname, Arc<Rule>)>,
     /// Its tunnel is direct for now, and serves less of it than the proxy will.

@@ -69,6 +69,7 @@ pub fn mirror(mirror: &written::Mirror, origin: Option<Origin>) -> Mirror {
 
 pub fn cors(cors: &written::Cors) -> Result<Cors, Problem> {
     Ok(Cors {
+        is_verbatim: false,
         origins: cors.allow_origins.clone(),
         methods: values(&cors.allow_methods)?,
         headers: values(&cors.allow_headers)?,

@@ -42,6 +42,7 @@ pub fn resolve(kind: RouteKind, index: usize, written: &route::Match) -> Result<
         index,
         path,
         conditions,
+        place: None,
     })
 }
 

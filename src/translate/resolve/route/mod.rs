@@ -18,7 +18,7 @@ use self::{
 use super::{
     context::Context,
     gateway::{Gateway, Gateways, tunnel::TunnelGroup},
-    ingress,
+    ingress::{self, Ingresses},
     policy::tls_policy::Policies,
     service::expose::Exposure,
 };
@@ -118,6 +118,7 @@ pub fn resolve<'a>(
     }
     ours.sort_by_key(|(kind, meta, _)| (meta.deleting, meta.seniority(), *kind));
 
+    let ingresses = Ingresses::new(cx.snapshot, cx.options);
     let mut binder = Binder {
         cx,
         exposure,
@@ -136,13 +137,22 @@ pub fn resolve<'a>(
                 !route.parents.is_empty() || object.status_mentions(&controller)
             }
             Source::Ingress(object) => {
-                binder.add_ingress(&mut route, object, gateways);
+                binder.add_ingress(&mut route, object, &ingresses, gateways);
                 true
             }
         };
         binder.found.routes.extend(has_status.then_some(route));
     }
-    binder.found
+    let mut found = binder.found;
+    ingress::apply_host_filters(
+        found
+            .bindings
+            .iter_mut()
+            .chain(&mut found.unjudged)
+            .collect(),
+        former.tunnels,
+    );
+    found
 }
 
 /// A parent that does not exist, or is being deleted. It may have been ours, so the route's guards hold.
@@ -265,11 +275,14 @@ impl<'a> Binder<'a, '_> {
         &mut self,
         route: &mut Route,
         object: &Object<IngressSpec>,
+        ingresses: &Ingresses<'_>,
         gateways: &Gateways,
     ) {
         let cx = self.cx;
-        let class = cx.snapshot.class_of(object);
-        let Some(class) = class.filter(|class| class.spec.controller == cx.options.controller)
+        let Some((class, own)) = cx
+            .snapshot
+            .class_of(object)
+            .zip(ingresses.get(&object.meta.name))
         else {
             return;
         };
@@ -284,12 +297,12 @@ impl<'a> Binder<'a, '_> {
                 .push((Arc::default(), Parent::Missing(problem)));
         }
         let reference = &Arc::new(Reference::to(Kind::Gateway, &name.unwrap_or_default()));
-        for site in ingress::sites(object) {
+        for site in ingress::sites(ingresses, own) {
             if is_siblings {
                 route.parents.push((reference.clone(), Parent::Sibling));
                 continue;
             }
-            let hostnames = &Vec::from_iter((!site.host.is_empty()).then(|| site.host.to_owned()));
+            let hostnames = &site.hostnames();
             let bid = Bid {
                 object,
                 hostnames,
@@ -299,6 +312,15 @@ impl<'a> Binder<'a, '_> {
             self.bind(route, &bid, |policies, class, binding| {
                 site.add_rules(cx, policies, class, binding)
             });
+            let has_proxy = gateway
+                .and_then(|it| it.settings.as_ref())
+                .is_none_or(|it| it.has_proxy());
+            if let Some(twin) = site.twin().filter(|_| has_proxy) {
+                let hostnames = &[twin];
+                self.bind(route, &Bid { hostnames, ..bid }, |_, _, binding| {
+                    site.add_twin_rule(binding)
+                });
+            }
         }
     }
 
@@ -364,6 +386,8 @@ impl<'a> Binder<'a, '_> {
             rules: Vec::new(),
             lost_matches: Vec::new(),
             claims: Vec::new(),
+            traffic_policies: Vec::new(),
+            host_filters: Vec::new(),
             closed: Vec::new(),
             awaits_proxy: false,
             refusal,

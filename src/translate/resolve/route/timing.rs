@@ -14,6 +14,7 @@ pub fn timeouts(written: &route::Timeouts) -> Result<Timeouts, Problem> {
             "timeouts.backendRequest",
             written.backend_request.as_deref(),
         )?,
+        silence: None,
     })
 }
 
@@ -25,7 +26,7 @@ pub fn retry(written: &route::Retry) -> Result<Retry, Problem> {
     })
 }
 
-fn duration(field: &str, text: Option<&str>) -> Result<Option<Duration>, Problem> {
+pub fn duration(field: &str, text: Option<&str>) -> Result<Option<Duration>, Problem> {
     let Some(text) = text else { return Ok(None) };
     match humantime::parse_duration(text) {
         Ok(duration) => Ok(Some(duration)),

@@ -5,11 +5,11 @@ use std::{cmp::Reverse, sync::Arc};
 use super::{RuleResolver, settings::Settings};
 use crate::{
     api::{
-        Name, Reference,
+        Key, Name, Reference,
         finding::{Problem, Reason},
         route::BackendRef,
     },
-    routing::{Access, Backend, Origin, RouteKind, Scheme},
+    routing::{Access, Backend, Dial, Origin, RouteKind, Scheme},
     translate::resolve::service::backend,
 };
 
@@ -87,18 +87,20 @@ impl RuleResolver<'_, '_> {
         settings: &Settings,
         role: Role,
     ) -> Option<Origin> {
-        let origin = self.try_origin(name, reference, settings, role);
+        let origin = self.try_origin(&self.binding.route.clone(), name, reference, settings, role);
         origin.map_err(|problem| self.unresolved(problem)).ok()
     }
 
-    fn try_origin(
+    /// `from` is the object that names the backend.
+    pub(super) fn try_origin(
         &mut self,
+        from: &Key,
         name: &Name,
         reference: &Reference,
         settings: &Settings,
         role: Role,
     ) -> Result<Origin, Problem> {
-        backend::permit(self.cx, &self.binding.route, name, reference)?;
+        backend::permit(self.cx, from, name, reference)?;
         let gateway = self.binding.is_accepted().then_some(&self.binding.gateway);
         if let Some(gateway) = gateway {
             self.policies.note_use(self.cx, name, gateway);
@@ -115,6 +117,7 @@ impl RuleResolver<'_, '_> {
             verification: None,
             is_headless: address.is_headless,
             client_certificate: None,
+            dial: Dial::ByName,
         };
         if origin.stream.is_some() {
             return Ok(origin);

@@ -75,15 +75,18 @@ impl RuleResolver<'_, '_> {
             }
             return Ok(());
         }
+        if reference.names(Kind::TrafficPolicy) {
+            return Ok(());
+        }
         let kind = reference.describe_kind();
         if kind != "OriginSettings.tunnelgate.dev" {
             let problem = Problem::new(
                 Reason::InvalidKind,
                 format!("the ExtensionRef names a {kind}"),
             );
-            return Err(
-                problem.cure("only OriginSettings and AccessPolicy of tunnelgate.dev are known")
-            );
+            return Err(problem.cure(
+                "only OriginSettings, AccessPolicy and TrafficPolicy of tunnelgate.dev are known",
+            ));
         }
         let Some(object) = self.cx.snapshot.origin_settings.get(&name) else {
             let cause = format!("OriginSettings {name} does not exist");

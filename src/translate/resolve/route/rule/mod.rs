@@ -1,9 +1,13 @@
 //! From one rule of a route to a typed one, with its filters, backends and settings resolved.
 
+mod asks;
 mod backends;
 mod filters;
+mod policies;
 mod settings;
+mod sticky;
 
+pub use self::asks::private_ranges;
 use self::settings::Settings;
 use super::{
     binding::{Binding, route_kind},
@@ -17,15 +21,7 @@ use crate::{
     },
     routing::{Action, Match, RouteKind, Rule, RuleId},
     translate::{
-        resolve::{
-            context::Context,
-            ingress::annotated::Annotated,
-            policy::{
-                foreign,
-                login::{Claim, Place},
-                tls_policy::Policies,
-            },
-        },
+        resolve::{ask::Ask, context::Context, nginx::Annotated, policy::tls_policy::Policies},
         settings::ClassSettings,
     },
 };
@@ -46,6 +42,7 @@ enum Health {
     Sound,
     Invalid,
     Unresolved,
+    Closed,
 }
 
 impl<'a, 'b> RuleResolver<'a, 'b> {
@@ -66,36 +63,36 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
         }
     }
 
-    pub fn resolve(self, written: &RouteRule) -> Rule {
-        let settings = self.class_settings();
-        self.resolve_over(settings, written)
+    pub fn resolve(mut self, written: &RouteRule) -> Rule {
+        let rule = self.plain_rule(self.class_settings(), written);
+        let persistence = written.session_persistence.as_deref();
+        let sticky = persistence.and_then(|it| self.valid(sticky::persistence(it, &rule.id)));
+        self.complete(rule, written, sticky.map(Ask::Sticky).as_slice())
     }
 
     /// For a path of an Ingress, whose annotations lie between the class's settings and its filters.
     pub fn resolve_annotated(
         mut self,
         written: &RouteRule,
-        annotated: &Result<Annotated, Problem>,
+        annotated: &Annotated,
+        asks: &[Ask],
     ) -> Rule {
         let mut settings = self.class_settings();
-        let applied = annotated
-            .as_ref()
-            .map_err(Clone::clone)
-            .and_then(|annotated| {
-                settings.needs_http2 = annotated.needs_http2;
-                let applied = self.apply(&mut settings, &"The annotations", &annotated.origin);
-                applied.map_err(|problem| problem.within("The annotations"))
-            });
-        if let Err(problem) = applied {
-            self.binding
-                .unresolved
-                .add(&self.binding.route, Part::Whole, problem);
-            self.health = Health::Unresolved;
-        }
-        self.resolve_over(settings, written)
+        settings.needs_http2 = annotated.needs_http2;
+        let applied = self.apply(&mut settings, &"The annotations", &annotated.origin);
+        self.required(applied.map_err(|problem| problem.within("The annotations")));
+        let mut rule = self.plain_rule(settings, written);
+        rule.timeouts.silence = annotated.silence.filter(|_| rule.stream().is_none());
+        self.complete(rule, written, asks)
     }
 
-    fn resolve_over(mut self, mut settings: Settings, written: &RouteRule) -> Rule {
+    /// For a path of an Ingress that answers 500.
+    pub fn resolve_refused(mut self, written: &RouteRule) -> Rule {
+        self.health = Health::Unresolved;
+        self.resolve(written)
+    }
+
+    fn plain_rule(&mut self, mut settings: Settings, written: &RouteRule) -> Rule {
         let filters = self.filters(&written.filters, &mut settings);
         let (backends, guard) = self.backends(&written.backend_refs, &settings);
         let timeouts = written
@@ -106,7 +103,7 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
             .retry
             .as_deref()
             .and_then(|written| self.valid(retry(written)));
-        let mut rule = Rule {
+        Rule {
             id: RuleId {
                 kind: self.kind(),
                 route: (&self.binding.route.name).into(),
@@ -115,49 +112,41 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
             matches: self.matches(written.matches_or_default()),
             guard,
             filters,
-            action: match self.health {
-                Health::Sound => Action::Forward(backends),
-                Health::Invalid => Action::Invalid,
-                Health::Unresolved => Action::Unresolved,
-            },
+            action: Action::Forward(backends),
             timeouts: timeouts.unwrap_or_default(),
             retry: retry.map(Box::new),
-            is_sticky: written.session_persistence.is_some(),
-        };
-        if rule.stream().is_some() {
-            match self.valid(stream::check(&rule, &self.binding.attachments)) {
-                Some(()) => rule.matches = vec![Match::whole_host()],
-                None => rule.action = Action::Invalid,
-            }
         }
-        self.claim(rule, written)
     }
 
-    /// Notes the AccessPolicies that bear on the rule, and closes one that has only someone else's login.
-    fn claim(&mut self, rule: Rule, written: &RouteRule) -> Rule {
-        let (binding, logins) = (&*self.binding, &self.cx.logins);
-        let serving = binding
-            .attachments
-            .iter()
-            .filter(|it| !logins.is_empty() && it.listener.serves(&it.hostname));
-        let place = Place {
-            gateway: &binding.gateway,
-            listeners: serving
-                .map(|it| (&it.listener.owner, it.listener.name.as_str()))
-                .collect(),
-        };
-        let claims = logins.claims(&binding.route, &place, binding.rules.len(), written);
-        let needs_none = rule.is_guarded()
-            || rule.is_https_redirect()
-            || claims.iter().any(Claim::is_about_its_rule);
-        self.binding.claims.extend(claims);
-        match foreign::login(self.cx.snapshot, &self.binding.route, written).filter(|_| !needs_none)
-        {
-            Some(problem) => {
-                self.unresolved(problem);
-                rule.closed(rule.matches.clone())
+    fn complete(mut self, mut rule: Rule, written: &RouteRule, asks: &[Ask]) -> Rule {
+        for ask in asks {
+            match self.grant(
+                &self.binding.route.clone(),
+                ask,
+                &rule,
+                &written.backend_refs,
+            ) {
+                Ok(filters) => rule.filters.extend(filters),
+                Err(problem) => self.close(problem.within("it answers 503")),
             }
-            None => rule,
+        }
+        if self.health == Health::Sound
+            && rule.stream().is_some()
+            && self
+                .valid(stream::check(&rule, &self.binding.attachments))
+                .is_some()
+        {
+            rule.matches = vec![Match::whole_host()];
+        }
+        match self.health {
+            Health::Sound => {}
+            Health::Invalid => rule.action = Action::Invalid,
+            Health::Unresolved | Health::Closed => rule.action = Action::Unresolved,
+        }
+        self.apply_policies(&mut rule, written);
+        match self.health {
+            Health::Closed => rule.closed(rule.matches.clone()),
+            _ => rule,
         }
     }
 
@@ -197,7 +186,7 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
     fn required<T>(&mut self, result: Result<T, Problem>) -> Option<T> {
         let fail_rule = |problem| {
             self.unresolved(problem);
-            self.health = Health::Unresolved;
+            self.health = self.health.max(Health::Unresolved);
         };
         result.map_err(fail_rule).ok()
     }

@@ -1,4 +1,4 @@
-//! The reports of AccessPolicies.
+//! The reports of AccessPolicies and TrafficPolicies.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,22 +7,27 @@ use crate::{
         Key, Kind, Name,
         finding::{Problem, Reason},
     },
-    translate::{access::Use, resolve::Resolved},
+    translate::{access::Use, resolve::Resolved, served::Served},
 };
 
-pub struct AccessReport {
-    pub name: Name,
+pub struct GuardPolicyReport {
+    pub key: Key,
     /// Each Gateway, and each target that is on none of ours. `None` where the entry is to stay as it is.
     pub ancestors: Vec<(Key, Option<Use>)>,
 }
 
-pub fn access_policies(
+/// By policy, and then by Gateway.
+type Uses = BTreeMap<Name, BTreeMap<Name, Use>>;
+
+pub fn guard_policies(
     resolved: &Resolved,
-    mut uses: BTreeMap<Name, BTreeMap<Name, Use>>,
-) -> Vec<AccessReport> {
-    if resolved.access_policies.is_empty() {
+    served: &[Served],
+    mut of_access: Uses,
+) -> Vec<GuardPolicyReport> {
+    if resolved.guard_policies.is_empty() {
         return Vec::new();
     }
+    let mut of_traffic = traffic_uses(resolved, served);
     let ours = resolved
         .routes
         .iter()
@@ -31,9 +36,13 @@ pub fn access_policies(
     let is_unjudged =
         |target: &Key| target.kind == Kind::Gateway && resolved.unjudged.contains(&target.name);
     let mut reports = Vec::new();
-    for (name, targets, problem) in &resolved.access_policies {
+    for (key, targets, problem) in &resolved.guard_policies {
         let mut ancestors = Vec::new();
-        let mut on_gateways = uses.remove(name).unwrap_or_default();
+        let uses = match key.kind {
+            Kind::AccessPolicy => &mut of_access,
+            _ => &mut of_traffic,
+        };
+        let mut on_gateways = uses.remove(&key.name).unwrap_or_default();
         for target in BTreeSet::from_iter(targets) {
             if let Some(gateway) = resolved
                 .gateways
@@ -61,12 +70,35 @@ pub fn access_policies(
                 .iter()
                 .map(|gateway| (Key::new(Kind::Gateway, gateway), None)),
         );
-        reports.push(AccessReport {
-            name: name.clone(),
+        reports.push(GuardPolicyReport {
+            key: key.clone(),
             ancestors,
         });
     }
     reports
+}
+
+fn traffic_uses(resolved: &Resolved, served: &[Served]) -> Uses {
+    let mut uses = Uses::new();
+    for Served { binding, .. } in served {
+        for (policy, problem) in &binding.traffic_policies {
+            let usage = uses
+                .entry(policy.clone())
+                .or_default()
+                .entry(binding.gateway.clone())
+                .or_default();
+            usage.tunnel = binding.tunnel;
+            usage.routes.insert(binding.route.clone());
+            usage.refusal = usage.refusal.take().or_else(|| problem.clone());
+            usage.unserved = resolved.plane(&binding.gateway).no_proxy().map(|why| {
+                Problem::unsupported(
+                    "Only the proxy keeps it, so its guards answer 503 and its limits are not kept",
+                )
+                .cure(why.cure())
+            });
+        }
+    }
+    uses
 }
 
 /// A misspelt target would otherwise leave its route open in silence.

@@ -1,4 +1,4 @@
-//! The status of an AccessPolicy.
+//! The status of an AccessPolicy or a TrafficPolicy.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -14,12 +14,12 @@ use crate::{
         finding::{Condition, ConditionType, Problem, Reason},
     },
     reconcile::access::Presence,
-    translate::{AccessReport, ParentState, RouteReport, Use},
+    translate::{GuardPolicyReport, ParentState, RouteReport, Use},
 };
 
 pub type Routes<'a> = BTreeMap<&'a Key, &'a RouteReport>;
 
-pub fn status(policy: &AccessReport, facts: &[Facts<'_>], routes: &Routes<'_>) -> Status {
+pub fn status(policy: &GuardPolicyReport, facts: &[Facts<'_>], routes: &Routes<'_>) -> Status {
     let entries = policy.ancestors.iter().map(|(key, usage)| Entry {
         gateway: Arc::new(Reference::to(key.kind, &key.name)),
         conditions: usage.as_ref().map(|usage| conditions(usage, facts, routes)),
@@ -40,13 +40,13 @@ fn conditions(usage: &Use, facts: &[Facts<'_>], routes: &Routes<'_>) -> Box<[Wan
     } else if let Some(cause) = &usage.unserved {
         conditions.push(fails(ConditionType::Programmed, cause));
     } else if let Some(facts) = usage.tunnel.and_then(|index| facts.get(index)) {
-        conditions.push(login_programmed(usage, facts, routes));
+        conditions.push(in_force(usage, facts, routes));
     }
     conditions.into()
 }
 
 /// True once each application follows the policy, and Cloudflare has the rules that check its audience.
-fn login_programmed(usage: &Use, facts: &Facts<'_>, routes: &Routes<'_>) -> WantedCondition {
+fn in_force(usage: &Use, facts: &Facts<'_>, routes: &Routes<'_>) -> WantedCondition {
     const KIND: ConditionType = ConditionType::Programmed;
     if let Some(waiting) = awaits_applications(usage, facts) {
         return waiting;
@@ -69,10 +69,11 @@ fn login_programmed(usage: &Use, facts: &Facts<'_>, routes: &Routes<'_>) -> Want
             }
         }
     }
-    WantedCondition::Is(Condition::holds(
-        KIND,
-        "Cloudflare has the applications, and the rules that check their tokens",
-    ))
+    let message = match usage.domains.is_empty() {
+        true => "Its targets are served with it",
+        false => "Cloudflare has the applications, and the rules that check their tokens",
+    };
+    WantedCondition::Is(Condition::holds(KIND, message))
 }
 
 fn awaits_applications(usage: &Use, facts: &Facts<'_>) -> Option<WantedCondition> {

@@ -1,0 +1,118 @@
+//! What each annotation does here, and where a path is read otherwise than in ingress-nginx.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{
+    annotated::OURS,
+    index::{Ingress, Ingresses},
+    paths::PathReading,
+    site::{Site, sites},
+};
+use crate::{
+    api::{
+        Name,
+        ingress::annotations::{CLASS, NGINX_PREFIX, STRRL_PREFIX},
+        snapshot::Snapshot,
+    },
+    translate::{
+        options::Options,
+        resolve::{
+            context::Context,
+            nginx::catalogue::{self, Class},
+        },
+    },
+};
+
+#[derive(Clone, Serialize)]
+pub struct Review {
+    pub annotations: Vec<Effect>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Effect {
+    pub annotation: String,
+    pub class: &'static str,
+    pub effect: String,
+}
+
+/// Of each Ingress of ours about which there is something to say.
+pub fn reviews(snapshot: &Snapshot, options: &Options) -> BTreeMap<Name, Review> {
+    let (cx, all) = (
+        Context::new(snapshot, options),
+        Ingresses::new(snapshot, options),
+    );
+    let reviews = all.all().iter().map(|ingress| {
+        let keys = ingress
+            .object
+            .meta
+            .annotations
+            .keys()
+            .filter(|key| *key != CLASS);
+        let review = Review {
+            annotations: keys.map(|key| effect(ingress, key)).collect(),
+            notes: sites(&all, ingress)
+                .iter()
+                .flat_map(|site| notes(&cx, site))
+                .collect(),
+        };
+        (ingress.name().clone(), review)
+    });
+    reviews
+        .filter(|(_, it)| !it.annotations.is_empty() || !it.notes.is_empty())
+        .collect()
+}
+
+fn effect(ingress: &Ingress<'_>, key: &str) -> Effect {
+    let fault = ingress
+        .reading
+        .faults
+        .iter()
+        .find(|it| it.annotation == key);
+    let (class, effect) = match (
+        fault,
+        key.strip_prefix(NGINX_PREFIX).and_then(catalogue::find),
+    ) {
+        (Some(fault), _) => (
+            Class::NotServed,
+            format!("{}: {}", fault.stake.outcome(), fault.cause),
+        ),
+        (None, Some(entry)) if entry.class != Class::NotServed => {
+            (entry.class, entry.effect.to_owned())
+        }
+        (None, Some(_)) => (Class::NoEffect, "it asks for nothing".to_owned()),
+        _ if OURS.contains(&key) => (Class::Served, "applies the object that it names".to_owned()),
+        _ if key.starts_with(STRRL_PREFIX) => (
+            Class::Served,
+            "sets how the backend is spoken to".to_owned(),
+        ),
+        _ => (Class::NoEffect, "it is not known".to_owned()),
+    };
+    Effect {
+        annotation: key.to_owned(),
+        class: class.into(),
+        effect,
+    }
+}
+
+fn notes(cx: &Context<'_>, site: &Site<'_>) -> Vec<String> {
+    let is_guarded = site.is_guarded(cx);
+    let differing = site.paths.iter().filter(|it| {
+        !site.ingress.is_canary() && site.reading(it, is_guarded) == PathReading::AsTyped
+    });
+    let notes = differing.filter_map(|path| {
+        let more = match site.nginx_reading(path) {
+            PathReading::StringPrefix if !path.path.ends_with('/') => "any longer name",
+            PathReading::Pattern => "any longer name, and any case",
+            _ => return None,
+        };
+        Some(format!(
+            "{}{} takes whole path elements here; in ingress-nginx it also takes {more}",
+            site.host, path.path
+        ))
+    });
+    notes.collect()
+}

@@ -1,0 +1,334 @@
+//! The rules that lead to an Ingress's backends.
+
+use std::sync::Arc;
+
+use super::{
+    paths::{self, PathReading, looks_like_pattern, text_of},
+    site::Site,
+};
+use crate::{
+    api::{
+        Key, Kind, Meta, Name, OUR_GROUP, Reference,
+        filter::Filter as WrittenFilter,
+        finding::{Part, Problem, Reason},
+        ingress::{
+            HttpPath, IngressBackend,
+            annotations::{ACCESS_POLICY, ORIGIN_SETTINGS, TRAFFIC_POLICY},
+        },
+        route::{BackendRef, RouteRule},
+    },
+    routing::{
+        FieldName, Match, PathMatch, Rule, TextMatch,
+        filter::{Answer, Content, Filter, Replace},
+        template::{Test, Variable},
+    },
+    translate::{
+        resolve::{
+            ask::Ask,
+            context::Context,
+            nginx::{
+                catalogue::Stake,
+                variables::{self, Case},
+            },
+            policy::{login::Place, tls_policy::Policies},
+            route::{
+                binding::{Binding, PlainHttp},
+                rule::RuleResolver,
+            },
+        },
+        settings::ClassSettings,
+    },
+};
+
+/// Some of a path's requests, and where they go.
+struct Branch {
+    header: Option<(FieldName, TextMatch)>,
+    backends: Box<[BackendRef]>,
+}
+
+impl Site<'_> {
+    pub fn add_rules<'a>(
+        &self,
+        cx: &Context<'a>,
+        policies: &mut Policies<'a>,
+        class: &ClassSettings,
+        binding: &mut Binding,
+    ) {
+        for fault in &self.ingress.reading.faults {
+            binding
+                .unresolved
+                .add(&binding.route, Part::Whole, fault.problem());
+        }
+        if self.ingress.is_canary() {
+            let cause = "It is a canary, and only the proxy can give it a share of the requests";
+            let no_proxy = class
+                .plane
+                .no_proxy()
+                .map(|why| Problem::new(Reason::InvalidAnnotation, cause).cure(why.cure()));
+            binding.refusal = binding
+                .refusal
+                .take()
+                .or(no_proxy)
+                .or_else(|| self.lack_of_main(cx.snapshot));
+            return;
+        }
+        let annotated = &self.ingress.reading.annotated;
+        binding.plain_http =
+            annotated
+                .plain_http
+                .unwrap_or(match self.ingress.object.spec.has_tls_for(self.host) {
+                    true => PlainHttp::Redirected,
+                    false => PlainHttp::AsListenersSay,
+                });
+        let is_guarded = self.is_guarded(cx);
+        let paths = self.paths.iter().map(|path| (Some(path), &path.backend));
+        for (path, backend) in paths.chain(self.default_backend.map(|backend| (None, backend))) {
+            let reading = path.map_or(PathReading::AsTyped, |path| self.reading(path, is_guarded));
+            let asks = self.asks(path, reading, binding);
+            for branch in self.branches(cx, class, path, backend) {
+                let written = RouteRule {
+                    matches: path
+                        .map(|path| paths::written(path, reading))
+                        .into_iter()
+                        .collect(),
+                    filters: filters(&self.ingress.object.meta),
+                    backend_refs: branch.backends,
+                    ..RouteRule::default()
+                };
+                let resolver = RuleResolver::new(cx, policies, class, binding, self.index);
+                let mut rule = match &asks {
+                    Some(asks) => resolver.resolve_annotated(&written, annotated, asks),
+                    None => resolver.resolve_refused(&written),
+                };
+                for matched in &mut rule.matches {
+                    match (path, reading) {
+                        (None, _) => matched.path = PathMatch::Otherwise,
+                        (Some(path), PathReading::StringPrefix | PathReading::Pattern) => {
+                            matched.place = Some(self.place(&path.path))
+                        }
+                        (Some(_), PathReading::AsTyped | PathReading::Cover) => {}
+                    }
+                    if let Some(header) = branch.header.clone() {
+                        Arc::make_mut(matched.conditions.get_or_insert_default())
+                            .headers
+                            .push(header);
+                    }
+                }
+                self.push(rule, binding);
+            }
+        }
+        self.add_own_rules(class, binding);
+    }
+
+    pub(super) fn push(&self, mut rule: Rule, binding: &mut Binding) {
+        if rule.matches.is_empty() {
+            binding.lost_matches.push((self.index, Match::whole_host()));
+        }
+        for matched in rule
+            .matches
+            .iter_mut()
+            .filter(|_| self.host.starts_with("*."))
+        {
+            Arc::make_mut(matched.conditions.get_or_insert_default()).labels =
+                Some(self.host.split('.').count());
+        }
+        binding.rules.push(Arc::new(rule));
+    }
+
+    /// By an annotation, or by a TrafficPolicy of its own.
+    pub(super) fn is_guarded(&self, cx: &Context<'_>) -> bool {
+        let written = RouteRule {
+            filters: filters(&self.ingress.object.meta),
+            ..RouteRule::default()
+        };
+        let nowhere = Place {
+            gateway: &Name::default(),
+            listeners: Default::default(),
+        };
+        let policies = cx.traffic.of_rule(
+            &Key::new(Kind::Ingress, self.ingress.name()),
+            &nowhere,
+            &written,
+        );
+        self.ingress
+            .reading
+            .annotated
+            .asks
+            .iter()
+            .any(Ask::is_guard)
+            || policies
+                .values()
+                .any(|it| it.asks.is_err() || it.guards_its_rule())
+    }
+
+    /// `None` if the path is to answer 500.
+    fn asks(
+        &self,
+        path: Option<&HttpPath>,
+        reading: PathReading,
+        binding: &mut Binding,
+    ) -> Option<Vec<Ask>> {
+        let annotated = &self.ingress.reading.annotated;
+        if self.ingress.reading.stake() > Stake::Nothing {
+            return None;
+        }
+        if let Some(path) =
+            path.filter(|it| reading != PathReading::Pattern && looks_like_pattern(it))
+        {
+            let problem =
+                Problem::unsupported(format!("path {:?} is taken as a plain prefix", path.path));
+            binding.degraded.add(
+                &binding.route,
+                Part::Rule(self.index),
+                problem.cure("set use-regex for a pattern"),
+            );
+        }
+        let mut asks = Vec::from_iter(self.filters_without_a_host().into_iter().map(Ask::Filter));
+        asks.extend_from_slice(&annotated.asks);
+        if let Err(why) = self.add_rewrite(path.map_or("/", text_of), reading, &mut asks) {
+            binding.unresolved.add(
+                &binding.route,
+                Part::Rule(self.index),
+                Problem::unsupported(why),
+            );
+            return None;
+        }
+        Some(asks)
+    }
+
+    fn add_rewrite(
+        &self,
+        path: &str,
+        reading: PathReading,
+        asks: &mut Vec<Ask>,
+    ) -> Result<(), String> {
+        let Some(rewrite) = self
+            .ingress
+            .reading
+            .annotated
+            .rewrite
+            .as_ref()
+            .filter(|it| it.changes(path))
+        else {
+            return Ok(());
+        };
+        // Its rule has matched already, and a plain path has no groups.
+        let expression = variables::start(
+            if reading == PathReading::Pattern {
+                path
+            } else {
+                ""
+            },
+            Case::Ignored,
+        )?;
+        let target = rewrite.target.clone();
+        let filter = if rewrite.is_redirect() {
+            let when = vec![Test::that(
+                Variable::Path,
+                TextMatch::Expression(expression),
+            )];
+            // Where the test fails, the request must not reach the backend as it is.
+            asks.insert(
+                0,
+                Ask::Filter(
+                    Answer {
+                        when,
+                        status: 302,
+                        content: Content::LocationWithQuery(target),
+                    }
+                    .into(),
+                ),
+            );
+            Answer::not_found().into()
+        } else {
+            Filter::Replace(Box::new(Replace {
+                expression,
+                path: target,
+            }))
+        };
+        asks.extend(
+            [filter]
+                .into_iter()
+                .chain(rewrite.prefix_header.clone())
+                .map(Ask::Filter),
+        );
+        Ok(())
+    }
+
+    /// The last takes all that is left.
+    fn branches(
+        &self,
+        cx: &Context<'_>,
+        class: &ClassSettings,
+        path: Option<&HttpPath>,
+        backend: &IngressBackend,
+    ) -> Vec<Branch> {
+        let only = |backend, header| Branch {
+            header,
+            backends: [reference(backend).into()].into(),
+        };
+        let found = path
+            .filter(|_| class.has_proxy())
+            .and_then(|path| self.canary_of(cx.snapshot, path));
+        let Some((_, canary, HttpPath { backend: other, .. })) = found else {
+            return vec![only(backend, None)];
+        };
+        let chosen = canary.choices.iter().map(|(name, wanted, takes)| {
+            only(
+                if *takes { other } else { backend },
+                Some((name.clone(), wanted.clone())),
+            )
+        });
+        let shares = [
+            (backend, canary.total - canary.weight),
+            (other, canary.weight),
+        ];
+        let shared = Branch {
+            header: None,
+            backends: shares
+                .map(|(it, weight)| BackendRef::weighted(reference(it), weight))
+                .into(),
+        };
+        chosen.chain([shared]).collect()
+    }
+}
+
+/// Our own annotations stand for ExtensionRef filters.
+fn filters(meta: &Meta) -> Box<[WrittenFilter]> {
+    let kinds = [
+        (ORIGIN_SETTINGS, Kind::OriginSettings),
+        (ACCESS_POLICY, Kind::AccessPolicy),
+        (TRAFFIC_POLICY, Kind::TrafficPolicy),
+    ];
+    let filters = kinds.into_iter().filter_map(|(key, kind)| {
+        let reference = Reference {
+            group: Some(OUR_GROUP.into()),
+            kind: Some(kind.name().into()),
+            name: meta.annotation(key)?.trim().into(),
+            ..Reference::default()
+        };
+        Some(WrittenFilter {
+            r#type: "ExtensionRef".into(),
+            extension_ref: Some(reference.into()),
+            ..WrittenFilter::default()
+        })
+    });
+    filters.collect()
+}
+
+fn reference(backend: &IngressBackend) -> Reference {
+    match &backend.resource {
+        Some(resource) => Reference {
+            group: Some(resource.api_group.clone()),
+            kind: Some(resource.kind.clone()),
+            name: resource.name.clone(),
+            ..Reference::default()
+        },
+        None => Reference {
+            name: backend.service.name.clone(),
+            port: backend.service.port.number,
+            section_name: backend.service.port.name.clone(),
+            ..Reference::default()
+        },
+    }
+}
