@@ -1,6 +1,7 @@
-//! `cargo bench` runs all benchmarks. `cargo bench -- NAME` runs one: `translator`, `daemon` or `proxy`.
+//! `cargo bench` runs all benchmarks. `cargo bench -- NAME` runs one: `translator`, `daemon`, `proxy` or `guards`.
 
 mod daemon;
+mod guards;
 mod proxy;
 mod shapes;
 mod translator;
@@ -18,10 +19,11 @@ fn main() {
         .skip(1)
         .filter(|argument| !argument.starts_with('-'))
         .collect();
-    let benchmarks: [(&str, fn()); 3] = [
+    let benchmarks: [(&str, fn()); 4] = [
         ("translator", translator::run),
         ("daemon", daemon::run),
         ("proxy", proxy::run),
+        ("guards", guards::run),
     ];
     for name in &named {
         assert!(

@@ -17,9 +17,9 @@ use testbed::{Daemon, objects::*, setting, until, visit::Visitor};
 use crate::{mebibytes, median, shapes::manifests};
 
 const SIZES: [usize; 3] = [1, 900, 10_000];
-const LOAD_CPU: &str = "0";
+pub const LOAD_CPU: &str = "0";
 const PROXY_CPU: &str = "1";
-const SMALL: Load = Load {
+pub const SMALL: Load = Load {
     path: "small",
     connections: 64,
 };
@@ -29,27 +29,27 @@ const LARGE: Load = Load {
 };
 
 #[derive(Clone, Copy)]
-struct Load {
+pub struct Load {
     path: &'static str,
     connections: usize,
 }
 
-struct Server {
-    process: Daemon,
-    address: SocketAddr,
+pub struct Server {
+    pub process: Daemon,
+    pub address: SocketAddr,
 }
 
-struct Proxy {
-    name: &'static str,
+pub struct Proxy {
+    pub name: &'static str,
     hostnames: usize,
-    server: Server,
+    pub server: Server,
 }
 
 /// Two seconds of load, since CPU time is counted in hundredths.
-struct Sample {
-    cpu_for_request: Duration,
+pub struct Sample {
+    pub cpu_for_request: Duration,
     cpu_for_gibibyte: Duration,
-    p99: Duration,
+    pub p99: Duration,
 }
 
 pub fn run() {
@@ -85,7 +85,7 @@ pub fn run() {
 }
 
 /// In turns, so that a slow spell of the machine hits all.
-fn measure(proxies: &[Proxy], load: Load) -> Vec<(&Proxy, Vec<Sample>)> {
+pub fn measure(proxies: &[Proxy], load: Load) -> Vec<(&Proxy, Vec<Sample>)> {
     let mut results: Vec<_> = proxies.iter().map(|proxy| (proxy, Vec::new())).collect();
     for _ in 0..setting("BENCH_ROUNDS", 9) {
         for (proxy, samples) in &mut results {
@@ -125,7 +125,17 @@ fn sample(proxy: &Proxy, load: Load) -> Sample {
 
 fn ours(folder: &Path, hostnames: usize, backend: SocketAddr) -> Proxy {
     let sites = manifests((0..hostnames).map(filtered_site));
-    let file = folder.join(format!("{hostnames}.yaml"));
+    serving("tunnelgate", &sites, folder, hostnames, backend)
+}
+
+pub fn serving(
+    name: &'static str,
+    sites: &str,
+    folder: &Path,
+    hostnames: usize,
+    backend: SocketAddr,
+) -> Proxy {
+    let file = folder.join(format!("{name}-{hostnames}.yaml"));
     fs::write(&file, sites).expect("cannot write the manifests");
     let process = Daemon::spawn(
         pinned(PROXY_CPU, env!("CARGO_BIN_EXE_tunnelgate"))
@@ -144,13 +154,13 @@ fn ours(folder: &Path, hostnames: usize, backend: SocketAddr) -> Proxy {
     );
     let address = visitor.proxy;
     Proxy {
-        name: "tunnelgate",
+        name,
         hostnames,
         server: Server { process, address },
     }
 }
 
-fn filtered_site(number: usize) -> Value {
+pub fn filtered_site(number: usize) -> Value {
     let name = format!("site{number}");
     let header = |name: &str, value: &str| json!([{"name": name, "value": value}]);
     let work = json!({
@@ -182,7 +192,7 @@ fn peer(folder: &Path, hostnames: usize, backend: SocketAddr) -> Proxy {
 }
 
 /// `config` goes into the `http` block.
-fn nginx(folder: &Path, cpu: &str, config: &str) -> Server {
+pub fn nginx(folder: &Path, cpu: &str, config: &str) -> Server {
     let free = TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr());
     let address = free.expect("no port is free");
     let whole = include_str!("proxy/nginx.conf")

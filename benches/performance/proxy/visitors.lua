@@ -8,6 +8,7 @@ function init(arguments)
     table.insert(prepared, math.random(site + 1), wrk.format(nil, nil, {
       ["Accept"] = "application/json",
       ["Accept-Encoding"] = "gzip",
+      ["Authorization"] = "Basic YW5uOnJpZ2h0",
       ["Cf-Connecting-Ip"] = "203.0.113.9",
       ["Cf-Ray"] = "8f1c2d3e4a5b6c7d-AMS",
       ["Connection"] = "keep-alive",
