@@ -5,7 +5,7 @@ use testbed::{World, cloudflare::TUNNEL, kubernetes::rbac, objects::*, until};
 
 use crate::world;
 
-fn ingress_class() -> Value {
+pub fn ingress_class() -> Value {
     let parameters = json!({"apiGroup": "gateway.networking.k8s.io", "kind": "Gateway", "scope": "Namespace", "namespace": "infra", "name": "edge"});
     object(
         "IngressClass",

@@ -31,6 +31,7 @@ mod staleness;
 mod status;
 mod sync;
 mod takeovers;
+mod traffic_policies;
 
 use testbed::World;
 

@@ -21,7 +21,7 @@ use crate::{
 pub enum End {
     /// The Service of this name.
     Backend(String),
-    /// A token check stops it, in front of the Service of this name.
+    /// A token check stops it, or one of the proxy's own with no team, in front of the Service of this name.
     Guarded(String, Guard),
     Status(u16),
     NoRecord,

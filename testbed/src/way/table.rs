@@ -77,7 +77,10 @@ fn serve(rule: &Value) -> End {
         None => End::Status(500),
     };
     let guard = &rule["guard"];
-    end.behind(guard.is_object().then(|| Guard {
+    let has_check = items(&rule["filters"])
+        .iter()
+        .any(|it| it["check"].is_object());
+    end.behind((guard.is_object() || has_check).then(|| Guard {
         team: text(&guard["team"]).into(),
         audiences: items(&guard["audiences"]).to_vec(),
     }))

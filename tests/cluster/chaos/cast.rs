@@ -19,6 +19,8 @@ pub const MOVING_GUARDED: [&str; 2] = ["moving-2", "moving-3"];
 pub const SPLIT: [&str; 2] = ["split-0", "split-1"];
 /// They move, and a policy that they do not name comes and goes.
 pub const FICKLE: [&str; 2] = ["fickle-0", "fickle-1"];
+/// It moves with its `/admin`, which names a TrafficPolicy that comes and goes.
+pub const OFFICE: &str = "office";
 /// Its only rule needs the proxy, so it is not served on the direct plane.
 pub const STAMPED: &str = "stamped";
 /// Someone else has its record, at the start and now and then, and `dns.takeOver` lists it.
@@ -35,6 +37,7 @@ pub fn movers() -> impl Iterator<Item = &'static str> {
     [MOVING, MOVING_GUARDED, SPLIT, FICKLE]
         .into_iter()
         .flatten()
+        .chain([OFFICE])
 }
 
 pub fn hostname(name: &str) -> String {
@@ -45,6 +48,10 @@ pub fn route_of(name: &str, gateway: &str) -> Value {
     let open = rule("a", "/");
     let rules = match name {
         STAMPED => vec![stamped(open)],
+        OFFICE => vec![
+            rule(logins::VAULT, "/admin").with(naming("TrafficPolicy", OFFICE)),
+            open,
+        ],
         _ if MOVING_GUARDED.contains(&name) => vec![logins::admin_rule(name), open],
         _ => vec![open],
     };
@@ -86,6 +93,7 @@ pub fn promises(world: &World) -> Vec<Promise> {
     for name in [LASTING, MOVING, MOVING_GUARDED, SPLIT]
         .into_iter()
         .flatten()
+        .chain([OFFICE])
     {
         all.push(lasting(hostname(name), served("a")));
     }

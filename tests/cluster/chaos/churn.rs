@@ -126,6 +126,7 @@ impl<'a> Churn<'a> {
         cast::give_record_away(self.world, "192.0.2.9");
         cluster.apply([
             service(logins::VAULT),
+            logins::office_policy("203.0.113.0/24"),
             logins::preview(logins::PREVIEWS[0]),
             cast::route_of(cast::HANDED_OVER, GATEWAY),
             cast::route_of(cast::STAMPED, GATEWAY),
@@ -161,7 +162,7 @@ impl<'a> Churn<'a> {
 
     /// Makes one change, and says which.
     pub fn change(&mut self) -> String {
-        match self.rng.usize(..55) {
+        match self.rng.usize(..59) {
             0..8 => self.edit_route(),
             8..10 => {
                 let route = format!("route-{}", self.rng.usize(..ROUTES));
@@ -202,6 +203,10 @@ impl<'a> Churn<'a> {
             48..51 => {
                 let name = self.pick(logins::PREVIEWS);
                 self.toggle(logins::preview(name))
+            }
+            55..59 => {
+                let range = self.pick(["203.0.113.0/24", "203.0.113.0/24", "not a range"]);
+                self.toggle(logins::office_policy(range))
             }
             51..53 => {
                 let email = format!("{}@example.com", self.rng.usize(..3));

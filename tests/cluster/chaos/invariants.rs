@@ -139,6 +139,7 @@ fn render(world: &World) -> Value {
         "Gateway",
         "HTTPRoute",
         "AccessPolicy",
+        "TrafficPolicy",
         "Service",
     ];
     let of_kind = |kind| {
@@ -340,6 +341,7 @@ fn compare_statuses(world: &World, rendering: &Value) -> Result<(), String> {
             let is_final = |it: &&Value| {
                 is_refused
                     || it["status"] == "True"
+                    || (object["metadata"]["name"] == cast::OFFICE && it["type"] == "ResolvedRefs")
                     || ["BackendNotFound", "RecordConflict"].contains(&text(&it["reason"]))
             };
             if wanted

@@ -33,6 +33,7 @@ fn admin_urls() -> impl Iterator<Item = String> {
     [NAMES, MOVING_GUARDED, SPLIT, PREVIEWS]
         .into_iter()
         .flatten()
+        .chain([cast::OFFICE])
         .map(admin_url)
 }
 
@@ -62,6 +63,14 @@ pub fn staff_policy(email: &str) -> Value {
     let target = json!({"group": "gateway.networking.k8s.io", "kind": "Gateway", "name": "staff"});
     access_policy(STAFF)
         .with(json!({"spec": {"targetRefs": [target], "allow": {"emails": [email]}}}))
+}
+
+pub fn office_policy(range: &str) -> Value {
+    object(
+        "TrafficPolicy",
+        cast::OFFICE,
+        json!({"spec": {"addresses": {"allow": [range]}}}),
+    )
 }
 
 pub fn preview(name: &str) -> Value {

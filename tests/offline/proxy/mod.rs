@@ -4,12 +4,15 @@ mod certificate;
 mod failures;
 mod http1;
 mod http2;
+mod ingress;
 mod launch;
 mod logins;
+mod policies;
 mod process;
 mod rig;
 mod safe;
 mod scripted;
+mod sticky;
 mod wire;
 
 use std::{
