@@ -7,7 +7,7 @@ use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str,
 
 use super::original_url::OriginalUrl;
 use crate::routing::{
-    Scheme, TextMatch,
+    Scheme, TextMatch, is_ambiguous, readings,
     template::{Piece, Template, Test, Variable},
 };
 
@@ -39,7 +39,17 @@ pub struct Values<'a> {
     pub headers: &'a HeaderMap,
     /// The headers of the login services' answers.
     pub verdict: Option<&'a HeaderMap>,
-    pub groups: &'a [String],
+    pub groups: Option<&'a Groups>,
+    /// Stands for the visitor's path.
+    pub reading: Option<&'a str>,
+}
+
+/// What an expression took of a text.
+#[derive(Default)]
+pub struct Groups {
+    pub taken: Vec<String>,
+    /// So they must be escaped again to stand in a URL.
+    pub are_decoded: bool,
 }
 
 pub fn client_address(headers: &HeaderMap) -> Option<IpAddr> {
@@ -81,7 +91,8 @@ impl<'a> Values<'a> {
             method: request.method(),
             headers: request.headers(),
             verdict: None,
-            groups: &[],
+            groups: None,
+            reading: None,
         }
     }
 
@@ -94,14 +105,17 @@ impl<'a> Values<'a> {
     pub fn url(&self, template: &Template) -> String {
         let mut url = String::new();
         for piece in &template.0 {
-            let escaped = match piece {
-                Piece::Group(_) | Piece::Variable(Variable::Path) if url.contains('?') => {
-                    IN_PARAMETER
-                }
-                Piece::Group(_) | Piece::Variable(Variable::Path) => IN_PATH,
-                Piece::Variable(
-                    Variable::Header(_) | Variable::Cookie(_) | Variable::Verdict(_),
-                ) if url.contains('?') => IN_PARAMETER,
+            let is_decoded = match piece {
+                Piece::Group(_) => self.groups.is_some_and(|it| it.are_decoded),
+                piece => *piece == Piece::Variable(Variable::Path),
+            };
+            let is_a_header = matches!(
+                piece,
+                Piece::Variable(Variable::Header(_) | Variable::Cookie(_) | Variable::Verdict(_))
+            );
+            let escaped = match url.contains('?') {
+                true if is_decoded || is_a_header => IN_PARAMETER,
+                false if is_decoded => IN_PATH,
                 _ => IN_URL,
             };
             url.extend(percent_encode(&self.piece(piece), escaped));
@@ -109,15 +123,33 @@ impl<'a> Values<'a> {
         url
     }
 
+    /// Whether all hold for some way in which a backend could read the path.
+    pub fn may_hold(&self, tests: &[Test]) -> bool {
+        let sent = self.visit.target.path();
+        let holds_as = |path: &String| {
+            Values {
+                reading: Some(path),
+                ..*self
+            }
+            .test(tests)
+            .is_some()
+        };
+        self.test(tests).is_some()
+            || (is_ambiguous(sent) && readings(sent).is_none_or(|all| all.iter().any(holds_as)))
+    }
+
     /// `None` unless all hold. Then it has the groups of the last expression.
-    pub fn test(&self, tests: &[Test]) -> Option<Vec<String>> {
-        let mut groups = Vec::new();
+    pub fn test(&self, tests: &[Test]) -> Option<Groups> {
+        let mut groups = Groups::default();
         for test in tests {
             let subject = self.text(&test.subject);
             let subject = String::from_utf8_lossy(&subject);
             match &test.wanted {
                 TextMatch::Expression(expression) if !test.is_negated => {
-                    groups = expression.groups(&subject)?
+                    groups = Groups {
+                        taken: expression.groups(&subject)?,
+                        are_decoded: test.subject == Variable::Path.into(),
+                    }
                 }
                 wanted if wanted.matches(&subject) == test.is_negated => return None,
                 _ => {}
@@ -129,12 +161,10 @@ impl<'a> Values<'a> {
     fn piece<'p>(&'p self, piece: &'p Piece) -> Cow<'p, [u8]> {
         match piece {
             Piece::Text(text) => text.as_bytes().into(),
-            Piece::Group(number) => self
-                .groups
-                .get(*number)
-                .map_or("", String::as_str)
-                .as_bytes()
-                .into(),
+            Piece::Group(number) => {
+                let taken = self.groups.and_then(|it| it.taken.get(*number));
+                taken.map_or("", String::as_str).as_bytes().into()
+            }
             Piece::Variable(variable) => self.variable(variable).unwrap_or_default(),
         }
     }
@@ -156,7 +186,9 @@ impl<'a> Values<'a> {
                 .to_string()
                 .into_bytes()
                 .into(),
-            Variable::Path => plain_path(visit).into(),
+            Variable::Path => self
+                .reading
+                .map_or_else(|| plain_path(visit).into(), |it| it.as_bytes().into()),
             Variable::Query => visit.target.query()?.as_bytes().into(),
             Variable::QueryMark => visit
                 .target

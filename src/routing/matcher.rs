@@ -84,7 +84,9 @@ impl Matcher {
         let Some(found) = self.find(request) else {
             return Verdict::NotFound;
         };
-        if is_ambiguous && self.has_guards && self.may_meet_other_guards(request, sent, found.rule)
+        if self.has_guards
+            && (self.passes_a_guard_by_case(request, &found)
+                || (is_ambiguous && self.may_meet_other_guards(request, sent, &found)))
         {
             Verdict::AmbiguousPath
         } else if found.entry.https_only
@@ -163,12 +165,22 @@ impl Matcher {
         None
     }
 
-    fn may_meet_other_guards(&self, request: &Request<'_>, sent: &str, rule: &Rule) -> bool {
+    fn may_meet_other_guards(&self, request: &Request<'_>, sent: &str, own: &Found<'_>) -> bool {
         let has_other_guards = |path: &String| {
-            let found = self.find(&Request { path, ..*request });
-            found.is_some_and(|other| !other.rule.has_same_guards(rule))
+            let request = Request { path, ..*request };
+            self.find(&request)
+                .is_some_and(|other| !other.rule.has_same_guards(own.rule))
+                || self.passes_a_guard_by_case(&request, own)
         };
         readings(sent).is_none_or(|all| all.iter().any(has_other_guards))
+    }
+
+    /// A pattern takes `/APP/admin` and may rewrite it to what a guard on `/app/admin` is for.
+    fn passes_a_guard_by_case(&self, request: &Request<'_>, own: &Found<'_>) -> bool {
+        own.matched.other_cases(request.path).iter().any(|path| {
+            let other = self.find(&Request { path, ..*request });
+            other.is_some_and(|it| it.rule.is_guarded() && !it.rule.has_same_guards(own.rule))
+        })
     }
 
     /// Narrowest first, up to the first that lets nothing fall through.

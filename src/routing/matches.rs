@@ -26,11 +26,16 @@ pub struct Match {
 }
 
 /// Where a match is tried, among those of its hostname.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub enum Place {
     /// Just after the prefixes of this length. Of equals, the lower `turn` is first.
-    AmongPrefixes { length: u16, turn: u16 },
+    AmongPrefixes {
+        length: u16,
+        turn: u16,
+        /// What its paths begin with, in some case.
+        start: Box<str>,
+    },
     /// It is content with what all others leave.
     Last,
 }
@@ -88,12 +93,52 @@ impl Match {
             && (self.conditions.is_none() || self.conditions == other.conditions)
     }
 
+    /// What its paths begin with, if it is ranked among prefixes.
+    pub fn start(&self) -> Option<&str> {
+        match (&self.place, &self.path) {
+            (Some(Place::AmongPrefixes { start, .. }), _) | (None, PathMatch::Prefix(start)) => {
+                Some(start)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether a pattern begins with less than `other` does.
+    pub fn starts_before(&self, other: &Self) -> bool {
+        let starts = self
+            .start()
+            .zip(other.start())
+            .filter(|_| self.place.is_some());
+        starts.is_some_and(|(own, theirs)| own.len() < theirs.len() && begins_with(theirs, own))
+    }
+
+    /// As if it were no longer than its start.
+    pub fn precedence_of_start(&self) -> Precedence {
+        let length = self.start().unwrap_or_default().len();
+        Precedence {
+            path: PathRank::Prefix(Reverse(length), Some(0)),
+            ..self.precedence()
+        }
+    }
+
+    /// The spellings of a path that a pattern takes for the same, as it ignores case.
+    pub(super) fn other_cases(&self, path: &str) -> Vec<String> {
+        let Some(Place::AmongPrefixes { start, .. }) = &self.place else {
+            return Vec::new();
+        };
+        let as_written =
+            begins_with(path, start).then(|| format!("{start}{}", &path[start.len()..]));
+        let all = as_written.into_iter().chain([path.to_lowercase()]);
+        all.filter(|it| it != path && self.path.matches(it))
+            .collect()
+    }
+
     pub fn precedence(&self) -> Precedence {
         let conditions = self.conditions.as_deref();
         Precedence {
             path: match self.place {
                 None => self.path.rank(),
-                Some(Place::AmongPrefixes { length, turn }) => {
+                Some(Place::AmongPrefixes { length, turn, .. }) => {
                     PathRank::Prefix(Reverse(length.into()), Some(turn))
                 }
                 Some(Place::Last) => PathRank::Last,
@@ -122,6 +167,11 @@ impl Conditions {
                 .iter()
                 .all(|(name, wanted)| has_parameter(request, name, wanted))
     }
+}
+
+fn begins_with(text: &str, start: &str) -> bool {
+    text.get(..start.len())
+        .is_some_and(|it| it.eq_ignore_ascii_case(start))
 }
 
 /// A header that repeats is one value, joined by commas (RFC 9110, section 5.3).

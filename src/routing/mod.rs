@@ -36,7 +36,7 @@ pub use origin::{
     AltName, Dial, KeyPair, Origin, OriginOptions, Port, Roots, Scheme, Stream, Verification,
 };
 pub use path::{CallPart, PathMatch};
-pub use reading::{climbs, is_ambiguous};
+pub use reading::{climbs, is_ambiguous, readings};
 pub use request::Request;
 pub use rule::{Action, Backend, Retry, RouteKind, Rule, RuleId, Timeouts};
 pub use table::{Entry, Host, Table, Unmatched, Variant};

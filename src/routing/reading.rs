@@ -39,7 +39,7 @@ pub fn climbs(sent: &str) -> bool {
 }
 
 /// Each path that a backend could take one for, decoded. `None` if there are too many to try.
-pub(super) fn readings(sent: &str) -> Option<Vec<String>> {
+pub fn readings(sent: &str) -> Option<Vec<String>> {
     let mut found = vec![sent.to_owned()];
     let mut next = 0;
     while let Some(path) = found.get(next).cloned() {

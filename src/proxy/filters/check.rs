@@ -48,9 +48,9 @@ impl Checker<'_, '_> {
                     .await;
             }
             Check::Any(all) => return self.any(all).await,
-            Check::When(tests, check) => match Values::new(self.visit, self.head).test(tests) {
-                Some(_) => return self.any(std::slice::from_ref(check)).await,
-                None => true,
+            Check::When(tests, check) => match Values::new(self.visit, self.head).may_hold(tests) {
+                true => return self.any(std::slice::from_ref(check)).await,
+                false => true,
             },
             Check::Refusal(status) => {
                 return Err(Box::new(answer::refusal(answer::status(*status))));

@@ -168,10 +168,9 @@ fn choose<'a>(
     }
 }
 
-/// The last two labels.
+/// The part of a hostname that someone has registered.
 fn domain(host: &str) -> &str {
-    let dot = host.rmatch_indices('.').nth(1);
-    dot.map_or(host, |(at, _)| &host[at + 1..])
+    psl::domain_str(host).unwrap_or(host)
 }
 
 fn refusal(question: &Question, status: StatusCode, values: Values<'_>) -> Response<Body> {
@@ -185,5 +184,16 @@ fn refusal(question: &Question, status: StatusCode, values: Values<'_>) -> Respo
         }
         (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => answer::refusal(status),
         _ => answer::refusal(StatusCode::INTERNAL_SERVER_ERROR),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_public_suffix_is_nobodys_domain() {
+        assert_eq!(domain("sso.example.com"), domain("a.shop.example.com"));
+        assert_ne!(domain("sso.vendor.co.uk"), domain("shop.co.uk"));
     }
 }

@@ -10,7 +10,7 @@ use crate::{
         answer,
         body::{self, Body},
         original_url::with_path,
-        values::{Values, plain_path},
+        values::{Groups, Values, plain_path},
     },
     routing::{
         climbs,
@@ -21,7 +21,8 @@ use crate::{
 
 /// `None` unless its tests hold.
 pub fn answer(answer: &Answer, values: Values<'_>) -> Option<Response<Body>> {
-    let groups = &values.test(&answer.when)?;
+    let groups = values.test(&answer.when)?;
+    let groups = Some(&groups);
     let (values, status) = (Values { groups, ..values }, answer::status(answer.status));
     Some(match &answer.content {
         Content::Location(url) => redirect(status, absolute(url, values)),
@@ -68,10 +69,14 @@ fn redirect(status: StatusCode, url: String) -> Response<Body> {
 /// The new path, with the visitor's query.
 pub fn replace(replace: &Replace, values: Values<'_>) -> Result<Uri, StatusCode> {
     let old = String::from_utf8(plain_path(values.visit)).map_err(|_| StatusCode::BAD_REQUEST)?;
-    let groups = &replace
+    let taken = replace
         .expression
         .groups(&old)
         .ok_or(StatusCode::NOT_FOUND)?;
+    let groups = Some(&Groups {
+        taken,
+        are_decoded: true,
+    });
     let path = Values { groups, ..values }.url(&replace.path);
     if path.is_empty() {
         return Err(StatusCode::INTERNAL_SERVER_ERROR);

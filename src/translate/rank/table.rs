@@ -230,6 +230,7 @@ impl<'a> Builder<'a> {
                 }
             }
         }
+        put_patterns_behind_guards(&mut offers);
         // A rule that is guarded under one of its route's parents is not served openly under another.
         offers.sort_by_key(|offer| {
             let index =
@@ -273,6 +274,23 @@ impl<'a> Builder<'a> {
         self.ranking.placements[candidate]
             .losses
             .add_with(|| Finding::new(route, part, problem()));
+    }
+}
+
+/// The length of a pattern's text says nothing of how much it takes: `/(.*)` must not pass a guard on `/ui`.
+fn put_patterns_behind_guards(offers: &mut [Offer<'_>]) {
+    if offers.iter().all(|it| it.matched.place.is_none()) {
+        return;
+    }
+    let guarded = offers.iter().filter(|it| it.rule.is_guarded());
+    let guarded = Vec::from_iter(guarded.map(|it| (it.rule, it.matched)));
+    for offer in offers.iter_mut().filter(|it| it.matched.place.is_some()) {
+        let is_passed = |(rule, matched): &(&Rule, &Match)| {
+            offer.matched.starts_before(matched) && !rule.has_same_guards(offer.rule)
+        };
+        if guarded.iter().any(is_passed) {
+            offer.precedence = offer.matched.precedence_of_start();
+        }
     }
 }
 

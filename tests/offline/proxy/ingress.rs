@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 use testbed::{
-    objects::{CONTROLLER, With, object, rule},
+    objects::{CONTROLLER, With, object, parent, route, rule},
     visit::{Reply, Visitor},
 };
 
@@ -130,10 +130,9 @@ fn a_rewrite_replaces_the_whole_path_and_never_climbs() {
 
 #[test]
 fn a_guard_takes_all_that_nginx_sent_it_and_an_open_path_no_more_than_it_says() {
-    let office = json!({"whitelist-source-range": "203.0.113.0/24"});
     App::start([
         ingress("web", "/", "a", json!({})),
-        ingress("admin", "/admin", "b", office),
+        ingress("admin", "/admin", "b", office()),
         ingress(
             "public",
             "/admin/public",
@@ -159,6 +158,7 @@ fn a_server_snippet_binds_every_rule_of_its_host() {
         location ~* \.bak$ { return 404; }
         location = /robots.txt { return 200 "Disallow: /"; }
         rewrite ^/old(.*) /$1 permanent;
+        if ($request_uri ~ ^/was/(.*)) { return 302 /is/$1; }
         if ($http_user_agent ~* "bot") { return 403; }
         more_set_headers "X-Host: $host";
     "#;
@@ -181,6 +181,7 @@ fn a_server_snippet_binds_every_rule_of_its_host() {
         ("/administrator", "403"),
         ("/api/a.BAK", "404"),
         ("/robots.txt", "200"),
+        ("/was/a%20b?c", "302 http://app.example.com/is/a%20b?c"),
         (
             "/old/example.org?a",
             "301 http://app.example.com//example.org?a",
@@ -204,6 +205,117 @@ fn a_server_snippet_binds_every_rule_of_its_host() {
     );
 }
 
+fn office() -> Value {
+    json!({"whitelist-source-range": "203.0.113.0/24"})
+}
+
+fn route_on(hostname: &str, name: &str, rule: Value) -> Value {
+    route(name, hostname, [rule]).with(parent("default/edge"))
+}
+
+#[test]
+fn a_wider_pattern_passes_no_guard_in_any_case() {
+    let policy = object(
+        "TrafficPolicy",
+        "office",
+        json!({"spec": {
+            "targetRefs": [{"group": "gateway.networking.k8s.io", "kind": "HTTPRoute", "name": "admin"}],
+            "addresses": {"allow": ["203.0.113.0/24"]},
+        }}),
+    );
+    App::start([
+        ingress("all", "/(.*)", "a", json!({"rewrite-target": "/$1"})),
+        ingress(
+            "app",
+            "/app(/|$)(.*)",
+            "b",
+            json!({"rewrite-target": "/$2"}),
+        ),
+        ingress("shorter", "/app/v2", "a", json!({})),
+        ingress(
+            "api",
+            "/api(/|$)(.*)",
+            "b",
+            json!({"rewrite-target": "/$2"}),
+        ),
+        ingress("shadowed", "/api/v2", "a", json!({})),
+        ingress("ui", "/ui", "b", office()),
+        route_on("app.example.com", "admin", rule("b", "/app/Admin")),
+        policy,
+    ])
+    .assert(&[
+        ("/ui", "403"),
+        ("/UI/a", "403"),
+        ("/app/Admin", "403"),
+        ("/APP/Admin", "400"),
+        ("/APP//Admin", "400"),
+        ("/APP/Other", "b /Other"),
+        ("/api/v2", "b /v2"),
+        ("/other", "a /other"),
+    ]);
+}
+
+#[test]
+fn a_stranger_changes_no_reading_of_a_path_and_takes_no_alias() {
+    let stranger = |host: &str| {
+        let theirs = ingress(
+            &format!("team/{host}"),
+            "/",
+            "a",
+            json!({"use-regex": "true"}),
+        );
+        theirs.with(json!({"spec": {"rules": [{"host": host}]}}))
+    };
+    let app = App::start([
+        ingress(
+            "web",
+            "/",
+            "a",
+            json!({"server-alias": "other.example.com"}),
+        ),
+        ingress("batch", "/odata/$batch", "b", office()),
+        stranger("app.example.com"),
+        stranger("other.example.com"),
+    ]);
+    app.assert(&[("/odata/$batch", "403")]);
+    assert_eq!(
+        Visitor::of(&app.site.proxy)
+            .get("other.example.com/", &[])
+            .status,
+        200
+    );
+}
+
+#[test]
+fn a_denial_holds_against_expressions_and_odd_spellings() {
+    let everything = json!({"matches": [{"path": {"type": "RegularExpression", "value": "/.*"}}]});
+    let snippet = "location /admin { deny all; } location /private { internal; }";
+    App::start([
+        route_on("app.example.com", "all", rule("a", "/").with(everything)),
+        ingress("api", "/api", "b", json!({"server-snippet": snippet})),
+    ])
+    .assert(&[("/admin", "403"), ("/private/a", "404"), ("/a", "a /a")]);
+    let snippet = json!({"configuration-snippet": "location /admin/ { deny all; }"});
+    App::start([ingress("web", "/", "a", snippet)]).assert(&[
+        ("/admin;x/", "403"),
+        ("/;/admin/", "403"),
+        ("/admin%5Cx", "403"),
+        ("/a;x", "a /a;x"),
+    ]);
+}
+
+#[test]
+fn a_server_snippet_overwrites_a_visitors_header_and_folds_a_long_value() {
+    let snippet =
+        "more_set_input_headers 'X-User: anonymous'; more_set_headers 'X-Policy: a;\n  b';";
+    let app = App::start([ingress("web", "/", "a", json!({"server-snippet": snippet}))]);
+    assert_eq!(
+        app.get("/", &[("x-user", "root")]).headers["x-policy"],
+        "a; b"
+    );
+    assert!(app.last(0).contains("X-User: anonymous"), "{}", app.last(0));
+}
+
 #[test]
 fn what_may_be_a_guard_and_is_not_understood_closes_its_ingress_or_its_host() {
     let web = || ingress("web", "/", "a", json!({}));
@@ -217,7 +329,34 @@ fn what_may_be_a_guard_and_is_not_understood_closes_its_ingress_or_its_host() {
     };
     App::start([web(), api("configuration-snippet")]).assert(&[("/", "a /"), ("/API2", "500")]);
     App::start([web(), api("server-snippet")]).assert(&[("/", "500"), ("/api", "500")]);
+    let batch = ingress(
+        "batch",
+        "/odata/$batch",
+        "b",
+        json!({"configuration-snippet": "lua;"}),
+    );
+    App::start([web(), batch]).assert(&[("/odata/$batch", "500")]);
     App::start([web(), api("proxy-body-size")]).assert(&[("/api", "b /api")]);
+}
+
+#[test]
+fn a_host_with_no_paths_keeps_its_guard_from_a_wildcard() {
+    for (annotations, expected) in [
+        (office(), "403"),
+        (json!({"configuration-snippet": "lua;"}), "500"),
+        (json!({"limit-rps": "1"}), "a /"),
+    ] {
+        let bare = ingress("bare", "/", "a", annotations)
+            .with(json!({"spec": {"rules": [{"host": "app.example.com"}]}}));
+        App::start([bare, route_on("*.example.com", "wide", rule("a", "/"))])
+            .assert(&[("/", expected)]);
+    }
+}
+
+#[test]
+fn a_vast_burst_is_no_limit() {
+    let limits = json!({"limit-rpm": "1", "limit-burst-multiplier": "4294967295"});
+    App::start([ingress("web", "/", "a", limits)]).assert(&[("/", "a /"), ("/", "a /")]);
 }
 
 #[test]

@@ -22,8 +22,7 @@ impl<'i> Site<'i> {
         snapshot: &Snapshot,
         path: &HttpPath,
     ) -> Option<(&'i Ingress<'i>, &'i Canary, &'i HttpPath)> {
-        let mut kin = self.neighbours.influential().filter(|it| self.is_kin(it));
-        kin.find_map(|other| {
+        self.own_neighbours().find_map(|other| {
             let canary = other.reading.annotated.canary.as_ref()?;
             let its_path = other.paths_on(self.host).find(|it| it.path == path.path)?;
             may_follow(snapshot, other, self.ingress).then_some((other, canary, its_path))
@@ -44,11 +43,14 @@ impl<'i> Site<'i> {
         let mut mains = self
             .neighbours
             .members()
-            .filter(|it| self.is_kin(it) && !it.is_canary());
+            .filter(|it| self.shares_namespace(it) && !it.is_canary());
         let has_main = mains.any(|main| self.paths.iter().any(|path| leads(main, path)));
         let cause = "It is a canary, and its namespace has no Ingress with the same host, path and guards that lacks one";
-        (!has_main)
-            .then(|| Problem::new(Reason::InvalidAnnotation, cause).cure("add the main Ingress"))
+        (!has_main).then(|| {
+            Problem::new(Reason::InvalidAnnotation, cause).cure(
+                "add the main Ingress, or remove the guards and snippets that only the canary has",
+            )
+        })
     }
 }
 

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use crate::{
     api::Kind,
     routing::{
-        Action, Hostname, Match, TextMatch,
+        Action, Hostname, Match, PathMatch, TextMatch,
         filter::Filter,
         template::{Test, Variable},
     },
@@ -21,7 +21,9 @@ use crate::{
 };
 
 pub fn apply_host_filters(mut bindings: Vec<&mut Binding>, tunnels: &[TunnelGroup]) {
-    if bindings.iter().all(|it| it.host_filters.is_empty()) {
+    let is_source =
+        |binding: &Binding| !binding.host_filters.is_empty() || !binding.location_guards.is_empty();
+    if !bindings.iter().any(|it| is_source(it)) {
         return;
     }
     let mut by_hostname: HashMap<Hostname, BTreeSet<usize>> = HashMap::default();
@@ -39,7 +41,7 @@ pub fn apply_host_filters(mut bindings: Vec<&mut Binding>, tunnels: &[TunnelGrou
         }
     }
     let mut additions: Vec<Vec<Filter>> = vec![Vec::new(); bindings.len()];
-    for source in bindings.iter().filter(|it| !it.host_filters.is_empty()) {
+    for source in bindings.iter().filter(|it| is_source(it)) {
         for hostname in &source.hostnames {
             for position in by_hostname.get(hostname).into_iter().flatten() {
                 let own = &mut additions[*position];
@@ -60,8 +62,8 @@ fn filters_for(
     hostname: &Hostname,
     tunnels: &[TunnelGroup],
 ) -> Vec<Filter> {
-    let is_kin = target.tenant() == source.tenant();
-    if is_kin && target.route.kind == Kind::Ingress && target.hostnames == source.hostnames {
+    let is_own = target.tenant() == source.tenant();
+    if is_own && target.route.kind == Kind::Ingress && target.hostnames == source.hostnames {
         return source.host_filters.clone();
     }
     let shared_tunnel = source.tunnel.filter(|_| source.tunnel == target.tunnel);
@@ -69,10 +71,15 @@ fn filters_for(
         .is_some_and(|it| !tunnels[it].settings.spec.exclusive_hostnames)
         && source.is_accepted()
         && source.served_hostnames().any(|it| it == hostname);
+    let mut matches = target.rules.iter().flat_map(|rule| &rule.matches);
+    let may_outrank = target.route.kind != Kind::Ingress
+        && matches.any(|it| matches!(it.path, PathMatch::Expression(_)));
+    let of_locations = source.location_guards.iter().filter(|_| may_outrank);
     let guards = source
         .host_filters
         .iter()
-        .filter(|it| it.is_guard() && (is_kin || is_admitted_beside));
+        .chain(of_locations)
+        .filter(|it| it.is_guard() && (is_own || is_admitted_beside));
     let test = Test::that(Variable::Host, host_match(hostname));
     guards.map(|guard| guard.clone().only_if(&test)).collect()
 }

@@ -30,7 +30,7 @@ pub struct Ingresses<'a> {
 struct Host<'a> {
     members: Vec<usize>,
     /// Those of them that bear on others, which most do not.
-    influential: Vec<usize>,
+    with_host_annotations: Vec<usize>,
     /// By length, and then alphabetically.
     paths: Vec<&'a str>,
 }
@@ -61,8 +61,8 @@ impl<'a> Ingresses<'a> {
             for rule in &ingress.object.spec.rules {
                 let host = hosts.entry((ingress.class, &*rule.host)).or_default();
                 host.members.push(position);
-                host.influential
-                    .extend(ingress.is_influential().then_some(position));
+                host.with_host_annotations
+                    .extend(ingress.has_host_annotations().then_some(position));
                 host.paths
                     .extend(rule.http.paths.iter().map(|it| &*it.path));
             }
@@ -130,7 +130,7 @@ impl<'a> Ingress<'a> {
         annotated.uses_regex || self.paths_on(host).any(rewrites)
     }
 
-    fn is_influential(&self) -> bool {
+    fn has_host_annotations(&self) -> bool {
         let annotated = &self.reading.annotated;
         annotated.uses_regex
             || annotated.rewrite.is_some()
@@ -141,17 +141,16 @@ impl<'a> Ingress<'a> {
 }
 
 impl<'i> Neighbours<'i> {
-    pub fn is_empty(self) -> bool {
-        self.host.is_none()
-    }
-
     pub fn members(self) -> impl Iterator<Item = &'i Ingress<'i>> {
         let positions = self.host.into_iter().flat_map(|host| &host.members);
         positions.map(|position| &self.index.all[*position])
     }
 
-    pub fn influential(self) -> impl Iterator<Item = &'i Ingress<'i>> {
-        let positions = self.host.into_iter().flat_map(|host| &host.influential);
+    pub fn with_host_annotations(self) -> impl Iterator<Item = &'i Ingress<'i>> {
+        let positions = self
+            .host
+            .into_iter()
+            .flat_map(|host| &host.with_host_annotations);
         positions.map(|position| &self.index.all[*position])
     }
 

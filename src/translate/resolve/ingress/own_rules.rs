@@ -9,10 +9,13 @@ use crate::{
     routing::{
         Action, Hostname, Match, PathMatch, Place, RouteKind, Rule, RuleId, TextMatch, Timeouts,
         filter::{Answer, Filter, Redirect},
-        template::{Test, Variable},
     },
     translate::{
-        resolve::{Binding, ask::Ask, nginx::catalogue::Stake, route::rule::private_ranges},
+        resolve::{
+            Binding,
+            nginx::{Location, catalogue::Stake},
+            route::rule::private_ranges,
+        },
         settings::ClassSettings,
     },
 };
@@ -39,33 +42,19 @@ impl Site<'_> {
         }
         self.add_locations(binding);
         binding.host_filters = [&annotated.host_filters, annotated.app_root.as_slice()].concat();
-        let last = |path| Match {
-            place: Some(Place::Last),
-            ..Match::of(path)
-        };
-        let mut answers = Vec::new();
-        if self.paths.is_empty()
-            && self.default_backend.is_none()
-            && reading.stake() == Stake::Nothing
-        {
-            answers.extend(annotated.asks.iter().filter_map(|ask| match ask {
-                Ask::Filter(filter @ (Filter::Answer(_) | Filter::Check(_))) => {
-                    Some(filter.clone())
-                }
-                _ => None,
-            }));
-        }
         let decides = |filter: &Filter| matches!(filter, Filter::Answer(_) | Filter::Check(_));
         // What the host is to answer by itself needs a rule, also where no path leads.
-        let path = if !answers.is_empty() || annotated.host_filters.iter().any(decides) {
+        let path = if annotated.host_filters.iter().any(decides) {
             Some(PathMatch::Otherwise)
         } else {
             (annotated.app_root.is_some() && class.has_proxy())
                 .then(|| PathMatch::Exact("/".into()))
         };
         if let Some(path) = path {
-            answers.push(Answer::not_found().into());
-            self.push(self.answering(last(path), answers), binding);
+            self.push(
+                self.answering(last(path), vec![Answer::not_found().into()]),
+                binding,
+            );
         }
         if let Some(why) = class.plane.no_proxy().filter(|_| self.twin().is_some()) {
             let problem =
@@ -79,34 +68,31 @@ impl Site<'_> {
     fn add_locations(&self, binding: &mut Binding) {
         let key = format!("{NGINX_PREFIX}server-snippet");
         let snippet = self.ingress.object.meta.annotation(&key);
-        let kin = self
-            .neighbours
-            .influential()
-            .filter(|it| self.is_kin(it) && !it.is_canary());
-        let mut older = kin.take_while(|it| it.name() != self.ingress.name());
+        let mains = self.own_neighbours().filter(|it| !it.is_canary());
+        let mut older = mains.take_while(|it| it.name() != self.ingress.name());
         // A chart often gives each of its Ingresses the same one.
         if older.any(|it| it.object.meta.annotation(&key) == snippet) {
             return;
         }
-        let has_patterns = self
-            .neighbours
-            .influential()
-            .any(|it| it.asks_for_patterns(self.host));
         for location in &self.ingress.reading.annotated.locations {
             let path = match location.path.clone() {
                 TextMatch::Exact(path) => PathMatch::Exact(path),
                 TextMatch::Expression(expression) => PathMatch::Expression(expression),
             };
             // The length of a pattern says nothing of how much it takes.
-            let length = location
-                .length
-                .filter(|_| !has_patterns)
-                .and_then(|it| it.try_into().ok());
+            let prefix = location.prefix.clone().filter(|_| !self.has_patterns());
             let matched = Match {
-                place: length.map(|length| Place::AmongPrefixes { length, turn: 0 }),
+                place: prefix.map(|start| Place::AmongPrefixes {
+                    length: start.len().try_into().unwrap_or(u16::MAX),
+                    turn: 0,
+                    start,
+                }),
                 ..Match::of(path)
             };
             self.push(self.answering(matched, location.filters.clone()), binding);
+            binding
+                .location_guards
+                .extend(location.as_filters().filter(Filter::is_guard));
         }
     }
 
@@ -117,10 +103,7 @@ impl Site<'_> {
             return Vec::new();
         }
         let mut filters = [&annotated.host_filters, annotated.app_root.as_slice()].concat();
-        for location in &annotated.locations {
-            let test = Test::that(Variable::Path, location.path.clone());
-            filters.extend(location.filters.iter().map(|it| it.clone().only_if(&test)));
-        }
+        filters.extend(annotated.locations.iter().flat_map(Location::as_filters));
         filters
     }
 
@@ -133,11 +116,10 @@ impl Site<'_> {
             port: None,
             path: None,
         });
-        let last = Match {
-            place: Some(Place::Last),
-            ..Match::of(PathMatch::Otherwise)
-        };
-        self.push(self.answering(last, vec![redirect]), binding);
+        self.push(
+            self.answering(last(PathMatch::Otherwise), vec![redirect]),
+            binding,
+        );
     }
 
     fn answering(&self, matched: Match, filters: Vec<Filter>) -> Rule {
@@ -158,5 +140,12 @@ impl Site<'_> {
             timeouts: Timeouts::default(),
             retry: None,
         }
+    }
+}
+
+pub(super) fn last(path: PathMatch) -> Match {
+    Match {
+        place: Some(Place::Last),
+        ..Match::of(path)
     }
 }

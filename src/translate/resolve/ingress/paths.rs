@@ -21,19 +21,21 @@ pub enum PathReading {
     /// It ignores case, and is anchored only at the start.
     Pattern,
     /// The same, ahead of all prefixes. What is refused must answer all that its controller may have sent it.
-    Cover,
+    Closed,
 }
 
 impl Site<'_> {
+    /// Only its own namespace can ask for them.
+    pub fn has_patterns(&self) -> bool {
+        self.own_neighbours()
+            .any(|it| it.asks_for_patterns(self.host))
+    }
+
     /// How ingress-nginx reads it.
     pub fn nginx_reading(&self, path: &HttpPath) -> PathReading {
         if path.path.len() <= 1 && &*path.path_type != "Exact" {
             PathReading::AsTyped
-        } else if self
-            .neighbours
-            .influential()
-            .any(|it| it.asks_for_patterns(self.host))
-        {
+        } else if self.has_patterns() {
             PathReading::Pattern
         } else if is_left_to_us(path) {
             PathReading::StringPrefix
@@ -44,25 +46,22 @@ impl Site<'_> {
 
     /// A guard covers all that it did in nginx. An open path takes no more than it says, or its own namespace asks for.
     pub fn reading(&self, path: &HttpPath, is_guarded: bool) -> PathReading {
-        let is_asked_for = || {
-            let mut own = self.neighbours.influential().filter(|it| self.is_kin(it));
-            own.any(|it| it.asks_for_patterns(self.host))
-        };
         match self.nginx_reading(path) {
             PathReading::AsTyped if !looks_like_pattern(path) => PathReading::AsTyped,
-            _ if self.ingress.reading.stake() > Stake::Nothing => PathReading::Cover,
+            _ if self.ingress.reading.stake() > Stake::Nothing => PathReading::Closed,
             reading if is_guarded => reading,
-            PathReading::Pattern
-                if (is_left_to_us(path) || looks_like_pattern(path)) && is_asked_for() =>
-            {
+            PathReading::Pattern if is_left_to_us(path) || looks_like_pattern(path) => {
                 PathReading::Pattern
             }
             _ => PathReading::AsTyped,
         }
     }
 
-    pub fn place(&self, text: &str) -> Place {
+    pub fn place(&self, text: &str, reading: PathReading) -> Place {
+        let signs = text.find(|sign| sign == '.' || PATTERN_SIGNS.contains(&sign));
+        let end = signs.filter(|_| reading == PathReading::Pattern);
         Place::AmongPrefixes {
+            start: text[..end.unwrap_or(text.len())].into(),
             length: text.len().try_into().unwrap_or(u16::MAX),
             turn: self.neighbours.turn_of(text).try_into().unwrap_or(u16::MAX),
         }
@@ -88,7 +87,12 @@ pub fn text_of(path: &HttpPath) -> &str {
 pub fn written(path: &HttpPath, reading: PathReading) -> route::Match {
     let text = text_of(path);
     let (r#type, value) = match (reading, &*path.path_type) {
-        (PathReading::Pattern | PathReading::Cover, _) => {
+        // It may never have been meant as an expression.
+        (PathReading::Closed, _) if looks_like_pattern(path) => (
+            "RegularExpression",
+            format!("(?is)(?:{text}|{}).*", regex_syntax::escape(text)),
+        ),
+        (PathReading::Pattern | PathReading::Closed, _) => {
             ("RegularExpression", format!("(?is)(?:{text}).*"))
         }
         (PathReading::StringPrefix, _) => (

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{
+    own_rules::last,
     paths::{self, PathReading, looks_like_pattern, text_of},
     site::Site,
 };
@@ -60,17 +61,7 @@ impl Site<'_> {
                 .add(&binding.route, Part::Whole, fault.problem());
         }
         if self.ingress.is_canary() {
-            let cause = "It is a canary, and only the proxy can give it a share of the requests";
-            let no_proxy = class
-                .plane
-                .no_proxy()
-                .map(|why| Problem::new(Reason::InvalidAnnotation, cause).cure(why.cure()));
-            binding.refusal = binding
-                .refusal
-                .take()
-                .or(no_proxy)
-                .or_else(|| self.lack_of_main(cx.snapshot));
-            return;
+            return self.judge_canary(cx, class, binding);
         }
         let annotated = &self.ingress.reading.annotated;
         binding.plain_http =
@@ -81,6 +72,17 @@ impl Site<'_> {
                     false => PlainHttp::AsListenersSay,
                 });
         let is_guarded = self.is_guarded(cx);
+        let mut resolve = |written: RouteRule, asks: Option<&[Ask]>, binding: &mut Binding| {
+            let written = RouteRule {
+                filters: filters(&self.ingress.object.meta),
+                ..written
+            };
+            let resolver = RuleResolver::new(cx, policies, class, binding, self.index);
+            match asks {
+                Some(asks) => resolver.resolve_annotated(&written, annotated, asks),
+                None => resolver.resolve_refused(&written),
+            }
+        };
         let paths = self.paths.iter().map(|path| (Some(path), &path.backend));
         for (path, backend) in paths.chain(self.default_backend.map(|backend| (None, backend))) {
             let reading = path.map_or(PathReading::AsTyped, |path| self.reading(path, is_guarded));
@@ -91,33 +93,71 @@ impl Site<'_> {
                         .map(|path| paths::written(path, reading))
                         .into_iter()
                         .collect(),
-                    filters: filters(&self.ingress.object.meta),
                     backend_refs: branch.backends,
                     ..RouteRule::default()
                 };
-                let resolver = RuleResolver::new(cx, policies, class, binding, self.index);
-                let mut rule = match &asks {
-                    Some(asks) => resolver.resolve_annotated(&written, annotated, asks),
-                    None => resolver.resolve_refused(&written),
-                };
+                let mut rule = resolve(written, asks.as_deref(), binding);
                 for matched in &mut rule.matches {
-                    match (path, reading) {
-                        (None, _) => matched.path = PathMatch::Otherwise,
-                        (Some(path), PathReading::StringPrefix | PathReading::Pattern) => {
-                            matched.place = Some(self.place(&path.path))
-                        }
-                        (Some(_), PathReading::AsTyped | PathReading::Cover) => {}
-                    }
-                    if let Some(header) = branch.header.clone() {
-                        Arc::make_mut(matched.conditions.get_or_insert_default())
-                            .headers
-                            .push(header);
-                    }
+                    self.refine(matched, path, reading, branch.header.clone());
                 }
                 self.push(rule, binding);
             }
         }
+        if self.answers_without_paths(is_guarded) {
+            let asks = [
+                &annotated.asks[..],
+                &[Ask::Filter(Answer::not_found().into())],
+            ]
+            .concat();
+            let is_served = self.ingress.reading.stake() == Stake::Nothing;
+            let mut rule = resolve(RouteRule::default(), is_served.then_some(&asks), binding);
+            rule.matches = vec![last(PathMatch::Otherwise)];
+            self.push(rule, binding);
+        }
         self.add_own_rules(class, binding);
+    }
+
+    fn judge_canary(&self, cx: &Context<'_>, class: &ClassSettings, binding: &mut Binding) {
+        let cause = "It is a canary, and only the proxy can give it a share of the requests";
+        let no_proxy = class
+            .plane
+            .no_proxy()
+            .map(|why| Problem::new(Reason::InvalidAnnotation, cause).cure(why.cure()));
+        let refusal = binding.refusal.take().or(no_proxy);
+        binding.refusal = refusal.or_else(|| self.lack_of_main(cx.snapshot));
+    }
+
+    /// Adds what a route's match cannot say.
+    fn refine(
+        &self,
+        matched: &mut Match,
+        path: Option<&HttpPath>,
+        reading: PathReading,
+        header: Option<(FieldName, TextMatch)>,
+    ) {
+        match (path, reading) {
+            (None, _) => matched.path = PathMatch::Otherwise,
+            (Some(path), PathReading::StringPrefix | PathReading::Pattern) => {
+                matched.place = Some(self.place(&path.path, reading))
+            }
+            (Some(_), PathReading::AsTyped | PathReading::Closed) => {}
+        }
+        if let Some(header) = header {
+            Arc::make_mut(matched.conditions.get_or_insert_default())
+                .headers
+                .push(header);
+        }
+    }
+
+    /// With a host and no backend, its redirects and guards are for what no path of another takes.
+    fn answers_without_paths(&self, is_guarded: bool) -> bool {
+        let reading = &self.ingress.reading;
+        let is_answer = |ask: &Ask| matches!(ask, Ask::Filter(Filter::Answer(_)));
+        let decides = is_guarded
+            || reading.stake() == Stake::Ingress
+            || self.ingress.object.meta.annotation(ACCESS_POLICY).is_some()
+            || reading.annotated.asks.iter().any(is_answer);
+        decides && !self.host.is_empty() && self.paths.is_empty() && self.default_backend.is_none()
     }
 
     pub(super) fn push(&self, mut rule: Rule, binding: &mut Binding) {

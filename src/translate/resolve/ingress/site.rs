@@ -41,18 +41,15 @@ pub fn sites<'i>(all: &'i Ingresses<'i>, ingress: &'i Ingress<'i>) -> Vec<Site<'
         .collect()
 }
 
-impl Site<'_> {
+impl<'i> Site<'i> {
     /// With the aliases that its namespace gives the host. Empty for every host.
     pub fn hostnames(&self) -> Vec<String> {
         if self.host.is_empty() {
             return Vec::new();
         }
         let mut names = vec![self.host.to_owned()];
-        let kin = self
-            .neighbours
-            .influential()
-            .filter(|it| self.is_kin(it) && !it.is_canary());
-        for alias in kin.flat_map(|it| &it.reading.annotated.aliases) {
+        let mains = self.own_neighbours().filter(|it| !it.is_canary());
+        for alias in mains.flat_map(|it| &it.reading.annotated.aliases) {
             if self.is_free(alias) && !names.contains(alias) {
                 names.push(alias.clone());
             }
@@ -71,19 +68,30 @@ impl Site<'_> {
         let mut askers = self
             .neighbours
             .members()
-            .filter(|it| it.reading.annotated.has_www_twin && self.is_kin(it));
+            .filter(|it| it.reading.annotated.has_www_twin && self.shares_namespace(it));
         let is_first = askers
             .next()
             .is_some_and(|first| first.name() == self.ingress.name());
         (is_first && self.is_free(&twin) && !self.hostnames().contains(&twin)).then_some(twin)
     }
 
-    pub fn is_kin(&self, other: &Ingress<'_>) -> bool {
+    /// The Ingresses of its namespace and host whose annotations bear on others. It can be among them.
+    pub fn own_neighbours(&self) -> impl Iterator<Item = &'i Ingress<'i>> {
+        self.neighbours
+            .with_host_annotations()
+            .filter(|it| self.shares_namespace(it))
+    }
+
+    pub fn shares_namespace(&self, other: &Ingress<'_>) -> bool {
         other.name().namespace() == self.ingress.name().namespace()
     }
 
-    /// A real host wins.
+    /// A real host of its namespace wins. With another's, it is ranked as any hostname is.
     fn is_free(&self, name: &str) -> bool {
-        self.all.on(self.ingress, name).is_empty()
+        !self
+            .all
+            .on(self.ingress, name)
+            .members()
+            .any(|it| self.shares_namespace(it))
     }
 }

@@ -9,6 +9,8 @@ use crate::routing::{
 };
 
 const USUAL_BURST_MULTIPLIER: u32 = 5;
+/// The limiter counts a burst in nanoseconds. This one lasts for years.
+const LARGEST_BURST_MULTIPLIER: u32 = 10_000_000;
 
 pub fn read(reader: &mut Reader<'_>) -> Vec<Limit> {
     let exempt = reader
@@ -22,7 +24,8 @@ pub fn read(reader: &mut Reader<'_>) -> Vec<Limit> {
     };
     let multiplier = reader
         .number("limit-burst-multiplier")
-        .unwrap_or(USUAL_BURST_MULTIPLIER);
+        .unwrap_or(USUAL_BURST_MULTIPLIER)
+        .min(LARGEST_BURST_MULTIPLIER);
     let mut limits = Vec::from_iter(
         reader
             .get("proxy-body-size", size)

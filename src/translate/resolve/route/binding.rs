@@ -38,6 +38,8 @@ pub struct Binding {
     pub traffic_policies: Vec<(Name, Option<Problem>)>,
     /// What an Ingress asks of every path of its hostnames.
     pub host_filters: Vec<Filter>,
+    /// The denials of its `location`s, for the routes' expressions that could outrank them.
+    pub location_guards: Vec<Filter>,
     /// Rules that answer 503 under one hostname, where a login is in force only under others.
     pub closed: Vec<(Hostname, Arc<Rule>)>,
     /// Its tunnel is direct for now, and serves less of it than the proxy will.

@@ -388,6 +388,7 @@ impl<'a> Binder<'a, '_> {
             claims: Vec::new(),
             traffic_policies: Vec::new(),
             host_filters: Vec::new(),
+            location_guards: Vec::new(),
             closed: Vec::new(),
             awaits_proxy: false,
             refusal,

@@ -151,9 +151,8 @@ impl RuleResolver<'_, '_> {
             .unwrap_or(host);
         match short.split('.').collect::<Vec<_>>()[..] {
             [name] if Hostname::is_label(name) => Some(Name::new(from.name.namespace(), name)),
-            [name, namespace] if scheme == Scheme::Http && !self.cx.is_routed(host) => {
-                Some(Name::new(namespace, name))
-            }
+            [name, namespace] if scheme == Scheme::Http => Some(Name::new(namespace, name))
+                .filter(|it| self.cx.service(it).is_some() || !self.cx.is_routed(host)),
             [name, namespace, "svc"] => Some(Name::new(namespace, name)),
             _ => None,
         }
