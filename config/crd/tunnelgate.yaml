@@ -1156,6 +1156,27 @@ spec:
                       Keep a proxied CNAME for each hostname. Off by default, which leaves DNS to
                       external-dns.
                     type: boolean
+                  failover:
+                    description: >-
+                      Share hostnames with other clusters that have this too, each on a tunnel of its
+                      own.
+                    nullable: true
+                    properties:
+                      after:
+                        description: >-
+                          How long a tunnel must be down, or up again, before records move. From `1s` to
+                          `24h`, and `30s` by default.
+                        nullable: true
+                        type: string
+                      priority:
+                        description: The cluster with the lower number is preferred.
+                        format: int32
+                        maximum: 65535.0
+                        minimum: 0.0
+                        type: integer
+                    required:
+                    - priority
+                    type: object
                   takeOver:
                     description: >-
                       Replace someone else's A, AAAA or CNAME records for these hostnames, which may
@@ -1274,6 +1295,31 @@ spec:
                   Write nothing to Cloudflare, leave the connector as it is, and let a deleted
                   Gateway go at once.
                 type: boolean
+              privateNetwork:
+                description: What PrivateRoutes may open to the account's devices.
+                properties:
+                  cidrs:
+                    description: Every address that is routed must lie within one of these ranges.
+                    items:
+                      type: string
+                    type: array
+                  enabled:
+                    description: Serve PrivateRoutes. Off by default.
+                    type: boolean
+                  hostnames:
+                    description: A route's `hostname` must match one of these, which may be wildcards.
+                    items:
+                      pattern: ^(\*|(\*\.)?[a-z0-9_]([-a-z0-9_.]*[a-z0-9])?)$
+                      type: string
+                    type: array
+                  virtualNetwork:
+                    description: >-
+                      The name or id of the virtual network for the addresses. The account's default
+                      one by default.
+                    minLength: 1
+                    nullable: true
+                    type: string
+                type: object
               provision:
                 description: Create a tunnel for each Gateway. Set this or `tunnelID`.
                 nullable: true
@@ -1875,17 +1921,18 @@ spec:
                 items:
                   properties:
                     group:
-                      description: "`gateway.networking.k8s.io`, or `networking.k8s.io` for an Ingress."
+                      description: "`gateway.networking.k8s.io`, `networking.k8s.io` for an Ingress, or `tunnelgate.dev` for a PrivateRoute."
                       maxLength: 253
                       type: string
                     kind:
-                      description: "`HTTPRoute`, `GRPCRoute`, `Ingress`, `Gateway` or `ListenerSet`."
+                      description: "`HTTPRoute`, `GRPCRoute`, `Ingress`, `Gateway` or `ListenerSet`. For an AccessPolicy, also `PrivateRoute`."
                       enum:
                       - HTTPRoute
                       - GRPCRoute
                       - Ingress
                       - Gateway
                       - ListenerSet
+                      - PrivateRoute
                       type: string
                     name:
                       description: The target's name.
@@ -1906,8 +1953,9 @@ spec:
                   x-kubernetes-validations:
                   - message: >-
                       a route, Gateway or ListenerSet is of the group gateway.networking.k8s.io; an
-                      Ingress is of networking.k8s.io, and has no sectionName
-                    rule: "self.kind == 'Ingress' ? self.group == 'networking.k8s.io' && !has(self.sectionName) : self.group == 'gateway.networking.k8s.io'"
+                      Ingress is of networking.k8s.io and a PrivateRoute of tunnelgate.dev, and neither
+                      has a sectionName
+                    rule: "self.kind == 'Ingress' ? self.group == 'networking.k8s.io' && !has(self.sectionName) : self.kind == 'PrivateRoute' ? self.group == 'tunnelgate.dev' && !has(self.sectionName) : self.group == 'gateway.networking.k8s.io'"
                 maxItems: 16
                 minItems: 1
                 type: array
@@ -2174,17 +2222,18 @@ spec:
                 items:
                   properties:
                     group:
-                      description: "`gateway.networking.k8s.io`, or `networking.k8s.io` for an Ingress."
+                      description: "`gateway.networking.k8s.io`, `networking.k8s.io` for an Ingress, or `tunnelgate.dev` for a PrivateRoute."
                       maxLength: 253
                       type: string
                     kind:
-                      description: "`HTTPRoute`, `GRPCRoute`, `Ingress`, `Gateway` or `ListenerSet`."
+                      description: "`HTTPRoute`, `GRPCRoute`, `Ingress`, `Gateway` or `ListenerSet`. For an AccessPolicy, also `PrivateRoute`."
                       enum:
                       - HTTPRoute
                       - GRPCRoute
                       - Ingress
                       - Gateway
                       - ListenerSet
+                      - PrivateRoute
                       type: string
                     name:
                       description: The target's name.
@@ -2205,8 +2254,9 @@ spec:
                   x-kubernetes-validations:
                   - message: >-
                       a route, Gateway or ListenerSet is of the group gateway.networking.k8s.io; an
-                      Ingress is of networking.k8s.io, and has no sectionName
-                    rule: "self.kind == 'Ingress' ? self.group == 'networking.k8s.io' && !has(self.sectionName) : self.group == 'gateway.networking.k8s.io'"
+                      Ingress is of networking.k8s.io and a PrivateRoute of tunnelgate.dev, and neither
+                      has a sectionName
+                    rule: "self.kind == 'Ingress' ? self.group == 'networking.k8s.io' && !has(self.sectionName) : self.kind == 'PrivateRoute' ? self.group == 'tunnelgate.dev' && !has(self.sectionName) : self.group == 'gateway.networking.k8s.io'"
                 maxItems: 16
                 minItems: 1
                 type: array
@@ -2298,6 +2348,156 @@ spec:
         required:
         - spec
         title: TrafficPolicy
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: privateroutes.tunnelgate.dev
+spec:
+  group: tunnelgate.dev
+  names:
+    categories:
+    - gateway-api
+    kind: PrivateRoute
+    plural: privateroutes
+    singular: privateroute
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.parentRef.name
+      name: Gateway
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Accepted")].status
+      name: Accepted
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Programmed")].status
+      name: Programmed
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          PrivateRoute lets the account's WARP devices reach a Service, a network or a
+          hostname.
+        properties:
+          spec:
+            description: A route opens every port of its addresses, and does not pass the proxy.
+            properties:
+              cidr:
+                description: A network. Only in the Gateway's namespace.
+                maxLength: 64
+                minLength: 1
+                nullable: true
+                type: string
+              hostname:
+                description: A name that the connector resolves. Only in the Gateway's namespace.
+                maxLength: 253
+                minLength: 1
+                nullable: true
+                type: string
+              parentRef:
+                description: >-
+                  The Gateway whose tunnel carries it. One of its listeners must admit this
+                  namespace.
+                properties:
+                  name:
+                    description: The Gateway's name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  namespace:
+                    description: The Gateway's namespace. The route's own by default.
+                    maxLength: 63
+                    minLength: 1
+                    nullable: true
+                    type: string
+                required:
+                - name
+                type: object
+              service:
+                description: >-
+                  A Service of this namespace that has a selector, by its cluster name and its
+                  ClusterIPs.
+                nullable: true
+                properties:
+                  name:
+                    description: The Service's name.
+                    maxLength: 63
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+            required:
+            - parentRef
+            type: object
+            x-kubernetes-validations:
+            - message: set exactly one of service, cidr and hostname
+              rule: "[has(self.service), has(self.cidr), has(self.hostname)].exists_one(it, it)"
+          status:
+            description: What the controller makes of this object.
+            nullable: true
+            properties:
+              conditions:
+                description: "`Accepted` and `Programmed`."
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        title: PrivateRoute
         type: object
     served: true
     storage: true

@@ -1,9 +1,12 @@
 //! What a route's backend depends on: its Service, a ReferenceGrant across namespaces, and a BackendTLSPolicy.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::IpAddr,
+};
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::IgnoredAny};
 
 use super::{Reference, Spec};
 
@@ -13,15 +16,29 @@ pub struct ServiceSpec {
     r#type: Box<str>,
     #[serde(rename = "clusterIP")]
     cluster_ip: Box<str>,
+    #[serde(rename = "clusterIPs")]
+    cluster_ips: Box<[Box<str>]>,
     external_name: Box<str>,
+    #[serde(rename = "selector", deserialize_with = "has_entries")]
+    pub has_selector: bool,
     pub ports: Box<[ServicePort]>,
 }
 
 impl Spec for ServiceSpec {}
 
+fn has_entries<'de, D: Deserializer<'de>>(map: D) -> Result<bool, D::Error> {
+    Ok(!BTreeMap::<String, IgnoredAny>::deserialize(map)?.is_empty())
+}
+
 impl ServiceSpec {
     pub fn is_headless(&self) -> bool {
         &*self.cluster_ip == "None"
+    }
+
+    /// None in a file, unless its author chose them.
+    pub fn addresses(&self) -> BTreeSet<IpAddr> {
+        let all = self.cluster_ips.iter().chain([&self.cluster_ip]);
+        all.filter_map(|it| it.parse().ok()).collect()
     }
 
     pub fn external_name(&self) -> Option<&str> {

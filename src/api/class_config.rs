@@ -62,6 +62,9 @@ pub struct GatewayClassConfigSpec {
     /// Cloudflare Access applications, for AccessPolicies.
     #[serde(default, skip_serializing_if = "is_default")]
     pub access: AccessConsent,
+    /// What PrivateRoutes may open to the account's devices.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub private_network: PrivateNetwork,
     /// Defaults for every rule that has an origin.
     #[serde(default, skip_serializing_if = "is_default")]
     pub origin_request: OriginRequestSpec,
@@ -211,6 +214,35 @@ pub struct Dns {
     #[serde(default, rename = "takeOver", skip_serializing_if = "is_default")]
     #[schemars(inner(regex(pattern = HOSTNAME_OR_STAR)))]
     pub take_over: Vec<String>,
+    /// Share hostnames with other clusters that have this too, each on a tunnel of its own.
+    pub failover: Option<Failover>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct Failover {
+    /// The cluster with the lower number is preferred.
+    #[schemars(range(min = 0, max = 65535))]
+    pub priority: i32,
+    /// How long a tunnel must be down, or up again, before records move. From `1s` to `24h`, and `30s` by default.
+    pub after: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PrivateNetwork {
+    /// Serve PrivateRoutes. Off by default.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub enabled: bool,
+    /// Every address that is routed must lie within one of these ranges.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cidrs: Vec<String>,
+    /// A route's `hostname` must match one of these, which may be wildcards.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(inner(regex(pattern = HOSTNAME_OR_STAR)))]
+    pub hostnames: Vec<String>,
+    /// The name or id of the virtual network for the addresses. The account's default one by default.
+    #[schemars(length(min = 1))]
+    pub virtual_network: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]

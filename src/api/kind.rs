@@ -25,6 +25,7 @@ pub enum Kind {
     OriginSettings,
     AccessPolicy,
     TrafficPolicy,
+    PrivateRoute,
     /// Envoy Gateway's.
     SecurityPolicy,
     Service,
@@ -41,7 +42,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 25] = [
+    pub const ALL: [Self; 26] = [
         Self::GatewayClass,
         Self::GatewayClassConfig,
         Self::Gateway,
@@ -55,6 +56,7 @@ impl Kind {
         Self::OriginSettings,
         Self::AccessPolicy,
         Self::TrafficPolicy,
+        Self::PrivateRoute,
         Self::SecurityPolicy,
         Self::Service,
         Self::EndpointSlice,
@@ -100,6 +102,7 @@ impl Kind {
             Self::OriginSettings => [OUR_GROUP, "v1alpha1", "OriginSettings", "originsettings"],
             Self::AccessPolicy => [OUR_GROUP, "v1alpha1", "AccessPolicy", "accesspolicies"],
             Self::TrafficPolicy => [OUR_GROUP, "v1alpha1", "TrafficPolicy", "trafficpolicies"],
+            Self::PrivateRoute => [OUR_GROUP, "v1alpha1", "PrivateRoute", "privateroutes"],
             Self::SecurityPolicy => [
                 "gateway.envoyproxy.io",
                 "v1alpha1",
@@ -227,13 +230,21 @@ impl Kind {
             || self.is_guard()
             || matches!(
                 self,
-                Self::ListenerSet | Self::IngressClass | Self::Ingress | Self::EndpointSlice
+                Self::ListenerSet
+                    | Self::IngressClass
+                    | Self::Ingress
+                    | Self::EndpointSlice
+                    | Self::PrivateRoute
             )
     }
 
     /// Whether we can run in a cluster that lacks this kind.
     pub fn is_optional(self) -> bool {
-        self.is_guard() || matches!(self, Self::BackendTlsPolicy | Self::ListenerSet)
+        self.is_guard()
+            || matches!(
+                self,
+                Self::BackendTlsPolicy | Self::ListenerSet | Self::PrivateRoute
+            )
     }
 }
 

@@ -19,6 +19,7 @@ mod object;
 pub mod origin;
 pub mod owned;
 pub mod policy;
+pub mod private_route;
 mod reference;
 pub mod route;
 pub mod secret;
@@ -50,11 +51,12 @@ pub const INSTALLATION_LABEL: &str = "tunnelgate.dev/installation";
 pub const EXPOSE_PREFIX: &str = "httproute.controller/";
 
 /// Our CustomResourceDefinitions.
-pub fn crds() -> [CustomResourceDefinition; 4] {
+pub fn crds() -> [CustomResourceDefinition; 5] {
     [
         class_config::GatewayClassConfig::crd(),
         origin::OriginSettings::crd(),
         access_policy::AccessPolicy::crd(),
         traffic_policy::TrafficPolicy::crd(),
+        private_route::PrivateRoute::crd(),
     ]
 }

@@ -8,15 +8,15 @@ use serde::{Deserialize, Serialize};
 use super::{Key, Kind, Name};
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, KubeSchema)]
-#[x_kube(validation = Rule::new("self.kind == 'Ingress' ? self.group == 'networking.k8s.io' && !has(self.sectionName) : self.group == 'gateway.networking.k8s.io'")
-    .message("a route, Gateway or ListenerSet is of the group gateway.networking.k8s.io; an Ingress is of networking.k8s.io, and has no sectionName"))]
+#[x_kube(validation = Rule::new("self.kind == 'Ingress' ? self.group == 'networking.k8s.io' && !has(self.sectionName) : self.kind == 'PrivateRoute' ? self.group == 'tunnelgate.dev' && !has(self.sectionName) : self.group == 'gateway.networking.k8s.io'")
+    .message("a route, Gateway or ListenerSet is of the group gateway.networking.k8s.io; an Ingress is of networking.k8s.io and a PrivateRoute of tunnelgate.dev, and neither has a sectionName"))]
 #[serde(rename_all = "camelCase")]
 pub struct TargetRef {
-    /// `gateway.networking.k8s.io`, or `networking.k8s.io` for an Ingress.
+    /// `gateway.networking.k8s.io`, `networking.k8s.io` for an Ingress, or `tunnelgate.dev` for a PrivateRoute.
     #[schemars(length(max = 253))]
     pub group: String,
-    /// `HTTPRoute`, `GRPCRoute`, `Ingress`, `Gateway` or `ListenerSet`.
-    #[schemars(extend("enum" = ["HTTPRoute", "GRPCRoute", "Ingress", "Gateway", "ListenerSet"]))]
+    /// `HTTPRoute`, `GRPCRoute`, `Ingress`, `Gateway` or `ListenerSet`. For an AccessPolicy, also `PrivateRoute`.
+    #[schemars(extend("enum" = ["HTTPRoute", "GRPCRoute", "Ingress", "Gateway", "ListenerSet", "PrivateRoute"]))]
     pub kind: String,
     /// The target's name.
     #[schemars(length(min = 1, max = 253))]
@@ -29,9 +29,10 @@ pub struct TargetRef {
 impl TargetRef {
     /// The group is not compared: a policy that gets it wrong still means to protect the route.
     pub fn key(&self, policy: &Name) -> Option<Key> {
-        let kind = Kind::ALL
-            .into_iter()
-            .find(|kind| (kind.is_route() || kind.has_listeners()) && kind.name() == self.kind)?;
+        let kind = Kind::ALL.into_iter().find(|kind| {
+            (kind.is_route() || kind.has_listeners() || *kind == Kind::PrivateRoute)
+                && kind.name() == self.kind
+        })?;
         Some(Key::new(kind, &Name::new(policy.namespace(), &self.name)))
     }
 }

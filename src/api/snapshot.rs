@@ -12,6 +12,7 @@ use super::{
     gateway::{GatewayClassSpec, GatewaySpec, ListenerSetSpec},
     ingress::{IngressClassSpec, IngressSpec, annotations},
     origin::OriginSettingsSpec,
+    private_route::PrivateRouteSpec,
     route::RouteSpec,
     secret::SecretContent,
     traffic_policy::TrafficPolicySpec,
@@ -34,6 +35,7 @@ pub struct Snapshot {
     pub origin_settings: Objects<OriginSettingsSpec>,
     pub access_policies: Objects<AccessPolicySpec>,
     pub traffic_policies: Objects<TrafficPolicySpec>,
+    pub private_routes: Objects<PrivateRouteSpec>,
     pub security_policies: Objects<ForeignPolicySpec>,
     pub services: Objects<ServiceSpec>,
     pub endpoint_slices: Objects<EndpointSlice>,
@@ -78,6 +80,7 @@ macro_rules! with_store {
             Kind::OriginSettings => { let $store = $($borrow)+ $snapshot.origin_settings; $body }
             Kind::AccessPolicy => { let $store = $($borrow)+ $snapshot.access_policies; $body }
             Kind::TrafficPolicy => { let $store = $($borrow)+ $snapshot.traffic_policies; $body }
+            Kind::PrivateRoute => { let $store = $($borrow)+ $snapshot.private_routes; $body }
             Kind::SecurityPolicy => { let $store = $($borrow)+ $snapshot.security_policies; $body }
             Kind::Service => { let $store = $($borrow)+ $snapshot.services; $body }
             Kind::EndpointSlice => { let $store = $($borrow)+ $snapshot.endpoint_slices; $body }

@@ -1,6 +1,6 @@
 //! `diff`: what a sync would change in each tunnel's rules, and in its proxy's table.
 
-use std::hash::Hash;
+use std::{collections::BTreeSet, hash::Hash};
 
 use anstyle::Style;
 use anyhow::{Context, bail};
@@ -22,9 +22,10 @@ use crate::{
     cloudflare::{
         Config, Session,
         cloudflared::{Rule, Rules},
+        networks::Target,
     },
     daemon::settings::Settings,
-    reconcile::tunnel::unmanaged,
+    reconcile::{private, tunnel::unmanaged},
     translate::Tunnel,
 };
 
@@ -43,6 +44,8 @@ struct Comparison {
     waiting: Option<String>,
     changes: Vec<Change>,
     table_changes: Vec<TableChange>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    private_changes: Vec<PrivateChange>,
     /// Why the proxy's table, which the tunnel needs, could not be compared.
     #[serde(skip_serializing_if = "Option::is_none")]
     table_unknown: Option<String>,
@@ -69,6 +72,12 @@ struct TableChange {
     action: Action,
     index: usize,
     entry: Entry,
+}
+
+#[derive(Serialize)]
+struct PrivateChange {
+    action: Action,
+    target: Target,
 }
 
 #[derive(Serialize)]
@@ -193,7 +202,8 @@ async fn compare(
     let obstacle = view.adoption_obstacle(session, tunnel, &remote).await?;
     // Equal rules can still serve something else: those of a local file, or another proxy's table.
     let has_same_rules = is_same && obstacle.is_none();
-    let equal = has_same_rules && table_changes.is_empty();
+    let private_changes = private_changes(view, session, tunnel).await?;
+    let equal = has_same_rules && table_changes.is_empty() && private_changes.is_empty();
     // Only a Gateway's status knows of an adoption, and files have none.
     let caveat = if view.options.offline {
         ". If tunnelgate has adopted the tunnel already, it does not wait"
@@ -222,10 +232,46 @@ async fn compare(
             changes(&remote.rules, &rules)
         },
         table_changes,
+        private_changes,
         table_unknown,
         gateways,
         equal,
     })
+}
+
+async fn private_changes(
+    view: &View,
+    session: &Session,
+    tunnel: &Tunnel,
+) -> anyhow::Result<Vec<PrivateChange>> {
+    let routes = match tunnel.key.id().filter(|_| tunnel.private.is_some()) {
+        Some(id) => session.private_routes(Some(id)).await?,
+        None => Vec::new(),
+    };
+    let ours = routes
+        .iter()
+        .filter(|it| private::is_marked(it))
+        .map(|it| &it.target);
+    let (present, wanted) = (
+        BTreeSet::from_iter(ours),
+        BTreeSet::from_iter(tunnel.private_targets()),
+    );
+    // Files do not have a Service's address.
+    let may_be_a_services = |target: &Target| {
+        view.options.offline
+            && matches!(target, Target::Network(it) if it.prefix_len() == it.max_prefix_len())
+    };
+    let removals = present
+        .difference(&wanted)
+        .filter(|it| !may_be_a_services(it))
+        .map(|it| (Action::Remove, it));
+    let all = removals.chain(wanted.difference(&present).map(|it| (Action::Add, it)));
+    Ok(all
+        .map(|(action, target)| PrivateChange {
+            action,
+            target: (*target).clone(),
+        })
+        .collect())
 }
 
 fn changes(remote: &Rules, desired: &Rules) -> Vec<Change> {
@@ -312,6 +358,10 @@ fn text(tunnels: &[Comparison]) -> Report {
         }
         for change in &tunnel.table_changes {
             show_table_change(&mut report, change);
+        }
+        for PrivateChange { action, target } in &tunnel.private_changes {
+            let (style, sign) = action.mark();
+            report.line(style, format_args!("  {sign} private route to {target}"));
         }
         if let Some(why) = &tunnel.table_unknown {
             report.line(

@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// The kinds that rules depend on. Secrets are read one by one, which takes fewer rights than listing them.
-pub const ROUTING_KINDS: [Kind; 18] = [
+pub const ROUTING_KINDS: [Kind; 19] = [
     Kind::GatewayClass,
     Kind::GatewayClassConfig,
     Kind::Gateway,
@@ -34,6 +34,7 @@ pub const ROUTING_KINDS: [Kind; 18] = [
     Kind::OriginSettings,
     Kind::AccessPolicy,
     Kind::TrafficPolicy,
+    Kind::PrivateRoute,
     Kind::SecurityPolicy,
     Kind::Service,
     Kind::EndpointSlice,

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     api::{files::Topic, identity::TunnelId},
-    cloudflare::cloudflared::Rules,
+    cloudflare::{cloudflared::Rules, networks::Target},
     daemon::settings::Settings,
     status::{self, Stamp},
     translate::{Review, reviews},
@@ -42,6 +42,8 @@ struct RenderedTunnel<'a> {
     /// Absent where no request passes the proxy.
     #[serde(skip_serializing_if = "Option::is_none")]
     table: Option<Vec<table::Entry>>,
+    #[serde(rename = "privateRoutes", skip_serializing_if = "Vec::is_empty")]
+    private_routes: Vec<&'a Target>,
 }
 
 #[derive(Serialize)]
@@ -90,6 +92,7 @@ pub fn run(args: &RenderArgs, settings: &Settings) -> anyhow::Result<Report> {
             table: tunnel
                 .has_proxy()
                 .then(|| table::entries(&tunnel.desired.table)),
+            private_routes: tunnel.private_targets().collect(),
         });
     let rendering = Rendering {
         tunnels: tunnels.collect(),

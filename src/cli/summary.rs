@@ -7,7 +7,7 @@ use super::{
 use crate::{
     api::files::Topic,
     routing::{Action, Rule},
-    translate::{ParentState, Publication, RouteReport},
+    translate::{ParentState, PrivateState, Publication, RouteReport},
 };
 
 pub fn report(
@@ -31,7 +31,14 @@ pub fn report(
             served += 1;
         }
     }
-    let all = manifests.snapshot.routes().count() + manifests.snapshot.ingresses.len();
+    for route in &translation.private_routes {
+        match route.state {
+            PrivateState::Routed { .. } => served += 1,
+            _ => refused += 1,
+        }
+    }
+    let snapshot = &manifests.snapshot;
+    let all = snapshot.routes().count() + snapshot.ingresses.len() + snapshot.private_routes.len();
     let skipped = manifests
         .remarks
         .iter()

@@ -115,6 +115,11 @@ impl View {
         let Some(id) = tunnel.key.id().filter(|_| !tunnel.is_adopted) else {
             return Ok(None);
         };
+        let may_have_rival =
+            tunnel.has_only_our_connectors() && remote.version > 0 && !tunnel.desired.adopt;
+        if may_have_rival && !self.options.offline && session.count_connectors(id).await? > 0 {
+            return Ok(Some(adoption::rival()));
+        }
         // A config does not always say that its tunnel is locally managed.
         let keeps_rules = !tunnel.desired.unmanaged.is_empty();
         let is_local = remote.is_local || (keeps_rules && session.tunnel(id).await?.is_local());

@@ -12,6 +12,7 @@ use serde_json::{Map, Value};
 use super::{
     client::Session,
     error::{Error, ErrorKind},
+    networks::Target,
 };
 use crate::routing::Hostname;
 
@@ -35,8 +36,29 @@ pub struct Application {
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(from = "StoredDestination")]
 struct Destination {
     uri: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct StoredDestination {
+    uri: Option<String>,
+    cidr: Option<String>,
+    hostname: Option<String>,
+}
+
+impl From<StoredDestination> for Destination {
+    fn from(stored: StoredDestination) -> Self {
+        let private = stored
+            .cidr
+            .into_iter()
+            .chain(stored.hostname)
+            .find(|it| !it.is_empty());
+        Self {
+            uri: private.map(|it| Target::of(&it).uri()).or(stored.uri),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -60,7 +82,7 @@ impl Application {
             .filter_map(Value::as_str);
         let mut uris: Vec<&str> = destinations
             .chain(deprecated)
-            .chain(self.domain.as_deref())
+            .chain(self.domain.as_deref().filter(|it| !it.is_empty()))
             .collect();
         uris.sort_unstable();
         uris.dedup();

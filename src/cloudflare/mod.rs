@@ -6,6 +6,7 @@ mod client;
 pub mod cloudflared;
 mod dns;
 mod error;
+pub mod networks;
 mod pacer;
 mod tunnels;
 

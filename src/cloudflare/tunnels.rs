@@ -199,31 +199,6 @@ impl Session {
             .map_or(0, |all| all.len()))
     }
 
-    /// Private routes, to a network or a hostname, go with their tunnel. `None` where the token may not list them.
-    pub async fn has_private_routes(&self, id: &TunnelId) -> Result<Option<bool>, Error> {
-        let query = [("tunnel_id", id.as_str()), ("is_deleted", "false")];
-        for routes in ["teamnet/routes", "zerotrust/routes/hostname"] {
-            let path = format!("/accounts/{}/{routes}", self.account().await?);
-            match self
-                .list::<IgnoredAny>("list private routes", &path, &query, 1000)
-                .await
-            {
-                Ok(found) if found.is_empty() => {}
-                Ok(_) => return Ok(Some(true)),
-                Err(error)
-                    if matches!(
-                        error.failure,
-                        ErrorKind::Forbidden | ErrorKind::NotFound | ErrorKind::Refused
-                    ) =>
-                {
-                    return Ok(None);
-                }
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(Some(false))
-    }
-
     pub async fn delete_tunnel(&self, id: &TunnelId) -> Result<(), Error> {
         self.call(
             "delete the tunnel",

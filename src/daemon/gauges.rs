@@ -95,7 +95,7 @@ fn tunnel_state(TunnelView { tunnel, report, .. }: &TunnelView<'_>) -> &'static 
     match tunnel.hold {
         Some(Hold::Paused) => "paused",
         Some(Hold::Frozen(_)) => "frozen",
-        None if report.failure.is_some() => "failing",
+        None if report.failure.is_some() || report.contest.is_some() => "failing",
         None if report.obstacle().is_some() => "unadopted",
         None if report.has_synced() => "synced",
         None => "starting",

@@ -14,7 +14,7 @@ use crate::{
         gateway::History,
         ledger::{Ledger, TunnelEntry},
     },
-    translate::{Memory, NoProxy, Past, Plane, Translation, connector::table_name},
+    translate::{Memory, NoProxy, Past, Plane, Translation, Tunnel, connector::table_name},
 };
 
 pub struct Term {
@@ -24,6 +24,8 @@ pub struct Term {
     /// When time alone will change the last decision.
     pub wake_at: Option<Instant>,
     pub notices: Notices,
+    /// The uid of `kube-system`.
+    cluster: Option<String>,
 }
 
 pub struct Notices {
@@ -80,7 +82,13 @@ impl Term {
         }
         let stored = stored.unwrap_or_default();
         stored.recall(memory);
+        let cluster = snapshot
+            .namespaces
+            .get(&Name::of("kube-system"))
+            .map(|it| it.meta.uid.clone());
+        memory.is_restored = stored.cluster.is_some() && stored.cluster != cluster;
         Some(Self {
+            cluster,
             history: History::new(&stored),
             tables,
             wake_at: None,
@@ -119,6 +127,22 @@ impl Term {
         entries
     }
 
+    /// A restored ledger names the other cluster until the tunnels are this one's.
+    fn cluster_of_tunnels(&self, translation: &Translation) -> Option<String> {
+        let has_some = translation
+            .tunnels
+            .iter()
+            .any(Tunnel::has_only_our_connectors);
+        let may_have_some = translation.memory.is_restored || !translation.held.is_empty();
+        let own = self.cluster.clone().filter(|_| has_some);
+        self.ledger
+            .wanted()
+            .cluster
+            .clone()
+            .filter(|_| may_have_some)
+            .or(own)
+    }
+
     pub fn wanted_ledger(&self, translation: &Translation, cluster_domain: &str) -> Ledger {
         let memory = &translation.memory;
         Ledger {
@@ -130,6 +154,8 @@ impl Term {
             taken_over: self.history.taken_over.clone(),
             warnings: self.notices.standing.clone(),
             with_ingresses: memory.with_ingresses.clone(),
+            with_private_routes: memory.with_private_routes.clone(),
+            cluster: self.cluster_of_tunnels(translation),
             cluster_domain: (cluster_domain != CLUSTER_DOMAIN).then(|| cluster_domain.to_owned()),
         }
     }

@@ -41,6 +41,10 @@ pub struct Ledger {
     pub applications: Arc<Applications>,
     /// The Gateways that Ingresses lead to.
     pub with_ingresses: BTreeSet<String>,
+    /// The Gateways that have had private routes.
+    pub with_private_routes: BTreeSet<String>,
+    /// The uid of `kube-system`, which a restored copy does not share. Absent where no tunnel could be fought over.
+    pub cluster: Option<String>,
     pub taken_over: TakenOver,
     /// For the commands, where it is not the usual one.
     pub cluster_domain: Option<String>,
@@ -143,6 +147,7 @@ impl Ledger {
         memory.admissions = self.admissions.clone();
         memory.applications = self.applications.clone();
         memory.with_ingresses = self.with_ingresses.clone();
+        memory.with_private_routes = self.with_private_routes.clone();
         for (id, entry) in &self.tunnels {
             if let Ok(id) = TunnelId::parse(id) {
                 let known = memory.tunnels.entry(id).or_default();

@@ -1,4 +1,4 @@
-//! What we make at Cloudflare has the word `tunnelgate:<tunnel id>:<gateway_digest>`: a record in its comment, and an Access
+//! What we make at Cloudflare has the word `tunnelgate:<tunnel id>:<gateway_digest>`: a record or a private route in its comment, and an Access
 //! application or policy in its name. The gateway_digest is a fingerprint of the tunnel and of the Gateway's uid, so that a
 //! Gateway which has moved still knows what is its own after a restart.
 
@@ -16,7 +16,11 @@ pub struct OwnerTag<'a> {
 
 impl<'a> OwnerTag<'a> {
     pub fn of(record: &'a Record) -> Option<Self> {
-        Self::parse(record.comment.as_deref()?.split_whitespace().next()?)
+        Self::of_comment(record.comment.as_deref()?)
+    }
+
+    pub fn of_comment(comment: &'a str) -> Option<Self> {
+        Self::parse(comment.split_whitespace().next()?)
     }
 
     pub fn parse(word: &'a str) -> Option<Self> {

@@ -1,4 +1,4 @@
-//! The tasks: one for each tunnel, and for each account one for its records and one for its Access applications.
+//! The tasks: one for each tunnel, and for each account one each for its records, Access applications and private routes.
 //! Each works toward the newest goal, so that none waits for another.
 
 use std::sync::Arc;
@@ -8,6 +8,7 @@ use tokio::time::Instant;
 use super::{
     access, dns,
     gateway::{Reports, Steps},
+    private,
     task::{Shared, TaskSet},
     tunnel::apply::{TunnelSync, rechecks},
 };
@@ -17,6 +18,7 @@ pub struct Tasks {
     tunnels: TaskSet<TunnelSync>,
     accounts: TaskSet<dns::State>,
     access: TaskSet<access::State>,
+    private: TaskSet<private::State>,
     /// Until when a former leader's write may land, if there was one.
     handover_ends: Option<Instant>,
 }
@@ -28,6 +30,7 @@ impl Tasks {
             tunnels: TaskSet::new(shared.clone()),
             accounts: TaskSet::new(shared.clone()),
             access: TaskSet::new(shared.clone()),
+            private: TaskSet::new(shared.clone()),
             handover_ends: None,
             shared,
         }
@@ -48,10 +51,14 @@ impl Tasks {
             let (key, metrics) = (key.clone(), metrics.clone());
             move || TunnelSync::new(key, &metrics, is_handover)
         });
-        self.accounts
-            .assign(&steps.accounts, None, |_| dns::State::default);
+        self.accounts.assign(&steps.accounts, None, |_| {
+            let failovers = metrics.failovers.clone();
+            move || dns::State::counting(failovers)
+        });
         self.access
             .assign(&steps.access, None, |_| access::State::default);
+        self.private
+            .assign(&steps.private, None, |_| private::State::default);
     }
 
     pub fn reports(&self) -> Reports {
@@ -59,6 +66,7 @@ impl Tasks {
             tunnels: self.tunnels.reports(),
             accounts: self.accounts.reports(),
             access: self.access.reports(),
+            private: self.private.reports(),
         }
     }
 
@@ -71,7 +79,8 @@ impl Tasks {
         tokio::join!(
             self.tunnels.finish(),
             self.accounts.finish(),
-            self.access.finish()
+            self.access.finish(),
+            self.private.finish()
         );
         let is_handover = self.handover_ends.is_some_and(|end| Instant::now() < end);
         !is_handover

@@ -158,9 +158,16 @@ impl Rule {
         self.all_filters().filter(|filter| filter.is_guard())
     }
 
+    /// Whether it has a guard that is known to be one.
+    pub fn has_guard(&self) -> bool {
+        self.guard.is_some()
+            || self.action == Action::Closed
+            || self.guard_filters().next().is_some()
+    }
+
     /// Whether it admits only some. A filter that does not resolve may be a guard.
     pub fn is_guarded(&self) -> bool {
-        self.guard.is_some() || self.is_shut() || self.guard_filters().next().is_some()
+        self.has_guard() || self.is_shut()
     }
 
     /// Whether both admit the same requests.

@@ -10,6 +10,7 @@ use super::{
     gateway::{gateway, with_listeners},
     guard_policy,
     ingress::ingress_address,
+    private_route,
     route::parent,
     wanted::{Entry, Status, Whole},
 };
@@ -27,10 +28,17 @@ pub fn compose<'a>(
         .routes
         .iter()
         .map(|report| (report.key.clone(), route(report, translation, facts)));
+    let private_routes = translation.private_routes.iter().map(|it| {
+        (
+            it.key.clone(),
+            private_route::status(&it.state, facts).into(),
+        )
+    });
     classes(translation)
         .into_iter()
         .chain(gateways(translation, facts))
         .chain(routes)
+        .chain(private_routes)
         .chain(translation.policies.iter().map(tls_policy))
         .chain(guard_policies(translation, facts))
 }

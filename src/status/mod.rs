@@ -10,6 +10,7 @@ mod gateway;
 mod guard_policy;
 mod ingress;
 mod merge;
+mod private_route;
 mod route;
 mod wanted;
 

@@ -52,6 +52,9 @@ pub fn programmed(publication: &Publication, facts: &Facts<'_>) -> WantedConditi
     {
         return fails(KIND, problem);
     }
+    if let Some(problem) = &report.contest {
+        return fails(KIND, problem);
+    }
     let Some(lag) = &facts.view.lag else {
         return WantedCondition::Presumed(not_yet(KIND, facts));
     };

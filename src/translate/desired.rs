@@ -4,6 +4,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fmt,
     sync::Arc,
+    time::Duration,
 };
 
 use foldhash::HashSet;
@@ -16,7 +17,10 @@ use crate::{
         finding::{Problem, Reason},
         identity::{Credentials, TunnelId},
     },
-    cloudflare::cloudflared::{Rules, Size},
+    cloudflare::{
+        cloudflared::{Rules, Size},
+        networks::Target,
+    },
     routing::{Hostname, OriginOptions, Table},
 };
 
@@ -62,6 +66,8 @@ pub struct Tunnel {
     pub has_access: bool,
     /// Absent where its class leaves DNS alone.
     pub dns: Option<DnsGoal>,
+    /// Absent where it has never had a private route of ours.
+    pub private: Option<PrivateGoal>,
 }
 
 impl Tunnel {
@@ -84,6 +90,16 @@ impl Tunnel {
             .filter(|member| member.standing == GatewayPhase::Leaving)
     }
 
+    pub fn has_only_our_connectors(&self) -> bool {
+        self.provisioned
+            .as_ref()
+            .is_some_and(|it| it.has_only_our_connectors)
+    }
+
+    pub fn private_targets(&self) -> impl Iterator<Item = &Target> {
+        self.private.iter().flat_map(|it| it.targets.keys())
+    }
+
     pub fn has_proxy(&self) -> bool {
         self.desired.plane == Plane::Proxy
     }
@@ -96,6 +112,8 @@ impl Tunnel {
 pub struct Provisioned {
     pub name: String,
     pub policy: DeletionPolicy,
+    /// So a connector that we do not run is a sign of another cluster.
+    pub has_only_our_connectors: bool,
 }
 
 /// A Gateway on a tunnel.
@@ -169,6 +187,22 @@ pub struct DnsGoal {
     pub zones: Zones,
     /// The hostnames whose foreign records may be replaced.
     pub take_over: Vec<Hostname>,
+    pub failover: Option<Failover>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Failover {
+    /// The lower is preferred.
+    pub priority: u16,
+    pub after: Duration,
+}
+
+#[derive(Default)]
+pub struct PrivateGoal {
+    /// Each with the uid of its Gateway.
+    pub targets: BTreeMap<Target, Arc<str>>,
+    /// A name or an id.
+    pub virtual_network: Option<String>,
 }
 
 /// The only zones to touch. Empty for all.

@@ -82,6 +82,7 @@ pub fn dns_names(
 fn empty_goal(tunnel: &TunnelGroup) -> Option<DnsGoal> {
     Some(DnsGoal {
         names: BTreeMap::new(),
+        failover: tunnel.settings.failover,
         zones: tunnel.settings.zones()?,
         take_over: tunnel
             .settings

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     api::{Name, finding::list},
+    cloudflare::networks::Target,
     routing::Hostname,
 };
 
@@ -21,6 +22,7 @@ pub const MOST_DESTINATIONS: usize = 5;
 pub const USUAL_SESSION: Duration = Duration::from_secs(24 * 3600);
 
 /// What an application covers: `host` or `host/path`, with all that lies below. A wildcard host covers one label.
+/// It can also be the target of a private route.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Domain(Arc<str>);
 
@@ -35,6 +37,14 @@ impl Domain {
 
     pub fn of(destination: &str) -> Self {
         Self(destination.into())
+    }
+
+    pub fn private(target: &Target) -> Self {
+        Self(target.uri().into())
+    }
+
+    pub fn private_target(&self) -> Option<Target> {
+        Target::of_uri(&self.0)
     }
 
     pub fn as_str(&self) -> &str {

@@ -9,7 +9,7 @@
 //! | `cloudflared::restrict` | On a direct tunnel, only what cloudflared can serve |
 //! | `access` | Access applications, and a guard or a 503 on each rule that an AccessPolicy claims |
 //! | `assemble` | Each tunnel's table and rules, by way of `moves`, `rank`, `guards`, `cloudflared` and `limits` |
-//! | `dns`, `report` | The tunnel of each record, and what each status says |
+//! | `dns`, `private`, `report` | The tunnel of each record and private route, and what each status says |
 //!
 //! Restricting comes before ranking, since what is not served must neither claim a hostname nor hide another
 //! route's match.
@@ -30,6 +30,7 @@ mod moves;
 mod options;
 mod pattern;
 mod plane;
+mod private;
 mod rank;
 mod report;
 mod resolve;
@@ -44,7 +45,7 @@ use std::{
 pub use access::{Application, Use};
 pub use cloudflared::origin_defaults;
 pub use desired::{
-    Desired, DnsGoal, GatewayPhase, Hold, Leaving, Member, Tunnel, TunnelKey, Zones,
+    Desired, DnsGoal, Failover, GatewayPhase, Hold, Leaving, Member, Tunnel, TunnelKey, Zones,
 };
 pub use memory::{Admissions, Holders, Memory, Past, TunnelMemory};
 pub use options::{DefaultGateway, EnvClass, Options, ProxyUse};
@@ -55,7 +56,8 @@ pub use report::{
     ParentState, PolicyReport, Publication, RouteReport, SetReport,
 };
 pub use resolve::{
-    BundleVersion, Departed, Effect, Reads, Review, concerns_us, expose, missing_parent, reviews,
+    BundleVersion, Departed, Effect, PrivateRoute, PrivateState, Reads, Review, concerns_us,
+    expose, missing_parent, reviews,
 };
 pub use settings::{ClassSettings, Target};
 
@@ -91,6 +93,7 @@ pub struct Translation {
     /// The ListenerSets whose Gateway has gone.
     pub orphaned_sets: Vec<SetReport>,
     pub routes: Vec<RouteReport>,
+    pub private_routes: Vec<PrivateRoute>,
     pub policies: Vec<PolicyReport>,
     pub guard_policies: Vec<GuardPolicyReport>,
     pub applications: BTreeMap<Domain, Application>,
@@ -123,7 +126,9 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
     let (mut bindings, owners) =
         rank::claim_hostnames(bindings, &resolved.tunnels, &memory.holders.exclusive);
     rank::yield_to_older_routes(&mut bindings);
-    let protection = access::protect(&mut bindings, &resolved, options, memory);
+    let mut protection = access::protect(&mut bindings, &resolved, options, memory);
+    access::protect_private_routes(&mut resolved, &mut protection, options, memory);
+    private::assign(&mut resolved);
     for binding in &mut waiting {
         access::protect_as_last_known(binding, &memory.applications);
     }
@@ -214,6 +219,7 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
             .map(report::orphaned_set)
             .collect(),
         routes,
+        private_routes: resolved.private_routes,
         policies: report::policies(resolved.policies),
         guard_policies,
         applications: protection.applications,

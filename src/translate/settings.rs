@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
+use ipnet::IpNet;
 use k8s_openapi::jiff::Timestamp;
 
-use super::{desired::Zones, plane::Plane};
+use super::{
+    desired::{Failover, Zones},
+    plane::Plane,
+};
 use crate::{
     api::{
         Name,
@@ -25,6 +29,9 @@ pub struct ClassSettings {
     pub credentials: Option<Credentials>,
     pub tunnel_token: Option<Token>,
     pub safeguards: Safeguards,
+    pub failover: Option<Failover>,
+    /// The ranges that PrivateRoutes may open.
+    pub private_ranges: Vec<IpNet>,
     /// What it allows. A tunnel may have to wait for its proxy.
     pub plane: Plane,
     pub spec: GatewayClassConfigSpec,
@@ -33,6 +40,12 @@ pub struct ClassSettings {
 impl ClassSettings {
     pub fn has_proxy(&self) -> bool {
         self.plane == Plane::Proxy
+    }
+
+    /// Whether it provisions them, and runs their connectors.
+    pub fn owns_its_tunnels(&self) -> bool {
+        matches!(self.target, Target::Provision { .. })
+            && self.spec.cloudflared.enabled != Some(false)
     }
 
     /// `None` where the class leaves DNS alone.

@@ -651,7 +651,7 @@ fn a_mistake_at_any_depth_of_the_config_fails_the_template() {
     for (config, said) in [
         (
             json!({"dns": {"enable": true}}),
-            "class.config.dns.enable is unknown; use enabled, takeOver, zones",
+            "class.config.dns.enable is unknown; use enabled, failover, takeOver, zones",
         ),
         (
             json!({"originRequest": {"access": {"teamname": "acme"}}}),

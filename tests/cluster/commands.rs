@@ -16,6 +16,7 @@ use crate::{
     adoption::{always_proxied, left_by_a_proxy},
     dns::site,
     expose::{self, exposed},
+    private_routes::{DB, address, consent, database, routes_are},
     provision::{NAME, is_live, provisioning},
     world,
 };
@@ -1216,4 +1217,46 @@ fn the_commands_know_of_an_access_policy() {
     run(&world, "explain app.example.com")
         .says(0, &["goes to http://a.", "Cloudflare has this rule"]);
     run(&world, "diff").says(0, &["no change"]);
+}
+
+#[test]
+fn the_commands_know_private_routes() {
+    let world = world();
+    world.cluster.apply(
+        World::base()
+            .into_iter()
+            .chain(database())
+            .chain([consent(json!({}))]),
+    );
+    let address = address(&world);
+    run(&world, "diff").says(
+        1,
+        &[
+            &format!("+ private route to {address}"),
+            &format!("+ private route to {DB}"),
+        ],
+    );
+    let daemon = world.start(&[]);
+    routes_are(&world, &[&address, DB]);
+    world.retire(&daemon);
+    run(&world, "diff").says(0, &["no change"]);
+    for host in [DB, address.trim_end_matches("/32")] {
+        run(&world, &format!("explain {host}:5432")).says(
+            0,
+            &[
+                "is reached privately",
+                "PrivateRoute default/db",
+                "every enrolled device",
+            ],
+        );
+    }
+    run(&world, "check").says(
+        0,
+        &[
+            "ok private routes the token sees 2",
+            &format!("keeps {address} from Cloudflare"),
+        ],
+    );
+    world.cluster.delete("PrivateRoute", "db");
+    run(&world, "diff").says(1, &[&format!("- private route to {address}")]);
 }

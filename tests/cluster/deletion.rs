@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use testbed::{
     World,
-    cloudflare::{ACCOUNT, Call, Fault, OTHER_TUNNEL, TOKEN, TUNNEL, Tunnel},
+    cloudflare::{ACCOUNT, Call, Cloudflare, Fault, OTHER_TUNNEL, TOKEN, TUNNEL, Tunnel},
     objects::*,
     until,
 };
@@ -283,16 +283,20 @@ fn someone_elses_connector_is_not_cut_off() {
 
 #[test]
 fn a_tunnel_with_private_routes_is_emptied_and_kept() {
-    let signs: [fn(&mut Tunnel); 3] = [
-        |tunnel| tunnel.private_routes.push("wiki.lan".into()),
-        |tunnel| tunnel.private_routes.push("10.0.0.0/8".into()),
-        |tunnel| tunnel.config["warp-routing"]["enabled"] = true.into(),
+    let signs: [fn(&Cloudflare, &str); 3] = [
+        |cloudflare, tunnel| cloudflare.add_private_route(tunnel, "wiki.lan"),
+        |cloudflare, tunnel| cloudflare.add_private_route(tunnel, "10.0.0.0/8"),
+        |cloudflare, tunnel| {
+            cloudflare.tunnel(tunnel, |it| {
+                it.config["warp-routing"]["enabled"] = true.into()
+            })
+        },
     ];
     for sign in signs {
         let world = world();
         world.up([provisioning(), app()]);
         let tunnel = is_live(&world, NAME);
-        world.cloudflare.tunnel(&tunnel, sign);
+        sign(&world.cloudflare, &tunnel);
 
         delete_gateway(&world, GATEWAY);
         assert_eq!(world.cloudflare.count("DELETE", ""), 0);

@@ -13,6 +13,7 @@ mod connector;
 mod deletion;
 mod dns;
 mod expose;
+mod failover;
 mod guards;
 mod holders;
 mod ingresses;
@@ -24,14 +25,17 @@ mod listener_sets;
 mod logins;
 mod moves;
 mod planes;
+mod private_routes;
 mod provision;
 mod refusals;
 mod released;
+mod rivals;
 mod staleness;
 mod status;
 mod sync;
 mod takeovers;
 mod traffic_policies;
+mod two_clusters;
 
 use testbed::World;
 

@@ -116,7 +116,8 @@ impl Condition {
         }
     }
 
+    /// A standby is as it should be.
     pub fn is_problem(&self) -> bool {
-        self.kind.healthy_reason() != Some(self.reason)
+        self.kind.healthy_reason() != Some(self.reason) && self.reason != Reason::Standby
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::access;
+use super::{access, private};
 use crate::{
     api::{finding::list, identity::TunnelId},
     cli::{
@@ -64,6 +64,9 @@ pub async fn check(
     }
     if class.spec.access.enabled {
         findings.push(access::check(view, session).await);
+    }
+    if class.spec.private_network.enabled {
+        findings.extend(private::check(session, class, tunnels).await);
     }
     if class.spec.dns.enabled {
         findings.push(Finding::of("zones", zones(session, class, tunnels).await));

@@ -5,6 +5,7 @@ mod account;
 mod daemon;
 mod permissions;
 mod policies;
+mod private;
 
 use serde::Serialize;
 use serde_json::json;

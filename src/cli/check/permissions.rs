@@ -151,6 +151,7 @@ fn needed(options: &Options, lease: Option<Name>, translation: &Translation) -> 
         Kind::BackendTlsPolicy,
         Kind::AccessPolicy,
         Kind::TrafficPolicy,
+        Kind::PrivateRoute,
     ] {
         need("", of(kind), "status", &["patch"]);
     }

@@ -1,6 +1,7 @@
 //! `explain`: the route, rule and origin that serve a URL, and why each near miss lost.
 
 mod near_misses;
+mod private;
 mod probes;
 mod request;
 mod trial;
@@ -10,7 +11,7 @@ use std::sync::Arc;
 use anstyle::Style;
 use serde::Serialize;
 
-use self::{near_misses::NearMiss, request::Request, trial::Trial};
+use self::{near_misses::NearMiss, private::PrivateAnswer, request::Request, trial::Trial};
 use super::{
     args::{ExplainArgs, Format},
     live,
@@ -41,6 +42,8 @@ struct Explanation {
     /// One for each tunnel that has a rule for the hostname, or for every tunnel if none has.
     answers: Vec<Answer>,
     near_misses: Vec<NearMiss>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    private: Option<PrivateAnswer>,
 }
 
 #[derive(Serialize)]
@@ -164,6 +167,10 @@ fn explain(request: &Request, view: &View) -> anyhow::Result<Explanation> {
     for tunnel in tunnels(request, translation) {
         answers.push(answer(request, tunnel, view)?);
     }
+    let private = private::find(&request.host, translation);
+    if private.is_some() && answers.iter().all(|it| it.route.is_none()) {
+        answers.clear();
+    }
     let trials: Vec<Trial<'_>> = translation
         .tunnels
         .iter()
@@ -175,6 +182,7 @@ fn explain(request: &Request, view: &View) -> anyhow::Result<Explanation> {
         served: answers.iter().any(|answer| answer.status().is_none()),
         near_misses: near_misses::find(&request.host, &trials, &view.snapshot, translation),
         answers,
+        private,
     })
 }
 
@@ -263,7 +271,9 @@ fn route_problems(rule: &RuleId, translation: &Translation) -> Vec<String> {
 fn text(explanation: &Explanation) -> Report {
     let mut report = Report::default();
     let url = format!("{}{}", explanation.host, explanation.path);
-    if explanation.answers.is_empty() {
+    if let Some(private) = &explanation.private {
+        private.show(&explanation.host, &mut report);
+    } else if explanation.answers.is_empty() {
         report.line(
             BAD,
             format_args!("{url} is not served: no accepted Gateway of ours has a tunnel; try `tunnelgate check`"),

@@ -44,6 +44,10 @@ pub async fn read(args: &ImportArgs, settings: &Settings) -> anyhow::Result<Sour
     {
         notes.push("the top-level originRequest.access is left out, as cloudflared checks access only on a rule".to_owned());
     }
+    if config.has_private_routes() {
+        let note = "warp-routing is on. Private routes belong to the tunnel and stay with it; on another tunnel, write a PrivateRoute for each";
+        notes.push(note.to_owned());
+    }
     let rules = config
         .rules
         .iter()

@@ -36,6 +36,7 @@ pub struct Metrics {
     pub cloudflare_requests: Counters<2>,
     pub kubernetes_writes: Counters<2>,
     pub watch_errors: Counters<1>,
+    pub failovers: Counter,
     pub status_queue: Gauge,
     pub busy_tasks: Gauge,
     syncs: Counters<2>,
@@ -100,6 +101,11 @@ impl Default for Metrics {
                 r,
                 "kubernetes_writes",
                 "Writes of status, finalizers and owned objects",
+            ),
+            failovers: new(
+                r,
+                "failovers",
+                "Records that this cluster has taken from another",
             ),
             watch_errors: new(r, "watch_errors", "Failed lists and watches"),
             status_queue: new(

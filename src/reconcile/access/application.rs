@@ -106,12 +106,21 @@ impl ApplicationDraft {
         let links = shape.policies.iter().zip(1..);
         body["type"] = "self_hosted".into();
         body["name"] = json!(self.name);
-        body["domain"] = json!(shape.destinations.first());
-        body["destinations"] = shape
+        if let Some(first) = shape
             .destinations
             .iter()
-            .map(|uri| json!({"type": "public", "uri": uri}))
-            .collect();
+            .find(|it| it.private_target().is_none())
+        {
+            body["domain"] = json!(first);
+        }
+        let destinations = shape
+            .destinations
+            .iter()
+            .map(|domain| match domain.private_target() {
+                Some(target) => target.destination(),
+                None => json!({"type": "public", "uri": domain}),
+            });
+        body["destinations"] = destinations.collect();
         body["policies"] = links
             .map(|(id, precedence)| json!({"id": id, "precedence": precedence}))
             .collect();

@@ -4,9 +4,11 @@ use foldhash::HashSet;
 use k8s_openapi::jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tokio::time::Instant;
 use tracing::Span;
 
 use super::{
+    Presence, Record,
     goal::Goal,
     plan::{Call, Report, RetryKey, decide},
     state::{Event, Listing, State},
@@ -43,7 +45,22 @@ impl Machine for State {
         job: &Job<Goal>,
         backoffs: &mut Backoffs<RetryKey>,
     ) -> (Vec<(RetryKey, Call)>, Report) {
+        if self.awaited.take_due(Instant::now()).is_some() {
+            self.observe(Event::Invalidated(Collection::Apps), &job.goal);
+        }
         let steps = decide(self, &job.goal, &backoffs.problems);
+        let is_awaited = |domain: &&Domain| {
+            matches!(job.goal.wanted[*domain].record, Record::Standby(_))
+                && steps
+                    .report
+                    .applications
+                    .get(domain)
+                    .is_some_and(|it| it.presence == Presence::Lacking)
+        };
+        self.awaited.note(
+            job.goal.wanted.keys().filter(is_awaited).cloned().collect(),
+            Instant::now(),
+        );
         (steps.calls, steps.report)
     }
 
@@ -111,6 +128,10 @@ impl Machine for State {
 
     fn urgency(&self, _: &Goal, _: &Call) -> Urgency {
         Urgency::Pressing
+    }
+
+    fn wake_at(&self) -> Option<Instant> {
+        self.awaited.due_at
     }
 
     fn notice(&mut self, notice: Notice<Goal>, goal: &Goal) {

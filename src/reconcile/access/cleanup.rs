@@ -78,14 +78,17 @@ fn is_due(application: &Application, goal: &Goal) -> bool {
         .is_some_and(|audience| peers.audiences.contains(audience));
     goal.may_delete(&label.mark)
         && !is_checked
+        && !peers.share(application)
         && !peers.unread.contains(&label.mark.tunnel)
         && !is_claimed()
 }
 
 /// The deleted Gateways that have left nothing behind. A policy that someone else's application uses has to stay.
 pub fn cleaned_up(state: &State, goal: &Goal) -> BTreeSet<Arc<str>> {
-    let (ours, theirs): (Vec<_>, Vec<_>) =
-        state.applications.iter().partition(|it| it.has_tag(TAG));
+    let (ours, theirs): (Vec<_>, Vec<_>) = state
+        .applications
+        .iter()
+        .partition(|it| it.has_tag(TAG) && !goal.peers.share(it));
     let borrowed: BTreeSet<&str> = theirs
         .into_iter()
         .flat_map(Application::policy_ids)

@@ -7,7 +7,9 @@ use std::{
 
 use crate::{
     api::{finding::Problem, identity::TunnelId},
+    cloudflare::access::Application,
     reconcile::owner_tag::OwnerTag,
+    routing::Hostname,
     translate::logins::{Applications, Domain, PolicySpec},
 };
 
@@ -40,6 +42,10 @@ pub enum Record {
     /// With why, if the zone cannot be read.
     Unread(Option<Problem>),
     Foreign(Problem),
+    /// Ours under failover, so the application is too, whichever cluster made it.
+    Held,
+    /// Another cluster's, or perhaps so. Its application is used as it is. With why, if the zone cannot be read.
+    Standby(Option<Problem>),
 }
 
 /// What is known of the whole installation, since several sets of credentials can reach one account.
@@ -51,6 +57,8 @@ pub struct Peers {
     /// Those that have a Gateway.
     pub tunnels: BTreeSet<TunnelId>,
     pub held: BTreeSet<TunnelId>,
+    /// The hostnames whose records another cluster has under failover.
+    pub held_by_others: BTreeSet<Hostname>,
     /// Those whose rules are not known yet.
     pub unread: BTreeSet<TunnelId>,
     /// The uids of our Gateways.
@@ -60,6 +68,12 @@ pub struct Peers {
 }
 
 impl Peers {
+    /// Whether another cluster's visitors log in through it.
+    pub fn share(&self, application: &Application) -> bool {
+        let is_theirs = |uri: &&str| self.held_by_others.contains(&Domain::of(uri).hostname());
+        !self.held_by_others.is_empty() && application.uris().iter().any(is_theirs)
+    }
+
     pub fn made(&self, mark: &OwnerTag<'_>) -> bool {
         self.tunnels.contains(&mark.tunnel)
             || self.gateways.iter().any(|uid| mark.is_of_gateway(uid))

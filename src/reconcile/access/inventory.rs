@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use foldhash::{HashMap, HashSet};
 
 use super::{
-    goal::{Goal, Want},
+    goal::{Goal, Record, Want},
     label::{Label, TAG},
     state::State,
 };
@@ -61,8 +61,10 @@ impl<'a> Inventory<'a> {
             .collect();
         let mut ours = HashSet::default();
         for application in &state.applications {
-            let label = Label::of(application.name.as_deref())
-                .filter(|it| application.has_tag(TAG) && goal.peers.made(&it.mark));
+            let label = Label::of(application.name.as_deref()).filter(|it| {
+                application.has_tag(TAG)
+                    && (goal.peers.made(&it.mark) || fails_over(goal, application))
+            });
             let remembered = application
                 .aud
                 .as_deref()
@@ -92,6 +94,15 @@ impl<'a> Inventory<'a> {
         ids.filter_map(|id| self.policies_by_id.get(id).copied())
             .collect()
     }
+}
+
+/// Whether it is for a hostname that clusters pass between them.
+fn fails_over(goal: &Goal, application: &Application) -> bool {
+    let uris = application.uris();
+    let mut wants = uris
+        .iter()
+        .filter_map(|uri| goal.wanted.get(&Domain::of(uri)));
+    wants.any(|want| matches!(want.record, Record::Held | Record::Standby(_)))
 }
 
 /// A group of its namespace that wants one of its destinations, unless another policy's rule may come back to it.

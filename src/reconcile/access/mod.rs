@@ -14,9 +14,12 @@ mod layout;
 mod lookup;
 mod plan;
 mod policy;
+mod presence;
+mod standby;
 mod state;
 mod step;
 
 pub use goal::{Goal, Peers, Record, Want};
-pub use plan::{ApplicationState, Presence, Report};
+pub use plan::Report;
+pub use presence::{ApplicationState, Presence};
 pub use state::State;

@@ -10,6 +10,8 @@ use super::{
     goal::{Goal, Record},
     inventory::{Group, Inventory},
     layout::{Layout, Slot, covers},
+    presence::{ApplicationState, Presence},
+    standby,
     state::{self, Listing, State},
     step::{Planner, Step, Write, check_vacant},
 };
@@ -17,7 +19,7 @@ use crate::{
     api::finding::{Problem, Reason},
     cloudflare::access::{Application, Collection},
     reconcile::tunnel::Freshness,
-    translate::logins::{Admits, Domain, InForce, PolicySpec},
+    translate::logins::{Admits, Domain, InForce},
 };
 
 /// What every write rests on.
@@ -50,25 +52,6 @@ pub struct Report {
     pub cleaned_up: BTreeSet<Arc<str>>,
     /// Why what should go cannot.
     pub failure: Option<Problem>,
-}
-
-#[derive(Clone, PartialEq)]
-pub struct ApplicationState {
-    /// Those that this is about.
-    pub terms: Arc<PolicySpec>,
-    pub presence: Presence,
-    pub problem: Option<Problem>,
-}
-
-#[derive(Clone, PartialEq)]
-pub enum Presence {
-    InForce(InForce),
-    /// It is missing, or cannot be made to follow its policy. Its rules answer 503.
-    Lacking,
-    /// It is not known, or is being updated. Its rules stay as they are.
-    Unsettled,
-    /// It lacks an edit that shuts nobody out, so its rules stay as they are.
-    Outdated,
 }
 
 type Verdict = (Presence, Option<Problem>);
@@ -161,6 +144,11 @@ impl<'a> Decision<'a> {
 
     fn pursue(&mut self, group: &Group<'a>) -> Vec<(Domain, ApplicationState)> {
         let layout = Layout::new(group, self.goal);
+        if let Some(Record::Standby(why)) = group.wants.get(group.key).map(|it| &it.record) {
+            self.kept
+                .extend(group.applications.iter().map(|it| it.id.as_str()));
+            return standby::follow(self.state, group, &layout, why.as_ref());
+        }
         let mut verdicts = BTreeMap::new();
         for slot in &layout.slots {
             verdicts.extend(self.fill(group, &layout, slot));
@@ -257,13 +245,13 @@ impl<'a> Decision<'a> {
             .map(|want| &want.record)
             .filter(|_| existing.is_none())
         {
-            Some(Record::Unread(why)) => Err(why.clone()),
+            Some(Record::Unread(why) | Record::Standby(why)) => Err(why.clone()),
             Some(Record::Foreign(problem)) => Err(Some(
                 problem
                     .clone()
                     .within("No application is made for someone else's site"),
             )),
-            Some(Record::Ours) | None => {
+            Some(Record::Ours | Record::Held) | None => {
                 check_vacant(&self.planner, domain, existing).map_err(Some)
             }
         }

@@ -11,7 +11,7 @@ use super::goal::Goal;
 use crate::{
     api::finding::Problem,
     cloudflare::access::{Application, Collection, Named, Policy},
-    reconcile::tunnel::Freshness,
+    reconcile::{task::Conflicts, tunnel::Freshness},
     translate::logins::{Domain, PolicySpec},
 };
 
@@ -39,6 +39,8 @@ pub struct State {
     pub(super) lapsed: BTreeSet<String>,
     /// The ids of the applications whose sessions were revoked since they were last written.
     pub(super) revoked: BTreeSet<String>,
+    /// The domains whose application another cluster is to make.
+    pub(super) awaited: Conflicts<Domain>,
 }
 
 /// Cloudflare's objection to what a group's policy calls for.

@@ -1,9 +1,12 @@
 //! Makes the calls of an account's machine, and turns their answers into its events.
 
+use std::collections::BTreeMap;
+
+use k8s_openapi::jiff::Timestamp;
 use tokio::time::Instant;
 use tracing::Span;
 
-use super::{Call, Edit, Event, Goal, Report, RetryKey, State, decide};
+use super::{Call, Edit, Event, Goal, Report, RetryKey, State, decide, failover::Switch};
 use crate::{
     api::finding::{Problem, Reason},
     cloudflare::{Error, ErrorKind, Session, Urgency, Zone},
@@ -14,6 +17,7 @@ use crate::{
 
 const NO_SUCH_RECORD: i64 = 81044;
 const QUOTA_USED_UP: i64 = 81045;
+const MOST_SWITCHES: usize = 32;
 
 impl Machine for State {
     type Key = String;
@@ -35,6 +39,11 @@ impl Machine for State {
             self.observe(Event::ConflictsDue(names), &job.goal);
         }
         let steps = decide(self, &job.goal, &backoffs.problems);
+        self.health_due_at = job
+            .goal
+            .with_failover()
+            .next()
+            .and(self.evidence.watch.due_at());
         let records = steps.report.records.iter();
         let in_conflict = records.filter(|(_, state)| state.is_in_conflict());
         self.conflicts.note(
@@ -52,6 +61,19 @@ impl Machine for State {
     ) -> Result<Effect, Failure> {
         let event = match call {
             Call::ListZones => Event::ZonesListed(session.zones().await?),
+            Call::ReadHealth => {
+                let asked_at = Instant::now();
+                match session.tunnel_health().await {
+                    Ok(all) => Event::HealthRead(all, asked_at),
+                    Err(error) => {
+                        // The watch has its own pace, which a back-off would break.
+                        if self.evidence.watch.note_failure(Instant::now()) {
+                            tracing::warn!("no record fails over for now: {error}");
+                        }
+                        return Ok(Effect::Learned);
+                    }
+                }
+            }
             Call::ListRecords { zone, is_in_use } => match session.records(&zone).await {
                 Ok(records) => Event::RecordsListed(zone, records),
                 Err(error) if error.failure == ErrorKind::NotFound => Event::ZoneGone(zone),
@@ -82,10 +104,10 @@ impl Machine for State {
         let mut edited = goal.wanted.iter().filter(|(_, want)| want.was_edited);
         let is_awaited = match call {
             Call::ListZones => edited.next().is_some(),
-            Call::ListRecords { zone, .. } => {
-                edited.any(|(name, _)| name.domains().any(|it| it == zone.name))
-            }
-            Call::Change { .. } => true,
+            Call::ListRecords { zone, .. } => edited
+                .chain(goal.with_failover())
+                .any(|(name, _)| name.domains().any(|it| it == zone.name)),
+            Call::ReadHealth | Call::Change { .. } => true,
         };
         if is_awaited {
             Urgency::Pressing
@@ -95,7 +117,11 @@ impl Machine for State {
     }
 
     fn wake_at(&self) -> Option<Instant> {
-        self.conflicts.due_at
+        self.conflicts
+            .due_at
+            .into_iter()
+            .chain(self.health_due_at)
+            .min()
     }
 
     fn notice(&mut self, notice: Notice<Goal>, goal: &Goal) {
@@ -155,14 +181,46 @@ impl State {
                     &error,
                 );
             }
-            (Err(_), _) => {
+            (Err(error), _) => {
+                // Another cluster may have replaced them all.
+                if error.has_code(NO_SUCH_RECORD) {
+                    self.observe(Event::Aged, goal);
+                }
                 self.observe(Event::BatchRefused(zone, edits.len()), goal);
                 return Ok(Effect::Learned);
             }
         }
         log_edits(Mode::Live, &edits);
+        self.note_switches(goal, &edits);
         self.observe(Event::Changed(zone, edits), goal);
         Ok(Effect::Changed)
+    }
+
+    fn note_switches(&mut self, goal: &Goal, edits: &[Edit]) {
+        let mut switches: BTreeMap<_, Vec<Hostname>> = BTreeMap::new();
+        for edit in edits.iter().filter(|it| it.create.is_some()) {
+            let mut holders = edit.delete.iter().filter_map(OwnerTag::of);
+            if let Some(want) = goal.wanted.get(&edit.name)
+                && let Some(holder) =
+                    holders.find(|it| it.tunnel != want.tunnel && !goal.peers.may_take(it))
+            {
+                switches
+                    .entry((holder.tunnel, want.gateway.clone()))
+                    .or_default()
+                    .push(edit.name.clone());
+            }
+        }
+        for ((from, gateway), names) in switches {
+            self.failovers.inc_by(names.len() as u64);
+            self.switches.push(Switch {
+                at: Timestamp::now(),
+                from,
+                gateway,
+                names,
+            });
+        }
+        self.switches
+            .drain(..self.switches.len().saturating_sub(MOST_SWITCHES));
     }
 
     fn refuse(

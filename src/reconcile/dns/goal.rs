@@ -9,7 +9,7 @@ use crate::{
     api::identity::TunnelId,
     reconcile::{owner_tag::OwnerTag, tunnel::Published},
     routing::Hostname,
-    translate::{Desired, Translation, TunnelKey, Zones},
+    translate::{Desired, Failover, Translation, TunnelKey, Zones},
 };
 
 #[derive(Clone, Default, PartialEq)]
@@ -28,8 +28,18 @@ pub struct Want {
     pub zones: Zones,
     pub readiness: Readiness,
     pub takeover: Takeover,
+    pub failover: Option<Candidacy>,
     /// Someone has just changed one of its routes.
     pub was_edited: bool,
+}
+
+/// What a cluster with failover has to offer for a name.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Candidacy {
+    pub terms: Failover,
+    pub is_guarded: bool,
+    /// Some of its paths answer 503, so it takes the name only from a tunnel that is down.
+    pub is_partly_closed: bool,
 }
 
 /// Whether someone else's records may be replaced.
@@ -114,6 +124,12 @@ impl PartialEq for Neighbours {
 }
 
 impl Goal {
+    pub(super) fn with_failover(&self) -> impl Iterator<Item = (&Hostname, &Want)> {
+        self.wanted
+            .iter()
+            .filter(|(_, want)| want.failover.is_some())
+    }
+
     pub fn may_touch(&self, zone: &str) -> bool {
         self.scopes.iter().any(|scope| scope.zones.include(zone))
     }

@@ -4,15 +4,16 @@
 //! costs no call. The zone is listed again before each round of changes, so that none rests on old news.
 
 mod apply;
-mod conflicts;
+mod failover;
 mod goal;
+mod health;
 mod plan;
 mod state;
 #[cfg(test)]
 mod tests;
 mod zone_plan;
 
-pub use goal::{CleanupScope, Goal, Neighbours, Peers, Readiness, Takeover, Want};
+pub use goal::{Candidacy, CleanupScope, Goal, Neighbours, Peers, Readiness, Takeover, Want};
 pub use plan::{Call, Report, RetryKey, decide};
 pub use state::{Event, State};
 pub use zone_plan::{Edit, Lead, RecordState};

@@ -7,8 +7,10 @@ use std::{
 };
 
 use foldhash::HashMap;
+use tokio::time::Instant;
 
 use super::{
+    failover::Switch,
     goal::{Goal, Readiness, Want},
     state::{Listing, State},
     zone_plan::{Edit, Lead, Plan, Planner, RecordState, Records},
@@ -27,6 +29,7 @@ const TIMES_FORBIDDEN: u32 = 3;
 #[derive(Debug, PartialEq)]
 pub enum Call {
     ListZones,
+    ReadHealth,
     /// `is_in_use`: it has a wanted name, and is not just searched for records that went stale.
     ListRecords {
         zone: Zone,
@@ -44,6 +47,7 @@ pub enum Call {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum RetryKey {
     Zones,
+    Health,
     /// By zone id.
     Zone(String),
     RefusedNames(String),
@@ -60,6 +64,9 @@ pub struct Report {
     pub cleaned_up: BTreeSet<Arc<str>>,
     /// Why a record that should go cannot.
     pub failure: Option<Problem>,
+    pub switches: Vec<Switch>,
+    /// The names whose records another cluster has under failover.
+    pub held_by_others: Arc<BTreeSet<Hostname>>,
 }
 
 pub struct Steps {
@@ -71,6 +78,7 @@ pub struct Steps {
 /// `failures` says why each concern's last call failed.
 pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>) -> Steps {
     let mut decision = Decision {
+        now: Instant::now(),
         state,
         goal,
         failures,
@@ -90,6 +98,14 @@ pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>
             .or_default()
             .push(record);
     }
+    let is_due = state
+        .evidence
+        .watch
+        .due_at()
+        .is_none_or(|at| at <= decision.now);
+    if is_due && goal.with_failover().next().is_some() {
+        decision.calls.push((RetryKey::Health, Call::ReadHealth));
+    }
     let mut wanted = decision.sort_into_zones();
     let mut zones: Vec<&Zone> = state
         .zones
@@ -108,6 +124,7 @@ pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>
 }
 
 struct Decision<'a> {
+    now: Instant,
     state: &'a State,
     goal: &'a Goal,
     failures: &'a BTreeMap<RetryKey, Problem>,
@@ -165,6 +182,8 @@ impl<'a> Decision<'a> {
                 zone,
                 records,
                 all_records: &self.all_records,
+                evidence: &self.state.evidence,
+                now: self.now,
             }
             .plan(wanted),
             None => Plan::default(),
@@ -321,6 +340,16 @@ impl<'a> Decision<'a> {
                     .or_else(|| self.state.zones.is_empty().then(sees_none));
             }
         }
+        let of_others = self
+            .state
+            .ranked_records()
+            .filter(|(_, mark)| !self.goal.peers.may_take(mark));
+        report.held_by_others = Arc::new(
+            of_others
+                .map(|(it, _)| Hostname::lenient(&it.name))
+                .collect(),
+        );
+        report.switches.clone_from(&self.state.switches);
         Steps {
             calls: self.calls,
             report,

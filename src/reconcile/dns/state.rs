@@ -5,15 +5,18 @@ use std::{
     sync::Arc,
 };
 
+use prometheus_client::metrics::counter::Counter;
+use tokio::time::Instant;
+
 use super::{
-    conflicts::Conflicts,
+    failover::{Evidence, Rank, Switch},
     goal::{Goal, Readiness},
     zone_plan::Edit,
 };
 use crate::{
     api::{finding::Problem, identity::TunnelId},
-    cloudflare::{BATCH_LIMIT, Record, Zone, ZoneIndex},
-    reconcile::{owner_tag::OwnerTag, tunnel::Freshness},
+    cloudflare::{BATCH_LIMIT, Record, Zone, ZoneIndex, networks::Health},
+    reconcile::{owner_tag::OwnerTag, task::Conflicts, tunnel::Freshness},
     routing::Hostname,
 };
 
@@ -26,7 +29,13 @@ pub struct State {
     pub(super) without_zone: BTreeSet<Hostname>,
     /// By zone id.
     pub(super) listings: BTreeMap<String, Listing>,
-    pub(super) conflicts: Conflicts,
+    pub(super) conflicts: Conflicts<Hostname>,
+    pub(super) evidence: Evidence,
+    /// When the tunnels' health is to be read next, while some name has failover.
+    pub(super) health_due_at: Option<Instant>,
+    /// The last few, for their Events.
+    pub(super) switches: Vec<Switch>,
+    pub(super) failovers: Counter,
 }
 
 pub(super) struct Listing {
@@ -69,6 +78,8 @@ pub enum Event {
     ZoneGone(Zone),
     /// Someone may have set these names free.
     ConflictsDue(BTreeSet<Hostname>),
+    /// With when it was asked for.
+    HealthRead(BTreeMap<TunnelId, Health>, Instant),
     Changed(Zone, Vec<Edit>),
     /// A batch of this many edits was refused.
     BatchRefused(Zone, usize),
@@ -84,6 +95,13 @@ pub enum Event {
 }
 
 impl State {
+    pub fn counting(failovers: Counter) -> Self {
+        Self {
+            failovers,
+            ..Self::default()
+        }
+    }
+
     pub fn observe(&mut self, event: Event, goal: &Goal) {
         match event {
             Event::GoalChanged(earlier) => self.change_goal(&earlier, goal),
@@ -112,12 +130,13 @@ impl State {
                 self.zones.retain(|other| other.id != zone.id);
                 self.listings.remove(&zone.id);
             }
-            Event::ConflictsDue(names) => {
-                let index = ZoneIndex::new(&self.zones);
-                for zone in names.iter().filter_map(|name| index.home_of(name)) {
-                    self.listings
-                        .entry(zone.id.clone())
-                        .and_modify(|it| it.freshness = Freshness::Stale);
+            Event::ConflictsDue(names) => self.list_again(names.iter()),
+            Event::HealthRead(all, asked_at) => {
+                let before = self.health_of_clusters(goal);
+                self.evidence.watch.note(all, asked_at, Instant::now());
+                // Another cluster may have acted on the same news.
+                if before.iter().any(Option::is_some) && before != self.health_of_clusters(goal) {
+                    self.list_again(goal.with_failover().map(|(name, _)| name));
                 }
             }
             Event::Changed(zone, edits) => self.listing(&zone).apply(&edits),
@@ -179,6 +198,40 @@ impl State {
         }
     }
 
+    fn list_again<'n>(&mut self, names: impl Iterator<Item = &'n Hostname>) {
+        let index = ZoneIndex::new(&self.zones);
+        for zone in names.filter_map(|name| index.home_of(name)) {
+            self.listings
+                .entry(zone.id.clone())
+                .and_modify(|it| it.freshness = Freshness::Stale);
+        }
+    }
+
+    pub(super) fn ranked_records(&self) -> impl Iterator<Item = (&Record, OwnerTag<'_>)> {
+        let all = self
+            .listings
+            .values()
+            .flat_map(|it| it.records.iter().flatten());
+        all.filter(|it| Rank::of(it).is_some())
+            .filter_map(|it| Some((it, OwnerTag::of(it)?)))
+    }
+
+    /// Of our tunnel and of the holder's, for each name with failover.
+    fn health_of_clusters(&self, goal: &Goal) -> Vec<Option<(Health, bool)>> {
+        let mut all = Vec::new();
+        for (record, mark) in self.ranked_records() {
+            if let Some(want) = goal.wanted.get(&Hostname::lenient(&record.name))
+                && let Some(candidacy) = want.failover
+            {
+                all.extend(
+                    [&want.tunnel, &mark.tunnel]
+                        .map(|it| self.evidence.watch.last_known(it, candidacy.terms.after)),
+                );
+            }
+        }
+        all
+    }
+
     fn has_our_records(&self, zone: &Zone) -> bool {
         let listing = self.listings.get(&zone.id);
         let mut records = listing
@@ -203,6 +256,8 @@ impl State {
             .map(|(name, want)| (name.clone(), want.tunnel.clone()))
             .collect();
         records.retain(|record| record.excludes_cname(zone));
+        self.evidence
+            .note_listing(&zone.id, &records, Instant::now());
         let listing = self.listing(zone);
         listing.records = Some(records);
         listing.checked.extend(checked);

@@ -3,8 +3,12 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use tokio::time::Instant;
 
-use super::goal::{Goal, Readiness, Takeover, Want};
+use super::{
+    failover::{self, Evidence, Rank},
+    goal::{Goal, Readiness, Takeover, Want},
+};
 use crate::{
     api::{
         finding::{Problem, Reason},
@@ -73,6 +77,8 @@ pub struct Planner<'a> {
     /// The zone's records that exclude a CNAME.
     pub records: &'a [Record],
     pub all_records: &'a Records<'a>,
+    pub evidence: &'a Evidence,
+    pub now: Instant,
 }
 
 enum Outcome {
@@ -95,7 +101,7 @@ impl Planner<'_> {
         for (name, want) in wanted.iter().copied() {
             match self.judge(name, want, &by_name) {
                 Outcome::Create(delete) => {
-                    let comment = owner_tag::comment(&want.tunnel, &want.gateway);
+                    let comment = failover::comment(want);
                     let create = Some(NewRecord {
                         name: name.clone(),
                         content: want.tunnel.address(),
@@ -173,7 +179,11 @@ impl Planner<'_> {
             [record, ..] => *record,
         };
         let lead = self.follow(record);
-        if lead == Lead::Tunnel(want.tunnel.clone()) {
+        let has_its_rank = || {
+            OwnerTag::of(record).is_none_or(|it| it.tunnel != want.tunnel)
+                || Rank::of(record) == Rank::wanted(want)
+        };
+        if lead == Lead::Tunnel(want.tunnel.clone()) && (!has_rule || has_its_rank()) {
             return Outcome::Stands(lead, Ok(()));
         }
         let peers = &self.goal.peers;
@@ -196,6 +206,16 @@ impl Planner<'_> {
                     mark.tunnel
                 );
                 Problem::new(Reason::Pending, cause)
+            }
+            Some(mark)
+                if !peers.held.contains(&mark.tunnel)
+                    && let Some(verdict) =
+                        self.evidence.judge(&self.zone.id, record, want, self.now) =>
+            {
+                match verdict {
+                    Ok(()) => return Outcome::Create(vec![record.clone()]),
+                    Err(problem) => problem,
+                }
             }
             Some(mark) => {
                 let cause = format!(

@@ -132,6 +132,9 @@ fn cleanup(
     if view.may_have_applications(&gateway.uid) {
         left.push("the Gateway's Access applications");
     }
+    if view.may_have_private_routes(&gateway.uid) {
+        left.push("the Gateway's private routes");
+    }
     if id.is_some_and(|id| observed.has_connector(id)) {
         left.push("the connector");
     }

@@ -11,22 +11,21 @@ use super::{
     history::{History, Known},
     moves,
     observed::{Observed, TunnelView},
+    record_notices,
 };
 use crate::{
     api::{
-        Name,
         class_config::DeletionPolicy,
-        finding::{Problem, Reason},
         identity::{Credentials, TunnelId},
     },
     reconcile::{
         connector::tables::TableState,
-        dns::{self, CleanupScope, Neighbours, Peers, Readiness, Takeover, Want},
+        dns::{self, Candidacy, CleanupScope, Neighbours, Peers, Readiness, Takeover, Want},
         task::Assignment,
         tunnel::{self, Existence, Wanted, adoption},
     },
     routing::{Action, Hostname},
-    translate::{Desired, GatewayPhase, Member, TunnelKey, logins::Domain},
+    translate::{Desired, Failover, GatewayPhase, Member, TunnelKey, logins::Domain},
 };
 
 pub fn assign<'a>(
@@ -55,7 +54,8 @@ pub fn assign<'a>(
         );
     }
 
-    steps.warnings.extend(takeovers(observed));
+    steps.warnings.extend(record_notices::takeovers(observed));
+    steps.warnings.extend(record_notices::failovers(observed));
 
     let peers = Arc::new(goals.peers());
     for (key, (credentials, goal)) in accounts.0 {
@@ -67,31 +67,6 @@ pub fn assign<'a>(
             .accounts
             .insert(key, Some(Assignment { credentials, goal }));
     }
-}
-
-/// Tells each Gateway of the records that are about to be replaced for it.
-fn takeovers<'a>(observed: &Observed<'a>) -> Vec<(&'a Name, Problem)> {
-    let mut notices = Vec::new();
-    for view in &observed.tunnels {
-        let listed = view
-            .tunnel
-            .dns
-            .iter()
-            .filter(|dns| !dns.take_over.is_empty());
-        for (name, uid) in listed.flat_map(|dns| &dns.names) {
-            let records = view
-                .record(name)
-                .and_then(|state| state.to_take_over.as_ref());
-            if let Some((records, gateway)) =
-                records.zip(view.tunnel.members.iter().find(|it| it.uid == *uid))
-            {
-                let cause =
-                    format!("dns.takeOver replaces the records of {name}, which were: {records}");
-                notices.push((&gateway.name, Problem::new(Reason::RecordTakenOver, cause)));
-            }
-        }
-    }
-    notices
 }
 
 /// Whether records may exist that a deleted Gateway of this tunnel must wait for.
@@ -208,6 +183,9 @@ impl Goals<'_> {
             leaving: uids(tunnel.leaving()),
             was_edited: self.edited.tunnels.contains(&tunnel.key),
             pods_with_proxy: view.pods_with_proxy(),
+            own_connectors: tunnel
+                .has_only_our_connectors()
+                .then(|| view.ready_pods.unwrap_or(0)),
             has_table: view.table.is_some_and(TableState::is_delivered),
         }
     }
@@ -245,10 +223,9 @@ impl Goals<'_> {
         view.is_adopted()
             && has_lost_its_rules(view)
             && !has_connector
-            && !view
-                .tunnel
-                .leaving()
-                .any(|member| view.may_have_applications(&member.uid))
+            && !view.tunnel.leaving().any(|member| {
+                view.may_have_applications(&member.uid) || view.may_have_private_routes(&member.uid)
+            })
             && (view.tunnel.dns.is_none() || view.tunnel.leaving().all(is_cleaned_up))
     }
 
@@ -275,6 +252,7 @@ impl Goals<'_> {
             leaving: BTreeSet::new(),
             was_edited: false,
             pods_with_proxy: None,
+            own_connectors: None,
             has_table: self
                 .observed
                 .table(id)
@@ -346,6 +324,7 @@ impl Goals<'_> {
                 zones: dns.zones.clone(),
                 readiness,
                 takeover,
+                failover: dns.failover.map(|terms| candidacy(view, name, terms)),
                 was_edited: self.edited.hostnames.contains(name),
             };
             account.wanted.insert(name.clone(), want);
@@ -391,6 +370,22 @@ fn awaits_guard(view: &TunnelView<'_>, name: &Hostname) -> bool {
             .all(|(rule, _)| rule.action == Action::Closed)
     });
     is_closed || view.readiness(name) < Readiness::AllRules
+}
+
+fn candidacy(view: &TunnelView<'_>, name: &Hostname, terms: Failover) -> Candidacy {
+    let table = &view.tunnel.desired.table;
+    let rules = || {
+        table
+            .host(name)
+            .into_iter()
+            .flat_map(|host| table.entries(host))
+            .map(|(rule, _)| rule)
+    };
+    Candidacy {
+        terms,
+        is_guarded: rules().any(|rule| rule.has_guard()),
+        is_partly_closed: rules().any(|rule| rule.action == Action::Closed),
+    }
 }
 
 fn is_served_whole(view: &TunnelView<'_>, name: &Hostname) -> bool {

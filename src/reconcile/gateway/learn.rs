@@ -35,8 +35,21 @@ pub fn learn(reports: &Reports, history: &History, translation: &mut Translation
             });
         }
     }
+    memory.is_restored &= !has_all_its_tunnels(reports, translation);
     translation.memory = memory;
     is_news
+}
+
+/// A restore may not have brought the Gateways yet, so none is not enough.
+fn has_all_its_tunnels(reports: &Reports, translation: &Translation) -> bool {
+    let mut provisioned = translation
+        .tunnels
+        .iter()
+        .filter(|it| it.has_only_our_connectors())
+        .peekable();
+    translation.held.is_empty()
+        && provisioned.peek().is_some()
+        && provisioned.all(|it| reports.tunnels.get(&it.key).is_some_and(Report::is_adopted))
 }
 
 fn learn_identity(tunnel: &Tunnel, report: &Report, memory: &mut Memory) -> bool {

@@ -11,8 +11,8 @@ use super::{
     observed::{Observed, TunnelView},
 };
 use crate::{
-    api::finding::Reason,
     api::identity::{Credentials, TunnelId},
+    api::{Name, finding::Reason},
     reconcile::dns::{Lead, Readiness, RecordState},
     reconcile::{
         access::{Goal, Peers, Presence, Record, Report, Want},
@@ -96,7 +96,11 @@ fn want<'a>(
             .as_ref()
             .is_some_and(|dns| dns.names.contains_key(&hostname))
         {
-            record = whose(view.record(&hostname));
+            record = match whose(view.record(&hostname)) {
+                Record::Unread(why) if view.has_failover() => Record::Standby(why),
+                Record::Ours if view.has_failover() => Record::Held,
+                record => record,
+            };
         }
         let is_held = view
             .tunnel
@@ -137,6 +141,7 @@ fn whose(state: Option<&RecordState>) -> Record {
         Some((_, Err(problem))) if problem.reason == Reason::RecordConflict => {
             Record::Foreign(problem.clone())
         }
+        Some((_, Err(problem))) if problem.reason == Reason::Standby => Record::Standby(None),
         // A token that may not read the zone never will, and the login must not wait for that.
         Some((Lead::Unknown, Err(problem))) if problem.reason != Reason::Forbidden => {
             Record::Unread(Some(problem.clone()))
@@ -151,6 +156,19 @@ fn peers(observed: &Observed<'_>, history: &History) -> Peers {
         .applications
         .iter()
         .map(|(domain, it)| (domain.clone(), it.terms.policy.namespace().to_owned()));
+    // The application of a private route goes after the route.
+    let still_routed = translation
+        .memory
+        .applications
+        .iter()
+        .filter_map(|(domain, it)| {
+            let target = domain.private_target()?;
+            let may_be_routed = observed
+                .tunnels
+                .iter()
+                .any(|view| view.may_still_route(&target));
+            may_be_routed.then(|| (domain.clone(), Name::of(&it.policy).namespace().to_owned()))
+        });
     let judged = translation
         .gateways
         .iter()
@@ -160,6 +178,7 @@ fn peers(observed: &Observed<'_>, history: &History) -> Peers {
             .dormant_applications
             .clone()
             .into_iter()
+            .chain(still_routed)
             .chain(claimed)
             .collect(),
         known: translation.memory.applications.clone(),
@@ -169,6 +188,10 @@ fn peers(observed: &Observed<'_>, history: &History) -> Peers {
             .filter_map(|view| view.tunnel.key.id().cloned())
             .collect(),
         held: translation.held.clone(),
+        held_by_others: observed
+            .accounts()
+            .flat_map(|it| it.held_by_others.iter().cloned())
+            .collect(),
         gateways: judged.map(|gateway| gateway.uid.clone()).collect(),
         ..Peers::default()
     };

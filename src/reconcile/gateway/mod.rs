@@ -11,6 +11,8 @@ mod learn;
 mod logins;
 mod moves;
 mod observed;
+mod private_routes;
+mod record_notices;
 mod steps;
 #[cfg(test)]
 mod tests;
@@ -37,6 +39,7 @@ pub fn decide<'a>(observed: &'a Observed<'a>, history: &mut History, policy: Pol
     };
     goals::assign(observed, history, policy, &mut steps);
     steps.access = logins::assign(observed, history, policy);
+    steps.private = private_routes::assign(observed, policy);
     connectors::decide(observed, history, &moves, policy, &mut steps);
     finalizers::decide(observed, history, &moves, policy, &mut steps);
     steps.wake_at = history.timers.next_after(observed.now);

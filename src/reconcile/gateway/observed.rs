@@ -7,6 +7,7 @@ use tokio::time::Instant;
 use super::{Policy, lag::Lag};
 use crate::{
     api::{finding::Problem, identity::TunnelId},
+    cloudflare::networks::Target,
     reconcile::{
         access,
         connector::{
@@ -14,7 +15,7 @@ use crate::{
             tables::{TableState, Tables},
         },
         dns::{self, Readiness, RecordState},
-        tunnel,
+        private, tunnel,
     },
     routing::Hostname,
     translate::{
@@ -32,6 +33,7 @@ pub struct Reports {
     /// By the fingerprint of their credentials.
     pub accounts: BTreeMap<String, dns::Report>,
     pub access: BTreeMap<String, access::Report>,
+    pub private: BTreeMap<String, private::Report>,
 }
 
 pub struct Observed<'a> {
@@ -50,6 +52,7 @@ pub struct TunnelView<'a> {
     pub report: &'a tunnel::Report,
     pub account: Option<&'a dns::Report>,
     access: Option<&'a access::Report>,
+    private: Option<&'a private::Report>,
     /// Of the connectors that we run for it. `None` without a Deployment.
     pub ready_pods: Option<u32>,
     pub(super) connectors: Vec<&'a Deployed>,
@@ -82,6 +85,7 @@ impl<'a> Observed<'a> {
                 access: credentials
                     .filter(|_| tunnel.has_access)
                     .and_then(|credentials| reports.access.get(&credentials.fingerprint())),
+                private: credentials.and_then(|it| reports.private.get(&it.fingerprint())),
                 ready_pods: own
                     .clone()
                     .filter_map(|connector| connector.ready_pods)
@@ -201,6 +205,7 @@ impl<'a> TunnelView<'a> {
         self.obstacle()
             .or_else(|| self.account?.failure.clone())
             .or_else(of_access)
+            .or_else(|| self.private?.failure.clone())
     }
 
     /// Where a name that should lead to this tunnel stands, if that is known.
@@ -216,6 +221,39 @@ impl<'a> TunnelView<'a> {
             && !self
                 .access
                 .is_some_and(|report| report.cleaned_up.contains(gateway))
+    }
+
+    /// The same, of its private routes.
+    pub(super) fn may_have_private_routes(&self, gateway: &str) -> bool {
+        self.tunnel.private.is_some()
+            && self.is_adopted()
+            && !self
+                .private
+                .is_some_and(|it| it.cleaned_up.contains(gateway))
+    }
+
+    /// Where a target that should lead to this tunnel stands, if that is known.
+    pub fn private_route(&self, target: &Target) -> Option<&'a Result<(), Problem>> {
+        let state = self.private?.routes.get(target)?;
+        (self.tunnel.key.id() == Some(&state.wanted)).then_some(&state.verdict)
+    }
+
+    /// Whether a route to a target may still be there, though nobody wants it.
+    pub(super) fn may_still_route(&self, target: &Target) -> bool {
+        let present = self.private.and_then(|it| it.present.as_ref());
+        let is_unwanted = self
+            .tunnel
+            .private
+            .as_ref()
+            .is_some_and(|it| !it.targets.contains_key(target));
+        is_unwanted && self.is_adopted() && present.is_none_or(|it| it.contains(target))
+    }
+
+    pub(super) fn has_failover(&self) -> bool {
+        self.tunnel
+            .dns
+            .as_ref()
+            .is_some_and(|it| it.failover.is_some())
     }
 
     /// All its Gateways are being deleted.

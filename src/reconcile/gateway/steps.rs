@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use crate::{
     api::{Key, Name, finding::Problem, identity::Token},
-    reconcile::{access, connector::TableSecret, dns, task::Assignment, tunnel},
+    reconcile::{access, connector::TableSecret, dns, private, task::Assignment, tunnel},
     translate::{TunnelKey, connector::Connector},
 };
 
@@ -35,6 +35,7 @@ pub struct Steps<'a> {
     /// By the fingerprint of their credentials.
     pub accounts: BTreeMap<String, Option<Assignment<dns::Goal>>>,
     pub access: BTreeMap<String, Option<Assignment<access::Goal>>>,
+    pub private: BTreeMap<String, Option<Assignment<private::Goal>>>,
     pub run: Vec<Run<'a>>,
     /// Those of the connectors that are on their way out.
     pub tables: Vec<TableSecret<'a>>,

@@ -61,6 +61,13 @@ pub fn by_its_records(remote: &Config, names: &[Hostname]) -> Config {
     config
 }
 
+pub fn rival() -> Problem {
+    let cause = "The tunnel has connectors that are not this cluster's, so another may have the same provision.namePrefix. \
+                 Nothing is written, started or cleaned up until they are gone";
+    Problem::new(Reason::TunnelInUse, cause)
+        .cure("choose another namePrefix, or set adopt: true to take the tunnel from them")
+}
+
 /// `footprint` has the digests of rules that we wrote there ourselves.
 pub fn obstacle(
     remote: &Config,

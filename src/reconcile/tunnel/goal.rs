@@ -37,6 +37,8 @@ pub struct Goal {
     pub leaving: BTreeSet<Arc<str>>,
     /// How many pods of ours are ready, unless some pod lacks the proxy.
     pub pods_with_proxy: Option<u32>,
+    /// How many connectors are ours, where any more would be another cluster's.
+    pub own_connectors: Option<u32>,
     /// Every pod can read the desired table from its Secret.
     pub has_table: bool,
     /// Someone has just changed one of its routes.
@@ -50,6 +52,7 @@ impl PartialEq for Goal {
             && self.wanted == other.wanted
             && self.footprint == other.footprint
             && self.pods_with_proxy == other.pods_with_proxy
+            && self.own_connectors == other.own_connectors
             && self.has_table == other.has_table
     }
 }

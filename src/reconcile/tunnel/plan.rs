@@ -5,7 +5,8 @@ use std::{borrow::Cow, ops::ControlFlow, sync::Arc};
 use super::{
     adoption,
     goal::{Goal, Wanted},
-    kept, plane,
+    kept,
+    plane::{self, Connectors},
     published::Published,
     refusals,
     state::{Adoption, Event, Existence, Freshness, State},
@@ -40,6 +41,11 @@ pub enum Call {
     FetchToken(TunnelId),
     /// Someone else's connector has no proxy.
     CountConnectors {
+        id: TunnelId,
+        ours: u32,
+    },
+    /// The same before an adoption, since they may be another cluster's.
+    LookForRival {
         id: TunnelId,
         ours: u32,
     },
@@ -248,6 +254,7 @@ impl Decision<'_> {
     /// Judges whether the tunnel's rules may be replaced.
     fn adopt(&mut self, id: &TunnelId, remote: &Config, is_same: bool) -> ControlFlow<()> {
         let (state, goal) = (self.state, self.goal);
+        self.await_rival(id, remote)?;
         let served = if !adoption::needs_records(remote, &goal.desired, &goal.footprint) {
             Cow::Borrowed(remote)
         } else if let Some(names) = &state.record_names {
@@ -276,6 +283,25 @@ impl Decision<'_> {
         ControlFlow::Continue(())
     }
 
+    /// A cluster with the same `namePrefix` may be serving the tunnel. One that has never had rules is nobody's.
+    fn await_rival(&mut self, id: &TunnelId, remote: &Config) -> ControlFlow<()> {
+        let may_have_rival = remote.version > 0
+            && !self.goal.desired.adopt
+            && self.state.rival != Connectors::OnlyOurs;
+        let Some(ours) = self.goal.own_connectors.filter(|_| may_have_rival) else {
+            return ControlFlow::Continue(());
+        };
+        self.call(Call::LookForRival {
+            id: id.clone(),
+            ours,
+        });
+        if self.state.rival == Connectors::Others {
+            self.judge(Adoption::Refused(adoption::rival()));
+            self.settle();
+        }
+        ControlFlow::Break(())
+    }
+
     /// Only what we created is deleted, so a tunnel that carries anything else stays.
     fn prepare_deletion(&mut self, id: &TunnelId, remote: &Config) {
         if remote.rules.iter().any(|rule| rule.forwards()) {
@@ -287,12 +313,12 @@ impl Decision<'_> {
             self.steps
                 .conclusions
                 .push(Event::Exists(Existence::Retained(problem)));
+        } else if self.state.freshness != Freshness::JustRead {
+            self.call(Call::ReadBeforeDeletion(id.clone()));
         } else if remote.has_private_routes() {
             self.steps
                 .conclusions
                 .push(Event::Exists(Existence::with_private_routes(id)));
-        } else if self.state.freshness != Freshness::JustRead {
-            self.call(Call::ReadBeforeDeletion(id.clone()));
         } else if self.state.existence == Existence::Dispensable {
             self.call(Call::Delete(id.clone()));
         } else {

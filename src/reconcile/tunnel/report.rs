@@ -39,6 +39,8 @@ pub struct Report {
     pub fears_late_write: bool,
     /// Why the tunnel or its rules cannot be synced now.
     pub failure: Option<Problem>,
+    /// Its rules do not stay as we write them.
+    pub contest: Option<Problem>,
 }
 
 impl Report {
@@ -68,6 +70,7 @@ impl Report {
                 .or_else(|| token_failure.cloned().map(Err)),
             fears_late_write: false,
             failure: failure.cloned(),
+            contest: state.contest(),
         }
     }
 
@@ -84,7 +87,7 @@ impl Report {
     pub fn obstacle(&self) -> Option<&Problem> {
         match &self.adoption {
             Adoption::Refused(problem) if self.failure.is_none() => Some(problem),
-            _ => self.failure.as_ref(),
+            _ => self.failure.as_ref().or(self.contest.as_ref()),
         }
     }
 }

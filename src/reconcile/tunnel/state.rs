@@ -99,6 +99,10 @@ pub struct State {
     /// As last judged, where its class leaves that open.
     pub plane: Option<Plane>,
     pub connectors: Connectors,
+    /// As counted for the adoption.
+    pub rival: Connectors,
+    /// For each of the last eight reads, a bit that says whether someone else had written.
+    drifts: u8,
     /// The names whose records lead here. Only the adoption of rules for a proxy needs them.
     pub record_names: Option<Vec<Hostname>>,
     /// The newest goal that left nothing to do about the rules.
@@ -126,6 +130,10 @@ pub enum Event {
     TrialRefused,
     GotToken(Token),
     Counted(Connectors),
+    RivalSought(Connectors),
+    Compared {
+        has_drifted: bool,
+    },
     RecordsListed(Vec<Hostname>),
     Judged(Adoption),
     /// `is_counting`: the count of its connectors has a bearing on that.
@@ -165,6 +173,8 @@ impl State {
             foreign: None,
             plane: None,
             connectors: Connectors::Uncounted,
+            rival: Connectors::Uncounted,
+            drifts: 0,
             record_names: None,
             settled: None,
         }
@@ -172,6 +182,14 @@ impl State {
 
     pub fn is_adopted(&self) -> bool {
         self.adoption == Adoption::Adopted
+    }
+
+    /// A person edits the rules once or twice. Another daemon never stops.
+    pub fn contest(&self) -> Option<Problem> {
+        let cause = "Someone keeps replacing the tunnel's rules, perhaps another cluster with the same tunnelID or namePrefix";
+        (self.drifts.count_ones() >= 3).then(|| {
+            Problem::new(Reason::RulesReplaced, cause).cure("give each cluster a tunnel of its own")
+        })
     }
 
     /// Whether a config that was just read has rules in our part which no write of ours explains.
@@ -225,6 +243,10 @@ impl State {
                 (self.token, self.token_freshness) = (Some(token), Freshness::Aging)
             }
             Event::Counted(connectors) => self.connectors = connectors,
+            Event::RivalSought(connectors) => self.rival = connectors,
+            Event::Compared { has_drifted } => {
+                self.drifts = self.drifts << 1 | u8::from(has_drifted)
+            }
             Event::RecordsListed(names) => self.record_names = Some(names),
             Event::Judged(adoption) => self.judge(adoption),
             Event::PlaneJudged { plane, is_counting } => {
@@ -244,6 +266,9 @@ impl State {
                 (self.freshness, self.token_freshness) = (Freshness::Stale, Freshness::Stale);
                 self.refusals.retry();
                 self.record_names = None;
+                if self.rival == Connectors::OnlyOurs {
+                    self.rival = Connectors::Uncounted;
+                }
             }
         }
         Progress::Made

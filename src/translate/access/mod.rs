@@ -8,6 +8,7 @@ mod domain;
 mod dormant;
 mod notes;
 mod outcome;
+mod private;
 
 use std::{
     cell::LazyCell,
@@ -22,6 +23,7 @@ use self::{
 pub use self::{
     dormant::protect_as_last_known,
     outcome::{Application, Protection, Use},
+    private::protect_private_routes,
 };
 use super::{
     logins::{Admits, Domain, InForce, PolicySpec},

@@ -43,6 +43,10 @@ pub struct Memory {
     pub applications: Arc<Applications>,
     /// The Gateways that Ingresses lead to, for when we may no longer list those.
     pub with_ingresses: BTreeSet<String>,
+    /// The Gateways that have had private routes, which must go also when their class's consent does.
+    pub with_private_routes: BTreeSet<String>,
+    /// The ledger is another cluster's, and some tunnel may still be.
+    pub is_restored: bool,
 }
 
 #[derive(Clone, Default)]

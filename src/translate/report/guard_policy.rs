@@ -32,7 +32,14 @@ pub fn guard_policies(
         .routes
         .iter()
         .filter(|route| !route.parents.is_empty());
-    let ours: BTreeSet<&Key> = ours.map(|route| &route.key).collect();
+    let private = resolved
+        .private_routes
+        .iter()
+        .filter(|it| !it.claims.is_empty() && resolved.gateways.contains_key(&it.gateway));
+    let ours: BTreeSet<&Key> = ours
+        .map(|route| &route.key)
+        .chain(private.map(|route| &route.key))
+        .collect();
     let is_unjudged =
         |target: &Key| target.kind == Kind::Gateway && resolved.unjudged.contains(&target.name);
     let mut reports = Vec::new();

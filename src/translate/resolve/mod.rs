@@ -10,6 +10,7 @@ mod gateway;
 mod ingress;
 mod nginx;
 mod policy;
+mod private_route;
 mod remember;
 mod route;
 pub mod service;
@@ -28,6 +29,7 @@ pub use gateway::{Departed, Gateway, Gateways, OptionalField, Stored};
 pub use ingress::{Effect, Review, reviews};
 pub use policy::login::Claim;
 pub use policy::tls_policy::{Ancestor, Demand, PolicyUse};
+pub use private_route::{PrivateRoute, PrivateState};
 pub use route::attachment::Attachment;
 pub use route::binding::{Binding, PlainHttp};
 pub use route::{Parent, Route, concerns_us, missing_parent};
@@ -55,6 +57,7 @@ pub struct Resolved {
     /// Those of the routes whose parent is frozen or missing. They get no status, but their guards hold, and
     /// a tunnel that they are leaving serves them on.
     pub unjudged_bindings: Vec<Binding>,
+    pub private_routes: Vec<PrivateRoute>,
     pub policies: Vec<PolicyUse>,
     /// Each AccessPolicy and TrafficPolicy, with its targets and why it is not valid.
     pub guard_policies: Vec<(Key, Vec<Key>, Option<Problem>)>,
@@ -125,6 +128,7 @@ pub fn resolve(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Resol
         held: tunnel::held(&tunnels, &gateways),
         policies: policies.uses(&cx, &gateways, &unjudged),
         guard_policies: guard_policies(&cx),
+        private_routes: private_route::resolve(&cx, &gateways, &tunnels),
         unjudged,
         memory: remember::in_use(memory, &gateways, &routes),
         reads: cx.into_reads(),

@@ -53,8 +53,12 @@ pub fn in_use(memory: &Memory, gateways: &Gateways, routes: &[Route]) -> Memory 
         admissions: memory.admissions.clone(),
         applications: memory.applications.clone(),
         with_ingresses: with_ingresses(memory, gateways, routes),
+        with_private_routes: memory.with_private_routes.clone(),
+        is_restored: memory.is_restored,
         ..Memory::default()
     };
+    next.with_private_routes
+        .retain(|name| gateways.contains_key(&Name::of(name)));
     for gateway in gateways.values() {
         let Some(id) = gateway.tunnel_id() else {
             continue;

@@ -174,7 +174,7 @@ fn check_application(
     let uris = |application: &Value| -> Vec<String> {
         items(&application["destinations"])
             .iter()
-            .map(|it| text(&it["uri"]).into())
+            .filter_map(|it| it["uri"].as_str().map(String::from))
             .collect()
     };
     let own = uris(body);
@@ -196,7 +196,8 @@ fn check_application(
     )?;
     require(own.len() <= MOST_DESTINATIONS, "too many destinations")?;
     require(
-        own.iter().any(|uri| body["domain"] == *uri),
+        own.iter().any(|uri| body["domain"] == *uri)
+            || (own.is_empty() && body["domain"].is_null()),
         "domain not included in destinations",
     )?;
     require(own.iter().all(is_in_zone), "domain does not belong to zone")?;

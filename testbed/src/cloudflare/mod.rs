@@ -8,6 +8,7 @@ mod accounts;
 mod call;
 mod dns;
 mod fault;
+mod networks;
 mod reply;
 mod server;
 mod state;
@@ -165,6 +166,27 @@ impl Cloudflare {
         let mut records = self.state(|state| state.records.clone());
         records.sort_by(|a, b| a.name.cmp(&b.name));
         records
+    }
+
+    /// Adds someone else's route to a network or a hostname.
+    pub fn add_private_route(&self, tunnel: &str, target: &str) {
+        let field = if target.contains('/') {
+            "network"
+        } else {
+            "hostname"
+        };
+        let body = serde_json::json!({field: target, "tunnel_id": tunnel, "comment": "by hand"});
+        assert!(
+            self.state(|state| networks::create(state, field, &body))
+                .is_ok()
+        );
+    }
+
+    /// Those that are not deleted.
+    pub fn private_routes(&self) -> Vec<Value> {
+        let mut routes = self.state(|state| state.private_routes.clone());
+        routes.retain(|it| it["deleted_at"].is_null());
+        routes
     }
 
     pub fn zero_trust(&self) -> ZeroTrust {

@@ -15,7 +15,7 @@ use axum::{
 use tokio::sync::Notify;
 
 use super::{
-    Call, Fault, State, access, accounts, dns,
+    Call, Fault, State, access, accounts, dns, networks,
     reply::{Refusal, Reply},
     tunnels,
 };
@@ -152,11 +152,8 @@ fn route(state: &mut State, call: &Call) -> Reply {
         (_, ["accounts", account, "access", rest @ ..]) => {
             access::route(state, &token, account, rest, call)
         }
-        ("GET", ["accounts", account, "teamnet", "routes"]) => {
-            tunnels::private_routes(state, &token, account, "network", call)
-        }
-        ("GET", ["accounts", account, "zerotrust", "routes", "hostname"]) => {
-            tunnels::private_routes(state, &token, account, "hostname", call)
+        (_, ["accounts", account, rest @ ..]) => {
+            networks::route(state, &token, account, rest, call)
         }
         (_, ["zones", zone, "dns_records", rest @ ..]) => {
             dns::route(state, &token, zone, rest, call)

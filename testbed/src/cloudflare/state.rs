@@ -30,6 +30,10 @@ pub struct State {
     pub refused_in_rules: BTreeSet<String>,
     pub history: Vec<Revision>,
     pub zero_trust: ZeroTrust,
+    /// As the API shows them, the deleted ones too.
+    pub private_routes: Vec<Value>,
+    /// Beside the default one. The id of each is `id-<name>`.
+    pub virtual_networks: Vec<String>,
     ids: u64,
 }
 
@@ -118,9 +122,8 @@ pub struct Tunnel {
     pub deleted: bool,
     /// How many connectors are attached.
     pub connectors: usize,
-    /// The networks that are routed through it, such as `10.0.0.0/8`.
-    /// Networks and hostnames.
-    pub private_routes: Vec<String>,
+    /// In place of the one that follows from its connectors.
+    pub status: Option<&'static str>,
     /// Null until one is written.
     pub config: Value,
     pub version: u64,
@@ -139,7 +142,7 @@ impl Tunnel {
             local: false,
             deleted: false,
             connectors: 0,
-            private_routes: Vec::new(),
+            status: None,
             config: Value::Null,
             version: 0,
             missing_config_is_404: false,

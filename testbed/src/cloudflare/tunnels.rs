@@ -98,32 +98,6 @@ fn list(state: &State, account: &str, call: &Call) -> Reply {
     PAGING.page(call, wanted.map(describe))
 }
 
-/// Those to a `network`, or to a `hostname`.
-pub(super) fn private_routes(
-    state: &State,
-    token: &Token,
-    account: &str,
-    kind: &str,
-    call: &Call,
-) -> Reply {
-    if !token.covers(account) || token.tunnels < Access::Read {
-        return Err(Refusal::forbidden());
-    }
-    let tunnels = state.tunnels.iter().filter(|tunnel| {
-        tunnel.account == account
-            && call.admits("tunnel_id", &tunnel.id)
-            && call.admits("is_deleted", &tunnel.deleted.to_string())
-    });
-    let routes = tunnels.flat_map(|tunnel| {
-        let own = tunnel
-            .private_routes
-            .iter()
-            .filter(|it| it.contains('/') == (kind == "network"));
-        own.map(|target| json!({kind: target, "tunnel_id": tunnel.id}))
-    });
-    PAGING.page(call, routes)
-}
-
 fn create(state: &mut State, account: &str, body: &Value) -> Reply {
     let name = text(&body["name"]);
     if name.is_empty() {
@@ -267,7 +241,7 @@ fn describe(tunnel: &Tunnel) -> Value {
         "deleted_at": tunnel.deleted.then_some(TIMESTAMP),
         "tun_type": "cfd_tunnel",
         "metadata": {},
-        "status": if tunnel.connectors > 0 { "healthy" } else { "inactive" },
+        "status": tunnel.status.unwrap_or(if tunnel.connectors > 0 { "healthy" } else { "inactive" }),
         "remote_config": !tunnel.local && !tunnel.deleted,
     });
     // A deleted tunnel has no such key.

@@ -63,6 +63,7 @@ pub(super) const KINDS: &[Kind] = &[
     namespaced("OriginSettings", OURS, "originsettings"),
     namespaced("AccessPolicy", OURS, "accesspolicies"),
     namespaced("TrafficPolicy", OURS, "trafficpolicies"),
+    namespaced("PrivateRoute", OURS, "privateroutes"),
     namespaced("Deployment", "apps/v1", "deployments"),
     namespaced("Job", "batch/v1", "jobs"),
     namespaced("PodDisruptionBudget", "policy/v1", "poddisruptionbudgets"),

@@ -32,10 +32,10 @@ rules:
     resources: [ingresses/status]
     verbs: [patch]
   - apiGroups: [tunnelgate.dev]
-    resources: [gatewayclassconfigs, originsettings, accesspolicies, trafficpolicies]
+    resources: [gatewayclassconfigs, originsettings, accesspolicies, trafficpolicies, privateroutes]
     verbs: [list, watch]
   - apiGroups: [tunnelgate.dev]
-    resources: [gatewayclassconfigs/status, accesspolicies/status, trafficpolicies/status]
+    resources: [gatewayclassconfigs/status, accesspolicies/status, trafficpolicies/status, privateroutes/status]
     verbs: [patch]
   # A route that one of these guards stays closed here.
   - apiGroups: [gateway.envoyproxy.io]

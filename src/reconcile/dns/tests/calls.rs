@@ -60,6 +60,7 @@ impl Account {
     fn calls(&self) -> Vec<String> {
         let describe = |(_, call)| match call {
             Call::ListZones => "list zones".to_owned(),
+            Call::ReadHealth => "read health".to_owned(),
             Call::ListRecords { zone, .. } => format!("list {}", zone.name),
             Call::Change { zone, edits, .. } => format!("change {} in {}", edits.len(), zone.name),
         };

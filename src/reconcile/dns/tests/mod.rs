@@ -55,6 +55,7 @@ fn goal(names: &[&str], readiness: Readiness) -> Goal {
         zones: Zones::default(),
         readiness,
         takeover: super::Takeover::Forbidden,
+        failover: None,
         was_edited: false,
     };
     let wanted = names.iter().map(|it| (Hostname::lenient(it), want.clone()));

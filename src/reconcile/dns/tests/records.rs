@@ -23,6 +23,8 @@ fn outcome_in(zone: &Zone, goal: &Goal, records: &[Record]) -> String {
         zone,
         records,
         all_records: &all_records,
+        evidence: &Default::default(),
+        now: tokio::time::Instant::now(),
     };
     let plan = planner.plan(&Vec::from_iter(&goal.wanted));
     let verdict = plan.states.values().next().map(|state| &state.verdict);

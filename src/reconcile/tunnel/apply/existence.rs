@@ -9,7 +9,7 @@ use crate::{
     cloudflare::{ErrorKind, Session},
     reconcile::{
         task::{Effect, Failure, Mode},
-        tunnel::{Event, Existence},
+        tunnel::{Connectors, Event, Existence},
     },
 };
 
@@ -43,15 +43,38 @@ impl TunnelSync {
         Ok(Effect::Changed)
     }
 
+    pub(super) async fn look_for_rival(
+        &mut self,
+        session: &Session,
+        id: &TunnelId,
+        ours: u32,
+    ) -> Result<Effect, Failure> {
+        if session.count_connectors(id).await? <= ours as usize {
+            self.observe(Event::RivalSought(Connectors::OnlyOurs));
+            return Ok(Effect::Learned);
+        }
+        self.observe(Event::RivalSought(Connectors::Others));
+        // They are counted again after a back-off.
+        Err(Failure::Silent)
+    }
+
     pub(super) async fn list_private_routes(
         &mut self,
         session: &Session,
         id: &TunnelId,
     ) -> Result<Effect, Failure> {
-        let existence = match session.has_private_routes(id).await? {
-            Some(false) => Existence::Dispensable,
-            Some(true) => Existence::with_private_routes(id),
-            None => {
+        let existence = match session.private_routes(Some(id)).await {
+            Ok(routes) if routes.is_empty() => Existence::Dispensable,
+            Ok(_) => Existence::with_private_routes(id),
+            Err(error)
+                if !matches!(
+                    error.failure,
+                    ErrorKind::Forbidden | ErrorKind::NotFound | ErrorKind::Refused
+                ) =>
+            {
+                return Err(error.into());
+            }
+            Err(_) => {
                 let cause = format!(
                     "Tunnel {id} is emptied and kept, since the token may not list its private routes"
                 );

@@ -113,6 +113,7 @@ impl Machine for TunnelSync {
             Call::ReadBeforeDeletion(id) => self.read(session, goal, &id, false).await,
             Call::ListPrivateRoutes(id) => self.list_private_routes(session, &id).await,
             Call::CountConnectors { id, ours } => self.count_connectors(session, &id, ours).await,
+            Call::LookForRival { id, ours } => self.look_for_rival(session, &id, ours).await,
             Call::ListRecords(id) => self.list_records(session, &id).await,
             Call::Delete(id) => self.delete(session, &id).await,
         }
@@ -137,6 +138,7 @@ impl Machine for TunnelSync {
             | Call::Read { .. }
             | Call::FetchToken(_)
             | Call::CountConnectors { .. }
+            | Call::LookForRival { .. }
             | Call::ListRecords(_)
             | Call::ReadBeforeDeletion(_)
             | Call::ListPrivateRoutes(_) => return Some(call),
@@ -233,7 +235,7 @@ fn concern(call: &Call) -> RetryKey {
             RetryKey::Rules
         }
         Call::FetchToken(_) => RetryKey::Token,
-        Call::CountConnectors { .. } => RetryKey::Proxy,
+        Call::CountConnectors { .. } | Call::LookForRival { .. } => RetryKey::Proxy,
         Call::ListRecords(_) => RetryKey::Rules,
         Call::ReadBeforeDeletion(_) | Call::ListPrivateRoutes(_) | Call::Delete(_) => {
             RetryKey::Deletion

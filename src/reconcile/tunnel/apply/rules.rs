@@ -40,7 +40,10 @@ impl TunnelSync {
                 }
             };
         })?;
-        if !std::mem::take(&mut self.has_pretended) && self.state.has_drifted(&config, goal) {
+        let has_drifted =
+            !std::mem::take(&mut self.has_pretended) && self.state.has_drifted(&config, goal);
+        self.observe(Event::Compared { has_drifted });
+        if has_drifted {
             tracing::warn!(
                 version = config.version,
                 "someone else has changed the tunnel's rules"

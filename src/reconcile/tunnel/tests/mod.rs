@@ -83,6 +83,7 @@ fn goal(wanted: Wanted, is_provisioned: bool, desired: Desired) -> Goal {
         pods_with_proxy: None,
         has_table: false,
         was_edited: false,
+        own_connectors: None,
     }
 }
 

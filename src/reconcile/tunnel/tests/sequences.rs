@@ -185,7 +185,10 @@ impl World {
                 }
             }
             Call::ListPrivateRoutes(_) => Existence::Dispensable,
-            Call::FetchToken(_) | Call::CountConnectors { .. } | Call::ListRecords(_) => {
+            Call::FetchToken(_)
+            | Call::CountConnectors { .. }
+            | Call::LookForRival { .. }
+            | Call::ListRecords(_) => {
                 panic!("seed {}: no token or proxy is needed", self.seed)
             }
         };

@@ -81,7 +81,7 @@ fn describe(call: Option<Call>, state: &State) -> String {
         Some(Call::Read { .. } | Call::ReadBeforeDeletion(_)) => "read",
         Some(Call::Try(..)) => "try",
         Some(Call::FetchToken(_)) => "fetch token",
-        Some(Call::CountConnectors { .. }) => "count connectors",
+        Some(Call::CountConnectors { .. } | Call::LookForRival { .. }) => "count connectors",
         Some(Call::ListRecords(_)) => "list records",
         Some(Call::ListPrivateRoutes(_)) => "list routes",
         Some(Call::Delete(_)) => "delete",

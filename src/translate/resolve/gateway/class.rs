@@ -1,6 +1,6 @@
 //! GatewayClasses, and the settings that each gets from its GatewayClassConfig or from the environment.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc, time::Duration};
 
 use crate::{
     api::{
@@ -10,7 +10,9 @@ use crate::{
         gateway::GatewayClassSpec,
         identity::{AccountId, Credentials, Token, TunnelId},
     },
+    routing::network::parse_range,
     routing::{Hostname, OriginOptions},
+    translate::desired::Failover,
     translate::{
         memory::Memory,
         options::{Options, ProxyUse},
@@ -243,6 +245,12 @@ fn check(
         Some(access) => origin_settings::guard(access, "originRequest.")?,
         None => None,
     };
+    let ranges: Result<_, _> = spec
+        .private_network
+        .cidrs
+        .iter()
+        .map(|it| parse_range(it))
+        .collect();
     Ok(Arc::new(ClassSettings {
         class: class.meta.name.clone(),
         created: class.meta.created,
@@ -252,8 +260,31 @@ fn check(
         credentials: secrets.token.map(|token| Credentials { token, account }),
         tunnel_token: secrets.tunnel_token,
         safeguards: Safeguards::of(&spec),
+        failover: failover(&spec).map_err(|why| invalid(why).within("dns.failover"))?,
+        private_ranges: ranges.map_err(|why| invalid(why).within("privateNetwork.cidrs"))?,
         plane: plane(&spec, cx.options),
         spec,
+    }))
+}
+
+fn failover(spec: &GatewayClassConfigSpec) -> Result<Option<Failover>, String> {
+    const ALLOWED: RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_hours(24);
+    let Some(written) = &spec.dns.failover else {
+        return Ok(None);
+    };
+    if !spec.dns.enabled {
+        return Err("it moves our records, so it needs dns.enabled".to_owned());
+    }
+    let text = written.after.as_deref().unwrap_or("30s");
+    let after = humantime::parse_duration(text)
+        .ok()
+        .filter(|it| ALLOWED.contains(it));
+    Ok(Some(Failover {
+        priority: written
+            .priority
+            .try_into()
+            .map_err(|_| "priority must be from 0 to 65535")?,
+        after: after.ok_or_else(|| format!("after is {text:?}, and must be from 1s to 24h"))?,
     }))
 }
 

@@ -193,6 +193,15 @@ impl Gateway {
             optional_fields: optional_fields(spec),
             allows_insecure_fallback: allows_insecure_fallback(spec),
         };
+        // The status of a restored Gateway speaks of the cluster that it was copied from.
+        if memory.is_restored
+            && gateway
+                .settings
+                .as_ref()
+                .is_some_and(|it| it.owns_its_tunnels())
+        {
+            gateway.stored.adopted = false;
+        }
         gateway.choose_tunnel(memory);
         gateway
     }
@@ -331,6 +340,7 @@ fn withheld(
     let was_used = |kind: &&Kind| match kind {
         Kind::ListenerSet => stored.has_sets,
         Kind::Ingress | Kind::IngressClass => memory.with_ingresses.contains(gateway.as_str()),
+        Kind::PrivateRoute => memory.with_private_routes.contains(gateway.as_str()),
         Kind::AccessPolicy => class.is_some_and(|class| {
             class
                 .settings

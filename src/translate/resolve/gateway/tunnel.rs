@@ -172,6 +172,7 @@ impl<'a> Sharing<'a> {
             desired: Arc::new(desired),
             has_access: settings.spec.access.enabled,
             dns: None,
+            private: None,
         };
         let listeners = self
             .live()
@@ -249,6 +250,10 @@ impl<'a> Sharing<'a> {
         Some(Provisioned {
             name: gateway.provisioned_name.clone()?,
             policy,
+            has_only_our_connectors: gateway
+                .settings
+                .as_ref()
+                .is_some_and(|it| it.owns_its_tunnels()),
         })
     }
 

@@ -1,25 +1,32 @@
-//! When to look again at the names that someone else's records hold. A person who deletes one waits for ours.
+//! When to look again at what is someone else's to give. A person who deletes a record or a route waits for ours.
 
 use std::{collections::BTreeSet, time::Duration};
 
 use tokio::time::Instant;
-
-use crate::routing::Hostname;
 
 const FIRST_GAP: Duration = Duration::from_secs(15);
 const LONGEST_GAP: Duration = Duration::from_secs(60);
 /// How many looks come at the first gap.
 const QUICK_LOOKS: u32 = 8;
 
-#[derive(Default)]
-pub struct Conflicts {
-    names: BTreeSet<Hostname>,
+pub struct Conflicts<T> {
+    names: BTreeSet<T>,
     looks: u32,
     pub due_at: Option<Instant>,
 }
 
-impl Conflicts {
-    pub fn note(&mut self, names: BTreeSet<Hostname>, now: Instant) {
+impl<T> Default for Conflicts<T> {
+    fn default() -> Self {
+        Self {
+            names: BTreeSet::new(),
+            looks: 0,
+            due_at: None,
+        }
+    }
+}
+
+impl<T: Clone + Ord> Conflicts<T> {
+    pub fn note(&mut self, names: BTreeSet<T>, now: Instant) {
         if !names.is_subset(&self.names) {
             self.looks = 0;
             self.due_at = Some(
@@ -31,7 +38,7 @@ impl Conflicts {
         self.names = names;
     }
 
-    pub fn take_due(&mut self, now: Instant) -> Option<BTreeSet<Hostname>> {
+    pub fn take_due(&mut self, now: Instant) -> Option<BTreeSet<T>> {
         self.due_at.filter(|due| *due <= now)?;
         self.looks = self.looks.saturating_add(1);
         let gap = FIRST_GAP.saturating_mul(1 + self.looks.saturating_sub(QUICK_LOOKS - 1));
@@ -49,7 +56,7 @@ mod tests {
         let (mut conflicts, mut now) = (Conflicts::default(), Instant::now());
         let mut gaps = Vec::new();
         for _ in 0..12 {
-            conflicts.note([Hostname::lenient("a.com")].into(), now);
+            conflicts.note(["a.com"].into(), now);
             assert_eq!(conflicts.take_due(now), None);
             let due = conflicts.due_at.unwrap();
             gaps.push((due - now).as_secs());

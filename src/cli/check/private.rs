@@ -1,0 +1,57 @@
+//! Whether a class's private routes can be made, and whether devices would use them.
+
+use crate::{
+    api::finding::list,
+    cli::output::{Finding, Verdict},
+    cloudflare::{
+        Session,
+        networks::{ROUTE_RIGHT, Target},
+    },
+    translate::{ClassSettings, Tunnel},
+};
+
+pub async fn check(session: &Session, class: &ClassSettings, tunnels: &[&Tunnel]) -> [Finding; 2] {
+    [
+        Finding::of("private routes", routes(session, class).await),
+        split_tunnels(session, tunnels).await,
+    ]
+}
+
+async fn routes(session: &Session, class: &ClassSettings) -> Result<String, String> {
+    let unlisted = |error| format!("{error}; {ROUTE_RIGHT}");
+    let count = session.private_routes(None).await.map_err(unlisted)?.len();
+    if let Some(name) = &class.spec.private_network.virtual_network {
+        let found = session.find_virtual_network(name).await.map_err(unlisted)?;
+        found.ok_or_else(|| format!("the token sees no virtual network {name:?}; create it, or mend privateNetwork.virtualNetwork"))?;
+    }
+    Ok(format!("the token sees {count} (writing one is not tried)"))
+}
+
+async fn split_tunnels(session: &Session, tunnels: &[&Tunnel]) -> Finding {
+    let finding = |verdict, message: String| Finding::new("split tunnels", verdict, message);
+    let split = match session.split_tunnels().await {
+        Ok(split) => split,
+        Err(error) => {
+            return finding(
+                Verdict::Warning,
+                format!("they exclude private ranges by default, and were not read. {error}"),
+            );
+        }
+    };
+    let targets = tunnels.iter().flat_map(|it| it.private_targets());
+    match list(
+        targets.filter(|it| matches!(it, Target::Network(network) if !split.carry(network))),
+        ", ",
+    ) {
+        lost if lost.is_empty() => finding(
+            Verdict::Ok,
+            "the default device profile sends the routed addresses to Cloudflare".to_owned(),
+        ),
+        lost => finding(
+            Verdict::Warning,
+            format!(
+                "the default device profile keeps {lost} from Cloudflare; edit its Split Tunnels"
+            ),
+        ),
+    }
+}
