@@ -24,7 +24,8 @@ pub fn check(policy: &Object<AccessPolicySpec>) -> Result<PolicySpec, Problem> {
         return Err(invalid(why.clone()));
     }
     let spec = &policy.spec;
-    let can_be_target = |kind: Kind| kind.is_route() || kind.has_listeners();
+    let can_be_target =
+        |kind: Kind| kind.is_route() || kind.has_listeners() || kind == Kind::PrivateRoute;
     if let Some(target) = spec
         .target_refs
         .iter()
@@ -34,8 +35,9 @@ pub fn check(policy: &Object<AccessPolicySpec>) -> Result<PolicySpec, Problem> {
             "targetRefs has a {:?} of the group {:?}",
             target.kind, target.group
         );
-        return Err(invalid(cause)
-            .cure("name a route, an Ingress, a Gateway or a ListenerSet, with its group"));
+        return Err(invalid(cause).cure(
+            "name a route, an Ingress, a PrivateRoute, a Gateway or a ListenerSet, with its group",
+        ));
     }
     let allowed = AllowList {
         policies: entries("policies", &spec.policies)?.collect(),
