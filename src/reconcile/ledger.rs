@@ -4,7 +4,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    io::{self, BufReader, BufWriter},
+    io::{self, BufReader, Write},
     sync::Arc,
 };
 
@@ -19,11 +19,12 @@ use crate::{
     translate::{Admissions, Holders, Memory, Plane, logins::Applications},
 };
 
-/// Format 2 is packed, and names each hostname once, so that it holds as many as a table does.
-const KEY: &str = "ledger.json.gz";
+/// Format 2 names each hostname once. Format 1 has `holders` in place of `hostnames`, and is never packed.
 const VERSION: u32 = 2;
-/// Format 1 is plain JSON, with `holders` in place of `hostnames`.
-const FIRST_KEY: &str = "ledger.json";
+/// A small ledger stays readable to people. A large one is packed, so that it holds as many hostnames as a table does.
+const PLAIN_KEY: &str = "ledger.json";
+const PACKED_KEY: &str = "ledger.json.gz";
+const LARGEST_PLAIN: usize = 64 << 10;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -93,9 +94,9 @@ impl Ledger {
             hostnames,
             mut ledger,
             ..
-        } = match secret.bytes(KEY) {
+        } = match secret.bytes(PACKED_KEY) {
             Some(packed) => serde_json::from_reader(BufReader::new(GzDecoder::new(packed))).ok()?,
-            None => serde_json::from_str(secret.get(FIRST_KEY)?).ok()?,
+            None => serde_json::from_str(secret.get(PLAIN_KEY)?).ok()?,
         };
         let holders = Arc::make_mut(&mut ledger.holders);
         for (hostname, (of_record, by_class)) in hostnames {
@@ -116,12 +117,13 @@ impl Ledger {
     /// The Secret that says this.
     pub fn secret(&self, name: &Name, installation: &str) -> Owned {
         // Writing to memory does not fail.
-        let packed = self.encode().unwrap_or_default();
-        let body = json!({"data": {KEY: BASE64_STANDARD.encode(packed)}});
+        let (key, bytes) = self.encode().unwrap_or_default();
+        let body = json!({"data": {key: BASE64_STANDARD.encode(bytes)}});
         Owned::new(Key::new(Kind::Secret, name), installation, body)
     }
 
-    fn encode(&self) -> io::Result<Vec<u8>> {
+    /// With its key.
+    fn encode(&self) -> io::Result<(&'static str, Vec<u8>)> {
         let mut stored = Stored {
             version: VERSION,
             hostnames: BTreeMap::new(),
@@ -136,9 +138,13 @@ impl Ledger {
                 by_class.insert(class.clone(), holder.clone());
             }
         }
-        let mut packer = BufWriter::new(GzEncoder::new(Vec::new(), Compression::default()));
-        serde_json::to_writer(&mut packer, &stored)?;
-        packer.into_inner()?.finish()
+        let plain = serde_json::to_vec(&stored)?;
+        if plain.len() <= LARGEST_PLAIN {
+            return Ok((PLAIN_KEY, plain));
+        }
+        let mut packer = GzEncoder::new(Vec::new(), Compression::default());
+        packer.write_all(&plain)?;
+        Ok((PACKED_KEY, packer.finish()?))
     }
 
     /// Gives a translation what an earlier leader knew.
@@ -187,7 +193,7 @@ mod tests {
     #[test]
     fn the_first_format_is_read_whole() {
         let text = r#"{"version":1,"holders":{"records":{"a.com":"shop"},"exclusive":{"cf":{"*.b.com":"blog"}}},"footprints":{"id":{"gateways":["uid"],"rules":["digest"]}},"warnings":["digest"]}"#;
-        let ledger = decode(json!({"stringData": {FIRST_KEY: text}})).unwrap();
+        let ledger = decode(json!({"stringData": {PLAIN_KEY: text}})).unwrap();
         assert_eq!(
             &*ledger.holders.records[&Hostname::lenient("a.com")],
             "shop"
@@ -200,7 +206,7 @@ mod tests {
             ledger.footprints["id"].rules.contains("digest") && ledger.warnings.contains("digest")
         );
         assert!(through_its_secret(&ledger) == Some(ledger));
-        assert!(decode(json!({"stringData": {KEY: "damaged"}})).is_none());
+        assert!(decode(json!({"stringData": {PACKED_KEY: "damaged"}})).is_none());
     }
 
     #[test]
@@ -217,7 +223,7 @@ mod tests {
             holders: Arc::new(holders),
             ..Ledger::default()
         };
-        assert!(ledger.encode().unwrap().len() < 1 << 20);
+        assert!(ledger.encode().unwrap().1.len() < 1 << 20);
         assert!(through_its_secret(&ledger) == Some(ledger));
     }
 }

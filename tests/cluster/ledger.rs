@@ -1,11 +1,12 @@
 //! The ledger's Secret: it holds every hostname, is mended, and says so when it cannot be written.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
-use testbed::{World, cloudflare::TUNNEL, objects::*, until, way::table};
+use testbed::{World, cloudflare::TUNNEL, objects::*, until};
 
 use crate::{both_planes::Plane, connector::connector, dns::with_dns, world};
 
-const KEY: &str = "ledger.json.gz";
+const KEY: &str = "ledger.json";
 
 pub fn find(world: &World) -> Option<Value> {
     let mut secrets = world.cluster.list("Secret").into_iter();
@@ -14,7 +15,10 @@ pub fn find(world: &World) -> Option<Value> {
 
 /// What it says, unless it is absent or damaged.
 pub fn read(world: &World) -> Option<Value> {
-    table::unpack(&find(world)?, KEY)
+    let bytes = BASE64_STANDARD
+        .decode(text(&find(world)?["data"][KEY]))
+        .ok()?;
+    serde_json::from_slice(&bytes).ok()
 }
 
 /// Returns whether there was a ledger to damage.
