@@ -32,7 +32,7 @@ const ALREADY_ROUTED: [i64; 2] = [1014, 1108];
 const PAGE_SIZE: usize = 1000;
 const LIVE: (&str, &str) = ("is_deleted", "false");
 /// Sets a private destination apart from a public one's `uri`.
-const PRIVATE_URI: &str = "private:";
+pub const PRIVATE_URI: &str = "private:";
 
 pub const ROUTE_RIGHT: &str = "give the token Account / Cloudflare Tunnel / Edit";
 

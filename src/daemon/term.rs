@@ -87,6 +87,10 @@ impl Term {
             .get(&Name::of("kube-system"))
             .map(|it| it.meta.uid.clone());
         memory.is_restored = stored.cluster.is_some() && stored.cluster != cluster;
+        if memory.is_restored {
+            // They would lead us to the other cluster's, whatever tunnel we end up on.
+            memory.applications = Default::default();
+        }
         Some(Self {
             cluster,
             history: History::new(&stored),

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     api::{Name, finding::list},
-    cloudflare::networks::Target,
+    cloudflare::networks::{PRIVATE_URI, Target},
     routing::Hostname,
 };
 
@@ -68,6 +68,20 @@ impl Domain {
             .find_map(|wider| applications.get_key_value(&wider))
     }
 
+    /// Of these applications, the narrowest that covers a private target.
+    pub fn deciding_privately<'a, A>(
+        target: &Target,
+        applications: &'a BTreeMap<Self, A>,
+    ) -> Option<(&'a Self, &'a A)> {
+        let private = applications
+            .range(Self::of(PRIVATE_URI)..)
+            .map_while(|entry| Some((entry.0.private_target()?, entry)));
+        let covering = private.filter(|(own, _)| own.covers(target));
+        let narrowest =
+            covering.reduce(|wide, other| if wide.0.covers(&other.0) { other } else { wide });
+        narrowest.map(|(_, entry)| entry)
+    }
+
     /// The destination that decides for it: the widest prefix of its own policy, with no other policy's between.
     /// `is_own` gives `None` for a domain that no policy has.
     pub fn destination(&self, is_own: impl Fn(&Self) -> Option<bool>) -> Self {
@@ -93,6 +107,10 @@ impl Domain {
 
     /// Whether another application's destination covers this domain. It may have a `*` in each label and in its path.
     pub fn lies_under(&self, destination: &str) -> bool {
+        match (self.private_target(), Target::of_uri(destination)) {
+            (None, None) => {}
+            (own, wide) => return wide.zip(own).is_some_and(|(wide, own)| wide.covers(&own)),
+        }
         let destination = destination.to_ascii_lowercase();
         let own = self.0.to_ascii_lowercase() + "/";
         let ((host, path), (wide_host, wide_path)) = (split(&own), split(&destination));
@@ -241,6 +259,18 @@ mod tests {
                 covers,
                 "{destination}"
             );
+        }
+    }
+
+    #[test]
+    fn a_private_destination_covers_its_range() {
+        let address = Domain::private(&Target::of("10.96.0.5"));
+        for (other, covers) in [
+            ("private:10.96.0.0/16", true),
+            ("private:10.97.0.0/16", false),
+            ("*.96.0.5", false),
+        ] {
+            assert_eq!(address.lies_under(other), covers, "{other}");
         }
     }
 

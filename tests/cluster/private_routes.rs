@@ -285,3 +285,28 @@ fn a_guarded_route_never_exists_without_its_application() {
     });
     assert!(!was_open.load(Ordering::Relaxed));
 }
+
+#[test]
+fn no_login_is_put_on_someone_elses_route_and_no_name_leads_round_one() {
+    let world = world();
+    world.cloudflare.add_private_route(OTHER_TUNNEL, "nas.lan");
+    let policy = |name: &str| {
+        let target = json!({"group": "tunnelgate.dev", "kind": "PrivateRoute", "name": name});
+        access_policy(&format!("infra/{name}")).with(json!({"spec": {"targetRefs": [target]}}))
+    };
+    world.up(database().into_iter().chain([
+        consent(json!({"access": {"enabled": true}})),
+        private("infra/nas", json!({"hostname": "nas.lan"})),
+        private("infra/all", json!({"cidr": "10.0.0.0/8"})),
+        policy("nas"),
+        policy("all"),
+    ]));
+    world.has(
+        "AccessPolicy",
+        "infra/nas",
+        &["Programmed=False/RouteConflict"],
+    );
+    world.has("PrivateRoute", "db", &["Programmed=False/NotAllowed"]);
+    routes_are(&world, &["10.0.0.0/8", "nas.lan"]);
+    assert_eq!(world.cloudflare.zero_trust().applications.len(), 1);
+}

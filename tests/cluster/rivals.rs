@@ -4,11 +4,13 @@ use serde_json::{Value, json};
 use testbed::{
     cloudflare::{ACCOUNT, TUNNEL},
     objects::*,
+    until,
 };
 
 use crate::{
     access::OFTEN,
-    provision::{NAME, is_live, provisioning},
+    connector::connector,
+    provision::{NAME, is_live, named, provisioning},
     two_clusters::TwoClusters,
 };
 
@@ -58,9 +60,8 @@ fn a_copy_of_the_values_waits_and_its_deletion_harms_nothing() {
     waits_and_harms_nothing(&serving().0);
 }
 
-#[test]
-fn so_does_a_restored_backup_that_says_adopted() {
-    let (clusters, _) = serving();
+/// With new uids, as a backup tool makes them.
+fn restore(clusters: &TwoClusters) {
     let (first, second) = (&clusters.first.cluster, &clusters.second.cluster);
     let ledger = first
         .list("Secret")
@@ -77,7 +78,42 @@ fn so_does_a_restored_backup_that_says_adopted() {
     )]);
     second.patch("Gateway", GATEWAY, json!({"metadata": marks}));
     second.patch_status("Gateway", GATEWAY, original["status"].clone());
+}
+
+#[test]
+fn so_does_a_restored_backup_that_says_adopted() {
+    let (clusters, _) = serving();
+    restore(&clusters);
     waits_and_harms_nothing(&clusters);
+}
+
+#[test]
+fn a_restored_connector_gives_a_copy_with_a_new_prefix_no_claim_on_the_records() {
+    let (clusters, tunnel) = serving();
+    restore(&clusters);
+    let old = clusters.first.exists("Deployment", &connector(&tunnel));
+    let marks =
+        json!({"labels": old["metadata"]["labels"], "annotations": old["metadata"]["annotations"]});
+    clusters.second.cluster.apply([object(
+        "Deployment",
+        &id(&old),
+        json!({"metadata": marks, "spec": old["spec"]}),
+    )]);
+    let cloudflare = &clusters.first.cloudflare;
+    let before = (cloudflare.records(), cloudflare.rules(&tunnel));
+    let staging = provisioning().with(json!({"spec": {"provision": {"namePrefix": "staging"}}}));
+    clusters.start_second(objects("b").into_iter().chain([staging]), &[]);
+    let own = until("it has a tunnel", || {
+        named(&clusters.first, "staging.infra.edge").pop()
+    });
+    clusters.second.roll_out(&connector(&own.id));
+    clusters.second.gone("Deployment", &connector(&tunnel));
+    clusters.second.has(
+        "HTTPRoute",
+        "app",
+        &["tunnelgate.dev/DNSReady=False/RecordConflict"],
+    );
+    assert_eq!((cloudflare.records(), cloudflare.rules(&tunnel)), before);
 }
 
 #[test]

@@ -32,7 +32,8 @@ pub fn find(host: &Hostname, translation: &Translation) -> Option<PrivateAnswer>
         });
     let (route, tunnel, target) =
         routed.reduce(|wide, other| if wide.2.covers(other.2) { other } else { wide })?;
-    let who = match translation.applications.get(&Domain::private(target)) {
+    let who = match Domain::deciding_privately(&asked, &translation.applications).map(|(_, it)| it)
+    {
         Some(application) => format!(
             "{}, by AccessPolicy {}",
             application.terms, application.terms.policy

@@ -78,7 +78,7 @@ fn is_due(application: &Application, goal: &Goal) -> bool {
         .is_some_and(|audience| peers.audiences.contains(audience));
     goal.may_delete(&label.mark)
         && !is_checked
-        && !peers.share(application)
+        && !peers.may_share(application)
         && !peers.unread.contains(&label.mark.tunnel)
         && !is_claimed()
 }

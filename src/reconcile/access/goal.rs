@@ -59,6 +59,8 @@ pub struct Peers {
     pub held: BTreeSet<TunnelId>,
     /// The hostnames whose records another cluster has under failover.
     pub held_by_others: BTreeSet<Hostname>,
+    /// Those that may be. `None` while that could be any.
+    pub unsettled: Option<BTreeSet<Hostname>>,
     /// Those whose rules are not known yet.
     pub unread: BTreeSet<TunnelId>,
     /// The uids of our Gateways.
@@ -72,6 +74,15 @@ impl Peers {
     pub fn share(&self, application: &Application) -> bool {
         let is_theirs = |uri: &&str| self.held_by_others.contains(&Domain::of(uri).hostname());
         !self.held_by_others.is_empty() && application.uris().iter().any(is_theirs)
+    }
+
+    pub fn may_share(&self, application: &Application) -> bool {
+        let is_settled = |uri: &&str| {
+            self.unsettled
+                .as_ref()
+                .is_some_and(|all| !all.contains(&Domain::of(uri).hostname()))
+        };
+        self.share(application) || !application.uris().iter().all(is_settled)
     }
 
     pub fn made(&self, mark: &OwnerTag<'_>) -> bool {

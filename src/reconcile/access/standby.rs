@@ -33,7 +33,7 @@ pub(super) fn follow(
                     audience: audience.clone(),
                     id: Some(id.clone()),
                 };
-                (Presence::InForce(known), None)
+                (Presence::InForce(known), unread.cloned())
             }
             None => (
                 Presence::Lacking,

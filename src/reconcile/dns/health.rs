@@ -6,12 +6,13 @@ use tokio::time::Instant;
 
 use crate::{api::identity::TunnelId, cloudflare::networks::Health};
 
-/// One call reads all tunnels, so watching takes six a minute.
-const INTERVAL: Duration = Duration::from_secs(10);
+/// One call reads all tunnels. With a listing of the zone, watching takes six a minute.
+const INTERVAL: Duration = Duration::from_secs(12);
+const ANSWERS_A_MINUTE: u64 = 60 / INTERVAL.as_secs();
 /// An older answer decides nothing.
 const FRESH_FOR: Duration = Duration::from_secs(15);
 /// One answer may be missed. After a longer silence a tunnel could have been anything.
-const LONGEST_GAP: Duration = Duration::from_secs(25);
+const LONGEST_GAP: Duration = Duration::from_secs(28);
 
 #[derive(Default)]
 pub struct Watch {
@@ -22,6 +23,7 @@ pub struct Watch {
     /// When the last call ended, with an answer or not.
     tried_at: Option<Instant>,
     is_failing: bool,
+    answers: u64,
 }
 
 impl Watch {
@@ -46,7 +48,12 @@ impl Watch {
         });
         self.runs = runs.collect();
         self.is_failing = false;
+        self.answers += 1;
         (self.asked_at, self.tried_at) = (Some(asked_at), Some(now));
+    }
+
+    pub fn ends_a_minute(&self) -> bool {
+        self.answers.is_multiple_of(ANSWERS_A_MINUTE)
     }
 
     /// As of the last answer: the tunnel's health, and whether it had lasted for so long.

@@ -67,6 +67,8 @@ pub struct Report {
     pub switches: Vec<Switch>,
     /// The names whose records another cluster has under failover.
     pub held_by_others: Arc<BTreeSet<Hostname>>,
+    /// Those that are wanted with failover, or were until after the last listing. Absent until each zone has had one.
+    pub failing_over: Option<Arc<BTreeSet<Hostname>>>,
 }
 
 pub struct Steps {
@@ -302,7 +304,25 @@ impl<'a> Decision<'a> {
         }
     }
 
+    fn failing_over(&self) -> Option<Arc<BTreeSet<Hostname>>> {
+        let is_listed = |zone: &Zone| {
+            self.state
+                .listings
+                .get(&zone.id)
+                .is_some_and(|it| it.records.is_some() || self.is_foreign(it))
+        };
+        let mut zones = self
+            .state
+            .zones
+            .iter()
+            .filter(|it| self.goal.may_touch(&it.name));
+        let is_known = !self.state.zones.is_empty() && zones.all(is_listed);
+        let wanted = self.goal.with_failover().map(|(name, _)| name);
+        is_known.then(|| Arc::new(wanted.chain(&self.state.given_up).cloned().collect()))
+    }
+
     fn finish(self) -> Steps {
+        let failing_over = self.failing_over();
         let mut report = Report {
             records: Arc::new(self.records),
             zones: Arc::new(
@@ -340,15 +360,8 @@ impl<'a> Decision<'a> {
                     .or_else(|| self.state.zones.is_empty().then(sees_none));
             }
         }
-        let of_others = self
-            .state
-            .ranked_records()
-            .filter(|(_, mark)| !self.goal.peers.may_take(mark));
-        report.held_by_others = Arc::new(
-            of_others
-                .map(|(it, _)| Hostname::lenient(&it.name))
-                .collect(),
-        );
+        report.held_by_others = Arc::new(self.state.held_by_others(self.goal));
+        report.failing_over = failing_over;
         report.switches.clone_from(&self.state.switches);
         Steps {
             calls: self.calls,

@@ -33,6 +33,8 @@ pub struct State {
     pub(super) evidence: Evidence,
     /// When the tunnels' health is to be read next, while some name has failover.
     pub(super) health_due_at: Option<Instant>,
+    /// The names with failover that are no longer wanted, until their zone has been listed again.
+    pub(super) given_up: BTreeSet<Hostname>,
     /// The last few, for their Events.
     pub(super) switches: Vec<Switch>,
     pub(super) failovers: Counter,
@@ -137,6 +139,10 @@ impl State {
                 // Another cluster may have acted on the same news.
                 if before.iter().any(Option::is_some) && before != self.health_of_clusters(goal) {
                     self.list_again(goal.with_failover().map(|(name, _)| name));
+                } else if self.evidence.watch.ends_a_minute() {
+                    // A holder may have given a name up, or changed its priority.
+                    let theirs = self.held_by_others(goal);
+                    self.list_again(theirs.iter().filter(|name| goal.wanted.contains_key(name)));
                 }
             }
             Event::Changed(zone, edits) => self.listing(&zone).apply(&edits),
@@ -182,6 +188,10 @@ impl State {
 
     /// Another account's task may take the record of a name that is no longer wanted here.
     fn change_goal(&mut self, earlier: &Goal, goal: &Goal) {
+        let names = earlier.with_failover().map(|(name, _)| name);
+        let given_up = Vec::from_iter(names.filter(|name| !goal.wanted.contains_key(name)));
+        self.list_again(given_up.iter().copied());
+        self.given_up.extend(given_up.into_iter().cloned());
         let index = ZoneIndex::new(&self.zones);
         for (name, old) in &earlier.wanted {
             if goal
@@ -207,7 +217,16 @@ impl State {
         }
     }
 
-    pub(super) fn ranked_records(&self) -> impl Iterator<Item = (&Record, OwnerTag<'_>)> {
+    pub(super) fn held_by_others(&self, goal: &Goal) -> BTreeSet<Hostname> {
+        let theirs = self
+            .ranked_records()
+            .filter(|(_, mark)| !goal.peers.may_take(mark));
+        theirs
+            .map(|(record, _)| Hostname::lenient(&record.name))
+            .collect()
+    }
+
+    fn ranked_records(&self) -> impl Iterator<Item = (&Record, OwnerTag<'_>)> {
         let all = self
             .listings
             .values()
@@ -255,6 +274,8 @@ impl State {
         let checked: Vec<_> = due
             .map(|(name, want)| (name.clone(), want.tunnel.clone()))
             .collect();
+        self.given_up
+            .retain(|name| index.home_of(name).is_some_and(|home| home != zone));
         records.retain(|record| record.excludes_cname(zone));
         self.evidence
             .note_listing(&zone.id, &records, Instant::now());

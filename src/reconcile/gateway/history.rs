@@ -37,6 +37,7 @@ pub struct History {
     /// The uids of the Gateways that have had our mark.
     pub(super) marked: BTreeSet<Arc<str>>,
     pub(super) timers: Timers,
+    pub(super) has_restored_connectors: bool,
     /// By tunnel id. The ledger keeps these beyond the term.
     pub footprints: BTreeMap<String, WrittenRules>,
     /// The records that were someone else's before `dns.takeOver`, as the ledger should keep them, and as it does.
@@ -100,7 +101,14 @@ impl History {
             self.adopted.insert(id.clone());
             self.known.insert(id.clone(), Known::in_use(view));
         }
-        for connector in observed.connectors {
+        // A connector that a backup has brought says nothing of whose its tunnel is.
+        let is_restored = observed.translation.memory.is_restored;
+        let (own, restored): (Vec<_>, Vec<_>) = observed
+            .connectors
+            .iter()
+            .partition(|it| !is_restored || self.adopted.contains(&it.tunnel));
+        self.has_restored_connectors = !restored.is_empty();
+        for connector in own {
             self.adopted.insert(connector.tunnel.clone());
             let known = self.known.entry(connector.tunnel.clone());
             known.or_insert_with(|| Known::by_its_connector(connector, observed));

@@ -35,7 +35,8 @@ pub fn learn(reports: &Reports, history: &History, translation: &mut Translation
             });
         }
     }
-    memory.is_restored &= !has_all_its_tunnels(reports, translation);
+    memory.is_restored &=
+        history.has_restored_connectors || !has_all_its_tunnels(reports, translation);
     translation.memory = memory;
     is_news
 }

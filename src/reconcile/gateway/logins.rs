@@ -12,13 +12,18 @@ use super::{
 };
 use crate::{
     api::identity::{Credentials, TunnelId},
-    api::{Name, finding::Reason},
+    api::{
+        Name,
+        finding::{Problem, Reason},
+    },
+    cloudflare::networks::{Route, Target},
     reconcile::dns::{Lead, Readiness, RecordState},
     reconcile::{
         access::{Goal, Peers, Presence, Record, Report, Want},
         owner_tag,
         task::Assignment,
     },
+    routing::Hostname,
     translate::{Application, GatewayPhase, GatewayState, Translation, Tunnel, logins::Domain},
 };
 
@@ -96,11 +101,15 @@ fn want<'a>(
             .as_ref()
             .is_some_and(|dns| dns.names.contains_key(&hostname))
         {
-            record = match whose(view.record(&hostname)) {
-                Record::Unread(why) if view.has_failover() => Record::Standby(why),
-                Record::Ours if view.has_failover() => Record::Held,
-                record => record,
+            let state = view.record(&hostname);
+            record = if view.has_failover() {
+                whose_under_failover(state)
+            } else {
+                whose(state)
             };
+        }
+        if let Some(target) = domain.private_target() {
+            record = whose_route(view, &target);
         }
         let is_held = view
             .tunnel
@@ -141,13 +150,75 @@ fn whose(state: Option<&RecordState>) -> Record {
         Some((_, Err(problem))) if problem.reason == Reason::RecordConflict => {
             Record::Foreign(problem.clone())
         }
-        Some((_, Err(problem))) if problem.reason == Reason::Standby => Record::Standby(None),
         // A token that may not read the zone never will, and the login must not wait for that.
         Some((Lead::Unknown, Err(problem))) if problem.reason != Reason::Forbidden => {
             Record::Unread(Some(problem.clone()))
         }
         Some(_) => Record::Ours,
     }
+}
+
+/// Until it is known to be ours, it may be another cluster's.
+fn whose_under_failover(state: Option<&RecordState>) -> Record {
+    match state.map(|state| (&state.lead, state.verdict.as_ref().err())) {
+        None => Record::Standby(None),
+        Some((Lead::Unknown | Lead::NoZone, problem)) => Record::Standby(problem.cloned()),
+        Some((_, Some(problem))) if problem.reason == Reason::Standby => Record::Standby(None),
+        Some((_, Some(problem))) if problem.reason == Reason::RecordConflict => {
+            Record::Foreign(problem.clone())
+        }
+        Some(_) => Record::Held,
+    }
+}
+
+/// An application covers its target on every tunnel, and in every virtual network.
+fn whose_route(view: &TunnelView<'_>, target: &Target) -> Record {
+    let Some(others) = view.private.and_then(|it| it.others.as_ref()) else {
+        return Record::Unread(view.private.and_then(|it| it.failure.clone()));
+    };
+    let is_elsewhere = |route: &Route| {
+        view.tunnel
+            .key
+            .id()
+            .is_none_or(|own| own.as_str() != route.tunnel)
+    };
+    let overlaps = |route: &Route| route.target.covers(target) || target.covers(&route.target);
+    match others
+        .iter()
+        .find(|it| it.target == *target || (overlaps(it) && is_elsewhere(it)))
+    {
+        Some(other) => {
+            let cause = format!(
+                "{} has a route that is not ours ({}, to tunnel {})",
+                other.target, other.id, other.tunnel
+            );
+            Record::Foreign(
+                Problem::new(Reason::RouteConflict, cause).cure("delete it in Cloudflare"),
+            )
+        }
+        None => Record::Ours,
+    }
+}
+
+/// The hostnames that we have given up, and whose holder has not been looked up since. `None` while that could be any.
+fn unsettled_hostnames(observed: &Observed<'_>) -> Option<BTreeSet<Hostname>> {
+    let mut names = BTreeSet::new();
+    for view in observed
+        .tunnels
+        .iter()
+        .filter(|it| it.has_failover() && it.is_adopted() && it.tunnel.hold.is_none())
+    {
+        names.extend(view.account?.failing_over.as_ref()?.iter().cloned());
+    }
+    let mut goals = Vec::from_iter(
+        observed
+            .tunnels
+            .iter()
+            .filter_map(|it| it.tunnel.dns.as_ref()),
+    );
+    goals.retain(|it| it.failover.is_some());
+    names.retain(|name| !goals.iter().any(|it| it.names.contains_key(name)));
+    Some(names)
 }
 
 fn peers(observed: &Observed<'_>, history: &History) -> Peers {
@@ -188,6 +259,7 @@ fn peers(observed: &Observed<'_>, history: &History) -> Peers {
             .filter_map(|view| view.tunnel.key.id().cloned())
             .collect(),
         held: translation.held.clone(),
+        unsettled: unsettled_hostnames(observed),
         held_by_others: observed
             .accounts()
             .flat_map(|it| it.held_by_others.iter().cloned())

@@ -52,7 +52,7 @@ pub struct TunnelView<'a> {
     pub report: &'a tunnel::Report,
     pub account: Option<&'a dns::Report>,
     access: Option<&'a access::Report>,
-    private: Option<&'a private::Report>,
+    pub(super) private: Option<&'a private::Report>,
     /// Of the connectors that we run for it. `None` without a Deployment.
     pub ready_pods: Option<u32>,
     pub(super) connectors: Vec<&'a Deployed>,
@@ -205,7 +205,14 @@ impl<'a> TunnelView<'a> {
         self.obstacle()
             .or_else(|| self.account?.failure.clone())
             .or_else(of_access)
-            .or_else(|| self.private?.failure.clone())
+            .or_else(|| {
+                self.tunnel
+                    .private
+                    .as_ref()
+                    .and(self.private)?
+                    .failure
+                    .clone()
+            })
     }
 
     /// Where a name that should lead to this tunnel stands, if that is known.

@@ -66,7 +66,7 @@ impl Machine for State {
             Call::Save(route) => return self.save(session, route).await,
             Call::Delete(route) => {
                 let result = session.delete_private_route(&route).await;
-                result.map_err(|error| self.write_failed(error))?;
+                result.map_err(|error| self.write_failed(&route, error))?;
                 self.deleted(Mode::Live, route);
                 return Ok(Effect::Changed);
             }
@@ -116,16 +116,17 @@ impl State {
                 self.saved(Mode::Live, Route { id, ..route });
                 Ok(Effect::Changed)
             }
-            Err(error) => {
-                if error.is_already_routed() {
-                    self.observe(Event::Taken(route.target));
-                }
-                Err(self.write_failed(error))
-            }
+            Err(error) => Err(self.write_failed(&route, error)),
         }
     }
 
-    fn write_failed(&mut self, error: Error) -> Failure {
+    fn write_failed(&mut self, route: &Route, error: Error) -> Failure {
+        if error.is_already_routed() {
+            self.observe(Event::Taken(route.target.clone()));
+        }
+        if error.is_objection() {
+            self.observe(Event::Refused(route.target.clone()));
+        }
         let may_be_outdated = error.may_have_landed()
             || error.is_already_routed()
             || error.failure == ErrorKind::NotFound;

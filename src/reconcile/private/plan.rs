@@ -30,7 +30,11 @@ pub enum Call {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum RetryKey {
     Reading,
-    Route(Target),
+    /// Routes share these, so that an outage costs a few calls and not some for each.
+    Deletions,
+    Saves,
+    /// Cloudflare has objected to this one, so it holds up no other.
+    Refused(Target),
 }
 
 /// What an account's task tells the rest of the daemon.
@@ -40,6 +44,8 @@ pub struct Report {
     pub routes: Arc<BTreeMap<Target, RouteState>>,
     /// The targets that have a route of ours, wanted or not. Absent while that is not known.
     pub present: Option<Arc<BTreeSet<Target>>>,
+    /// The routes that are not ours, once they have been listed.
+    pub others: Option<Arc<[Route]>>,
     /// The uids of the deleted Gateways whose routes are gone.
     pub cleaned_up: BTreeSet<Arc<str>>,
     /// Why a route that should go cannot.
@@ -79,26 +85,25 @@ pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>
             .get(&route.target)
             .is_some_and(|it| it.has_network_of(route))
     };
-    let failure_of = |target: &Target| {
-        failures
-            .get(&RetryKey::Route(target.clone()))
-            .or(failures.get(&RetryKey::Reading))
+    let key_of = |target: &Target, shared| match state.refused.contains(target) {
+        true => RetryKey::Refused(target.clone()),
+        false => shared,
     };
+    let failure_of = |key: &RetryKey| failures.get(key).or(failures.get(&RetryKey::Reading));
     let mut calls = Vec::from_iter(
         (state.freshness == Freshness::Stale).then_some((RetryKey::Reading, Call::List)),
     );
     // A listing that is not fresh is read first, and backs off with the write.
-    let mut call = |target: &Target, call| match state.freshness {
-        Freshness::JustRead => calls.push((RetryKey::Route(target.clone()), call)),
-        Freshness::Aging | Freshness::Stale => {
-            calls.push((RetryKey::Route(target.clone()), Call::List))
-        }
+    let mut call = |key, call| match state.freshness {
+        Freshness::JustRead => calls.push((key, call)),
+        Freshness::Aging | Freshness::Stale => calls.push((key, Call::List)),
     };
 
     let mut failure = failures.get(&RetryKey::Reading);
     for route in ours.iter().filter(is_unwanted) {
-        call(&route.target, Call::Delete((*route).clone()));
-        failure = failure.or(failure_of(&route.target));
+        let key = key_of(&route.target, RetryKey::Deletions);
+        failure = failure.or(failure_of(&key));
+        call(key, Call::Delete((*route).clone()));
     }
     let mut routes = BTreeMap::new();
     for (target, want) in &goal.wanted {
@@ -110,10 +115,11 @@ pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>
         {
             Outcome::Stands(verdict) => Some(verdict),
             Outcome::Needs(next) => {
-                call(target, next);
-                failure_of(target).cloned().map(Err)
+                let key = key_of(target, RetryKey::Saves);
+                call(key.clone(), next);
+                failure_of(&key).cloned().map(Err)
             }
-            Outcome::Waits => failure_of(target).cloned().map(Err),
+            Outcome::Waits => failure.cloned().map(Err),
         };
         routes.extend(verdict.map(|verdict| {
             (
@@ -135,6 +141,10 @@ pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>
     let report = Report {
         routes: Arc::new(routes),
         present: is_known.then(|| Arc::new(ours.iter().map(|it| it.target.clone()).collect())),
+        others: state
+            .routes
+            .as_ref()
+            .map(|all| all.iter().filter(|it| !goal.owns(it)).cloned().collect()),
         cleaned_up: goal
             .leaving
             .iter()
@@ -204,4 +214,83 @@ fn create(state: &State, want: &Want, mut new: Route, others: &[&Route]) -> Outc
     Outcome::Stands(Err(
         Problem::new(Reason::RouteConflict, cause).cure("delete it in Cloudflare")
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{super::state::Event, *};
+
+    fn tunnel(number: u32) -> TunnelId {
+        TunnelId::parse(&format!("11111111-1111-1111-1111-{number:012}")).unwrap()
+    }
+
+    fn want(number: u32, gateway: &str) -> Want {
+        Want {
+            tunnel: tunnel(number),
+            gateway: gateway.into(),
+            virtual_network: None,
+            is_connected: true,
+        }
+    }
+
+    /// Tunnel 1 and the Gateway `uid` are ours. Tunnel 3 is frozen.
+    fn outcome(wanted: Option<Want>, listed: Option<Want>) -> String {
+        let target = Target::of("nas.lan");
+        let goal = Goal {
+            wanted: wanted.map(|it| (target.clone(), it)).into_iter().collect(),
+            tunnels: [tunnel(1)].into(),
+            gateways: vec!["uid".into()],
+            held: [tunnel(3)].into(),
+            leaving: Vec::new(),
+        };
+        let route = |made: Want| Route {
+            id: "id".into(),
+            target: target.clone(),
+            tunnel: made.tunnel.to_string(),
+            virtual_network: None,
+            comment: made.comment(),
+        };
+        let mut state = State::default();
+        state.observe(Event::Listed(listed.map(route).into_iter().collect()));
+        let Steps { calls, report } = decide(&state, &goal, &BTreeMap::new());
+        match (&calls[..], report.routes.get(&target).map(|it| &it.verdict)) {
+            ([(_, Call::Save(route))], None) if route.id.is_empty() => "create".to_owned(),
+            ([(_, Call::Save(_))], None) => "move".to_owned(),
+            ([(_, Call::Delete(_))], None) => "delete".to_owned(),
+            ([], None | Some(Ok(()))) => "nothing".to_owned(),
+            ([], Some(Err(problem))) => problem.reason.to_string(),
+            (calls, _) => format!("{calls:?}"),
+        }
+    }
+
+    #[test]
+    fn only_our_own_routes_are_changed() {
+        let ours = || Some(want(1, "uid"));
+        let unconnected = Some(Want {
+            is_connected: false,
+            ..want(1, "uid")
+        });
+        let elsewhere = Some(Want {
+            virtual_network: Some("other".into()),
+            ..want(1, "uid")
+        });
+        for (row, (wanted, listed, expected)) in [
+            (ours(), None, "create"),
+            (ours(), ours(), "nothing"),
+            (ours(), Some(want(2, "uid")), "move"),
+            (unconnected, Some(want(2, "uid")), "Pending"),
+            (ours(), elsewhere, "delete"),
+            (ours(), Some(want(2, "theirs")), "RouteConflict"),
+            (ours(), Some(want(3, "uid")), "RouteConflict"),
+            (None, ours(), "delete"),
+            (None, Some(want(2, "uid")), "delete"),
+            (None, Some(want(2, "theirs")), "nothing"),
+            (None, Some(want(3, "uid")), "nothing"),
+        ]
+        .into_iter()
+        .enumerate()
+        {
+            assert_eq!(outcome(wanted, listed), expected, "row {row}");
+        }
+    }
 }

@@ -16,6 +16,8 @@ pub struct State {
     pub(super) networks: BTreeMap<String, Option<String>>,
     /// Cloudflare has said that the default virtual network has these already.
     pub(super) taken: BTreeSet<Target>,
+    /// It has objected to the last write for these.
+    pub(super) refused: BTreeSet<Target>,
     pub(super) conflicts: Conflicts<Target>,
 }
 
@@ -25,6 +27,7 @@ pub enum Event {
     Saved(Route),
     Deleted(Route),
     Taken(Target),
+    Refused(Target),
     /// A write has failed, so the listing may be wrong.
     Invalidated,
     Aged,
@@ -46,6 +49,7 @@ impl State {
             }
             Event::NetworkSought(name, id) => drop(self.networks.insert(name, id)),
             Event::Saved(route) => {
+                self.refused.remove(&route.target);
                 let routes = self.routes.get_or_insert_default();
                 routes.retain(|it| it.id != route.id);
                 routes.push(route);
@@ -55,6 +59,7 @@ impl State {
                 .get_or_insert_default()
                 .retain(|it| it.id != route.id),
             Event::Taken(target) => drop(self.taken.insert(target)),
+            Event::Refused(target) => drop(self.refused.insert(target)),
             Event::Invalidated => self.freshness = Freshness::Stale,
             Event::Aged => self.freshness.age(),
             Event::ReadBackDue => {

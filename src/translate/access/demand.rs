@@ -113,7 +113,9 @@ impl<'a> Judge<'a> {
         }
         let Some(group) = group.filter(|_| binding.is_accepted()) else {
             let cause = format!("{} is not served", binding.route);
-            demand.unserved = Some(Problem::new(Reason::Invalid, cause).cure("see its status"));
+            // A Gateway's policy is in force whatever is wrong with one route.
+            demand.unserved = (!claim.is_inherited)
+                .then(|| Problem::new(Reason::Invalid, cause).cure("see its status"));
             return Ok(demand);
         };
         for (hostname, attachments) in Attachment::by_hostname(&binding.attachments) {

@@ -34,7 +34,34 @@ pub fn protect_private_routes(
             route.state = PrivateState::Closed(problem);
         }
     }
+    for route in &mut routes {
+        if let Some(problem) = way_round_a_login(route, protection) {
+            route.state = PrivateState::Closed(problem);
+        }
+    }
     resolved.private_routes = routes;
+}
+
+/// A range's login covers a Service's address, and not its name.
+fn way_round_a_login(route: &PrivateRoute, protection: &Protection) -> Option<Problem> {
+    let PrivateState::Routed { targets, .. } = &route.state else {
+        return None;
+    };
+    let logins = Vec::from_iter(
+        targets
+            .iter()
+            .map(|it| Domain::deciding_privately(it, &protection.applications)),
+    );
+    let (_, application) = logins
+        .iter()
+        .flatten()
+        .next()
+        .filter(|_| logins.iter().any(Option::is_none))?;
+    let cause = format!(
+        "AccessPolicy {} guards its address, and its name would lead round that",
+        application.terms.policy
+    );
+    Some(Problem::new(Reason::NotAllowed, cause).cure("give it an AccessPolicy of its own"))
 }
 
 /// Gives why the claim closes the route.
