@@ -354,14 +354,23 @@ fn peak_memory(listeners: usize) -> usize {
     let everywhere = parent("default/edge").with(json!({"spec": {"hostnames": null}}));
     let copies = (0..40)
         .map(|number| route(&format!("copy{number}"), "", paths(128)).with(everywhere.clone()));
-    let all = World::base().into_iter().chain([gateway]).chain(copies);
+    // Its rules alone print more than a pipe holds.
+    let long = (0..16).map(|number| rule("a", &format!("/{number}{}", "x".repeat(900))));
+    let hostnames = Value::from_iter((0..8).map(|number| format!("long{number}.l0.example.com")));
+    let filler = route("filler", "", long)
+        .with(parent("default/edge"))
+        .with(json!({"spec": {"hostnames": hostnames}}));
+    let all = World::base()
+        .into_iter()
+        .chain([gateway, filler])
+        .chain(copies);
     let sandbox = crate::program::Sandbox::new().with(
         "all.yaml",
         String::from_iter(all.map(|it| format!("---\n{it}\n"))),
     );
     let mut command = sandbox.command("render -o json -f all.yaml");
     let mut child = command.stderr(std::process::Stdio::null()).spawn().unwrap();
-    // It prints once it has done all its work, and more than a pipe holds.
+    // It prints once it has done all its work, and cannot exit before that is read.
     child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
     let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
     assert!(child.wait_with_output().unwrap().status.success());
