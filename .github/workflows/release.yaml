@@ -89,12 +89,16 @@ jobs:
     permissions:
       contents: write
       packages: write
+      attestations: write
+      # Signatures are keyless, and name this workflow.
+      id-token: write
     env:
       IMAGE: ${{ needs.version.outputs.image }}
       VERSION: ${{ needs.version.outputs.number }}
     steps:
       - uses: actions/checkout@v5
       - uses: azure/setup-helm@v5
+      - uses: sigstore/cosign-installer@v3
       - uses: actions/download-artifact@v8
         with:
           path: dist
@@ -114,6 +118,41 @@ jobs:
           helm package deploy/helm/tunnelgate --destination dist
       - name: Push the chart
         run: helm push "dist/tunnelgate-$VERSION.tgz" "oci://$IMAGE/charts"
+      - id: digests
+        name: Sign the image and the chart
+        run: |
+          digest() { docker buildx imagetools inspect --raw "$1" | sha256sum | sed 's/^/sha256:/; s/ .*//'; }
+          image=$(digest "$IMAGE:$VERSION")
+          chart=$(digest "$IMAGE/charts/tunnelgate:$VERSION")
+          cosign sign --yes --recursive "$IMAGE@$image"
+          cosign sign --yes "$IMAGE/charts/tunnelgate@$chart"
+          printf '%s\n' "image=$image" "chart=$chart" >>"$GITHUB_OUTPUT"
+      # The binary does not list its crates, so they are read from the lock file.
+      - uses: anchore/sbom-action@v0
+        with:
+          file: Cargo.lock
+          output-file: dist/tunnelgate-${{ env.VERSION }}.spdx.json
+          upload-artifact: false
+          upload-release-assets: false
+      - uses: actions/attest-sbom@v3
+        with:
+          subject-name: ${{ env.IMAGE }}
+          subject-digest: ${{ steps.digests.outputs.image }}
+          sbom-path: dist/tunnelgate-${{ env.VERSION }}.spdx.json
+          push-to-registry: true
+      - uses: actions/attest-build-provenance@v3
+        with:
+          subject-name: ${{ env.IMAGE }}
+          subject-digest: ${{ steps.digests.outputs.image }}
+          push-to-registry: true
+      - uses: actions/attest-build-provenance@v3
+        with:
+          subject-name: ${{ env.IMAGE }}/charts/tunnelgate
+          subject-digest: ${{ steps.digests.outputs.chart }}
+          push-to-registry: true
+      - uses: actions/attest-build-provenance@v3
+        with:
+          subject-path: dist/*
       - name: Make the release
         env:
           GH_TOKEN: ${{ github.token }}
