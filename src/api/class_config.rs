@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::{
-    api::core::v1::{Affinity, LocalObjectReference, ResourceRequirements, Toleration},
+    api::core::v1::{Affinity, EnvVar, LocalObjectReference, ResourceRequirements, Toleration},
     apimachinery::pkg::apis::meta::v1::Condition,
 };
 use kube::{CustomResource, KubeSchema};
@@ -153,6 +153,8 @@ pub struct Cloudflared {
     pub protocol: Option<Protocol>,
     /// The image. A pinned release of `cloudflare/cloudflared` by default.
     pub image: Option<String>,
+    /// More variables for cloudflared, such as `TUNNEL_LOGLEVEL`.
+    pub env: Option<Vec<EnvVar>>,
     /// The container's resources.
     pub resources: Option<ResourceRequirements>,
     /// The pods' node selector.

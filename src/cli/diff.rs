@@ -131,7 +131,7 @@ async fn desired(args: &DiffArgs, settings: &Settings) -> anyhow::Result<View> {
     if !args.files.paths.is_empty() && !args.overlay {
         return of_files_alone(args, settings).await;
     }
-    let client = live::connect(&args.cluster).await?;
+    let client = live::connect(&args.cluster.kube).await?;
     let mut snapshot = live::snapshot(&client).await?;
     if args.overlay {
         let manifests = Manifests::over(snapshot).read(&args.files.paths, args.files.on_error())?;
@@ -153,7 +153,7 @@ async fn of_files_alone(args: &DiffArgs, settings: &Settings) -> anyhow::Result<
     {
         return Ok(preview.into());
     }
-    let client = live::connect(&args.cluster)
+    let client = live::connect(&args.cluster.kube)
         .await
         .context("the files hold no API token, and CF_API_TOKEN is not set")?;
     Ok(View::with_secrets(&client, preview.manifests.snapshot, settings, true).await)
@@ -164,7 +164,7 @@ async fn table_changes(args: &DiffArgs, tunnel: &Tunnel) -> Result<Vec<TableChan
     if !tunnel.has_proxy() {
         return Ok(Vec::new());
     }
-    let client = live::connect(&args.cluster)
+    let client = live::connect(&args.cluster.kube)
         .await
         .map_err(|error| error.to_string())?;
     let stored = live::stored_table(&client, tunnel)

@@ -6,7 +6,7 @@ use anyhow::anyhow;
 use futures::future::join_all;
 use kube::Client;
 
-use super::args::ClusterArgs;
+use super::args::KubeArgs;
 use crate::{
     api::{Kind, snapshot::Snapshot},
     cloudflare,
@@ -42,7 +42,7 @@ pub const ROUTING_KINDS: [Kind; 19] = [
     Kind::ConfigMap,
 ];
 
-pub async fn connect(args: &ClusterArgs) -> anyhow::Result<Client> {
+pub async fn connect(args: &KubeArgs) -> anyhow::Result<Client> {
     let client = cluster::connect(args.kubeconfig.as_deref(), args.context.as_deref())
         .await
         .map_err(|error| {
@@ -69,7 +69,7 @@ pub fn cloudflare(settings: &Settings) -> anyhow::Result<Arc<cloudflare::Client>
 /// What could be listed, and each kind that could not.
 pub async fn list(client: &Client, kinds: &[Kind]) -> (Snapshot, Vec<(Kind, request::Error)>) {
     let (mut snapshot, mut failures) = (Snapshot::default(), Vec::new());
-    let lists = join_all(kinds.iter().map(|kind| cluster::list(client, *kind))).await;
+    let lists = join_all(kinds.iter().map(|kind| cluster::list(client, *kind, ""))).await;
     for (&kind, listed) in kinds.iter().zip(lists) {
         match listed {
             Ok(objects) => {

@@ -6,6 +6,7 @@ mod diff;
 mod explain;
 mod filters;
 mod foreign;
+mod guards;
 mod import;
 mod live;
 mod output;
@@ -15,9 +16,11 @@ mod proxy;
 mod release;
 mod remarks;
 mod render;
+mod status;
 mod summary;
 mod table;
 mod view;
+mod visible;
 
 use std::{ffi::OsString, process::ExitCode};
 
@@ -53,7 +56,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
             return ExitCode::from(if usage.use_stderr() { ERROR } else { 0 });
         }
     };
-    match execute(cli.command, &matches).and_then(Report::print) {
+    match execute(cli, &matches).and_then(Report::print) {
         Ok(code) => code,
         Err(error) => {
             output::error(&error);
@@ -62,8 +65,8 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     }
 }
 
-fn execute(command: Option<Command>, matches: &clap::ArgMatches) -> anyhow::Result<Report> {
-    let settings = || Settings::load(args::settings(matches));
+fn execute(Cli { command, config }: Cli, matches: &clap::ArgMatches) -> anyhow::Result<Report> {
+    let settings = || Settings::load(config.as_deref(), args::settings(matches));
     match command {
         None => {
             let settings = settings()?;
@@ -91,7 +94,8 @@ fn execute(command: Option<Command>, matches: &clap::ArgMatches) -> anyhow::Resu
             let config = proxy::configure(args, &settings)?;
             block_on(crate::proxy::run::run(config)).map(|()| Report::default())
         }
-        Some(Command::Render(args)) => render::run(&args, &settings()?),
+        Some(Command::Render(args)) => block_on(render::run(&args, &settings()?)),
+        Some(Command::Status(args)) => block_on(status::run(&args, &settings()?)),
         Some(Command::Explain(args)) => block_on(explain::run(&args, &settings()?)),
         Some(Command::Diff(args)) => block_on(diff::run(&args, &settings()?)),
         Some(Command::Import(args)) => block_on(import::run(&args, &settings()?)),

@@ -7,11 +7,7 @@ use serde_json::Value;
 
 use super::args::FileArgs;
 use crate::{
-    api::{
-        RawObject,
-        files::{Manifests, Topic, trial},
-        owned::Action,
-    },
+    api::{RawObject, files::Manifests, owned::Action},
     daemon::settings::Settings,
     translate::{Memory, Options, ProxyUse, Translation, translate},
 };
@@ -28,17 +24,10 @@ impl Preview {
     /// `classes` are treated as ours.
     pub fn read(files: &FileArgs, classes: &[String], options: Options) -> anyhow::Result<Self> {
         let mut manifests = Manifests::default().read(&files.paths, files.on_error())?;
-        for class in classes {
-            if !trial::is_named(&manifests.snapshot, class) {
-                let text = format!("nothing in the input has the class {class:?}; check --class");
-                manifests.remarks.push(Topic::NoClass.says(text));
-            }
-            manifests.imply(trial::objects(
-                &manifests.snapshot,
-                class,
-                &options.controller,
-            ))?;
+        if !classes.is_empty() {
+            manifests.assume_what_is_absent(classes)?;
         }
+        manifests.try_classes(classes, &options.controller)?;
         Self::new(manifests, options)
     }
 

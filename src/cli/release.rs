@@ -31,7 +31,7 @@ struct Removal {
 }
 
 pub async fn run(args: &ReleaseArgs, settings: &Settings) -> anyhow::Result<Report> {
-    let client = live::connect(&args.cluster).await?;
+    let client = live::connect(&args.cluster.kube).await?;
     let kinds = [
         Kind::GatewayClass,
         Kind::Gateway,

@@ -7,12 +7,16 @@ use serde_json::{Map, Value};
 
 use super::{
     args::{DataFormat, RenderArgs},
+    live,
     output::Report,
     preview::Preview,
     problems, remarks, summary, table,
 };
 use crate::{
-    api::{files::Topic, identity::TunnelId},
+    api::{
+        files::{Manifests, Topic},
+        identity::TunnelId,
+    },
     cloudflare::{cloudflared::Rules, networks::Target},
     daemon::settings::Settings,
     status::{self, Stamp},
@@ -59,8 +63,8 @@ struct RenderedStatus {
     status: Map<String, Value>,
 }
 
-pub fn run(args: &RenderArgs, settings: &Settings) -> anyhow::Result<Report> {
-    let preview = Preview::read(&args.files, &args.classes, settings.for_preview("default"))?;
+pub async fn run(args: &RenderArgs, settings: &Settings) -> anyhow::Result<Report> {
+    let preview = preview(args, settings).await?;
     let has_problem = problems::report(&preview);
     let reviews = reviews(&preview.manifests.snapshot, &preview.options);
     let notes = reviews.iter().flat_map(|(name, it)| {
@@ -71,6 +75,7 @@ pub fn run(args: &RenderArgs, settings: &Settings) -> anyhow::Result<Report> {
     remarks::report(&Vec::from_iter(
         notes.map(|text| Topic::PathReading.says(text)),
     ));
+    summary::report_exposure(&preview, &args.classes);
     summary::report(&preview);
     let tunnels = preview
         .translation
@@ -112,6 +117,16 @@ pub fn run(args: &RenderArgs, settings: &Settings) -> anyhow::Result<Report> {
     };
     report.is_negative = args.strict && has_problem;
     Ok(report)
+}
+
+async fn preview(args: &RenderArgs, settings: &Settings) -> anyhow::Result<Preview> {
+    let options = settings.for_preview("default");
+    if !args.files.paths.is_empty() {
+        return Preview::read(&args.files, &args.classes, options);
+    }
+    let mut manifests = Manifests::of(live::snapshot(&live::connect(&args.kube).await?).await?);
+    manifests.try_classes(&args.classes, &options.controller)?;
+    Preview::new(manifests, options)
 }
 
 /// Sorted by kind and name.

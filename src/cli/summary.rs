@@ -1,12 +1,14 @@
-//! The last line of `render`: how many routes are served, and how well.
+//! The last lines of `render`: what would be public, and how many routes are served how well.
+
+use std::net::Ipv4Addr;
 
 use super::{
-    output::{HEADING, aside},
+    output::{CAUTION, HEADING, aside},
     preview::Preview,
 };
 use crate::{
-    api::files::Topic,
-    routing::{Action, Rule},
+    api::{Name, files::Topic},
+    routing::{Action, Rule, check::Check, filter::Filter},
     translate::{ParentState, PrivateState, Publication, RouteReport},
 };
 
@@ -17,7 +19,7 @@ pub fn report(
         ..
     }: &Preview,
 ) {
-    let (mut served, mut degraded, mut refused) = (0, 0, 0);
+    let (mut served, mut degraded, mut refused, mut assumed) = (0, 0, 0, 0);
     for route in translation
         .routes
         .iter()
@@ -27,6 +29,8 @@ pub fn report(
             refused += 1;
         } else if route.conditions().any(|condition| condition.is_problem()) {
             degraded += 1;
+        } else if manifests.assumed.contains(&route.key) {
+            assumed += 1;
         } else {
             served += 1;
         }
@@ -46,7 +50,8 @@ pub fn report(
         .count();
     let mut text = format!("{served} served, {degraded} degraded, {refused} refused");
     for (count, what) in [
-        (all - served - degraded - refused, "not ours"),
+        (assumed, "served if what is assumed is there"),
+        (all - served - degraded - refused - assumed, "not ours"),
         (skipped, "skipped"),
     ] {
         if count > 0 {
@@ -54,6 +59,68 @@ pub fn report(
         }
     }
     aside(HEADING, "summary", text);
+}
+
+/// Another controller's Gateway may be internal. Ours never is.
+pub fn report_exposure(
+    Preview {
+        manifests,
+        translation,
+        ..
+    }: &Preview,
+    classes: &[String],
+) {
+    let is_tried = |gateway: &Name| {
+        manifests
+            .snapshot
+            .gateways
+            .get(gateway)
+            .is_some_and(|it| classes.contains(&it.spec.gateway_class_name))
+    };
+    for tunnel in translation
+        .tunnels
+        .iter()
+        .filter(|it| it.gateways().any(|member| is_tried(&member.name)))
+    {
+        let table = &tunnel.desired.table;
+        let (open, others): (Vec<_>, Vec<_>) = table
+            .hosts
+            .iter()
+            .partition(|host| table.entries(host).any(|(rule, _)| is_open(rule)));
+        for (hosts, how) in [
+            (open, "to anyone"),
+            (others, "behind a guard, or with no backend"),
+        ] {
+            if !hosts.is_empty() {
+                let names =
+                    Vec::from_iter(hosts.iter().map(|it| it.hostname.to_string())).join(", ");
+                aside(
+                    CAUTION,
+                    "public",
+                    format_args!(
+                        "Gateway {} would publish {how}: {names}",
+                        tunnel.gateway_names().join(", ")
+                    ),
+                );
+            }
+        }
+    }
+}
+
+/// A list of denials keeps few out.
+fn is_open(rule: &Rule) -> bool {
+    let admits_a_stranger = |filter: &Filter| match filter {
+        Filter::Check(check) => match &**check {
+            Check::Addresses(addresses) => addresses.admit(Ipv4Addr::new(192, 0, 2, 1).into()),
+            Check::Countries(countries) => countries.allow.is_empty(),
+            Check::When(..) => true,
+            Check::Basic(_) | Check::Forward(_) | Check::Any(_) | Check::Refusal(_) => false,
+        },
+        other => !other.is_guard(),
+    };
+    rule.origins().next().is_some()
+        && rule.guard.is_none()
+        && rule.all_filters().all(admits_a_stranger)
 }
 
 fn serves_something(route: &RouteReport) -> bool {

@@ -9,7 +9,8 @@ use super::{
 };
 use crate::api::{Kind, RawObject};
 
-pub async fn list(client: &Client, kind: Kind) -> Result<Vec<RawObject>, Error> {
+/// An empty namespace is all of them.
+pub async fn list(client: &Client, kind: Kind, namespace: &str) -> Result<Vec<RawObject>, Error> {
     #[derive(Deserialize)]
     struct Page {
         metadata: kube::core::ListMeta,
@@ -21,7 +22,7 @@ pub async fn list(client: &Client, kind: Kind) -> Result<Vec<RawObject>, Error> 
         ..ListParams::default()
     };
     let (mut older, mut all) = (kind.resources().into_iter().skip(1), Vec::new());
-    let mut collection = request::collection(&kind.resource(), "");
+    let mut collection = request::collection(&kind.resource(), namespace);
     loop {
         let call = if is_metadata_only(kind) {
             collection.list_metadata(&params)
@@ -38,7 +39,7 @@ pub async fn list(client: &Client, kind: Kind) -> Result<Vec<RawObject>, Error> 
             }
             Err(error) => match older.next() {
                 Some(resource) if error.code == 404 => {
-                    collection = request::collection(&resource, "")
+                    collection = request::collection(&resource, namespace)
                 }
                 _ => return Err(error),
             },

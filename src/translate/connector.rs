@@ -20,6 +20,8 @@ pub const KINDS: [Kind; 6] = [
 const TABLE_SUFFIX: &str = "-table";
 /// Where the connector's Secret holds the token.
 pub const TOKEN_KEY: &str = "tunnel-token";
+pub const TOKEN_VARIABLE: &str = "TUNNEL_TOKEN";
+pub const RAW_PATHS_VARIABLE: &str = "TUNNEL_DISABLE_PATH_NORMALIZATION";
 
 #[derive(Clone, Debug)]
 pub struct Connector {

@@ -449,6 +449,9 @@ fn the_plain_manifest_runs_the_daemon() {
             .into_iter()
             .chain([web().with(parent(GATEWAY))]),
     );
+    let pod = release.pod("Deployment", "tunnelgate-system/tunnelgate");
+    assert!(pod.get_envs().any(|(name, value)| name == "CF_PROXY_IMAGE"
+        && value.is_some_and(|it| it.to_string_lossy().starts_with("tunnelgate:"))));
     release.start_daemon();
     world.serves(&[("app.example.com/", "a")]);
     world.has("HTTPRoute", "web", &["Programmed=True"]);

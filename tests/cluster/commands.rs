@@ -24,10 +24,10 @@ use crate::{
 const COMMANDS: [&str; 4] = ["explain app.example.com", "diff", "check", "release"];
 
 #[derive(Debug)]
-struct Run {
-    code: i32,
+pub struct Run {
+    pub code: i32,
     stdout: String,
-    stderr: String,
+    pub stderr: String,
 }
 
 impl Run {
@@ -63,7 +63,7 @@ impl Run {
 
     /// Checks the exit code, and that each of `parts` is in the output, whatever the width of its columns.
     #[track_caller]
-    fn says(&self, code: i32, parts: &[&str]) -> &Self {
+    pub fn says(&self, code: i32, parts: &[&str]) -> &Self {
         let (shown, other) = if code == 2 {
             (&self.stderr, self.stdout.as_str())
         } else {
@@ -78,18 +78,18 @@ impl Run {
     }
 
     #[track_caller]
-    fn json(&self, code: i32) -> Value {
+    pub fn json(&self, code: i32) -> Value {
         serde_json::from_str(&self.says(code, &[]).stdout).unwrap()
     }
 }
 
 #[track_caller]
-fn run(world: &World, line: &str) -> Run {
+pub fn run(world: &World, line: &str) -> Run {
     Run::of(world, world.command().args(line.split(' ')))
 }
 
 #[track_caller]
-fn run_as_limited(world: &World, line: &str) -> Run {
+pub fn run_as_limited(world: &World, line: &str) -> Run {
     Run::of(
         world,
         world

@@ -640,3 +640,26 @@ fn a_refused_change_is_reported_until_it_is_undone_and_the_gauge_goes_by_the_pod
     world.cluster.apply([config(Value::Null)]);
     world.has("Gateway", GATEWAY, &["tunnelgate.dev/ConnectorReady=True"]);
 }
+
+#[test]
+fn a_class_adds_variables_and_replaces_none_of_ours() {
+    let world = world();
+    let config = |name: &str| {
+        let cloudflared = json!({"enabled": true, "env": [{"name": name, "value": "debug"}]});
+        class_config(
+            CLASS,
+            json!({"accountId": ACCOUNT, "tunnelID": TUNNEL, "cloudflared": cloudflared}),
+        )
+    };
+    world.up([config("TUNNEL_LOGLEVEL")]);
+    let deployment = world.exists("Deployment", &connector(TUNNEL));
+    let variables = items(&deployment["spec"]["template"]["spec"]["containers"][0]["env"]);
+    assert_eq!(
+        variables.last(),
+        Some(&json!({"name": "TUNNEL_LOGLEVEL", "value": "debug"}))
+    );
+    world
+        .cluster
+        .apply([config("TUNNEL_DISABLE_PATH_NORMALIZATION")]);
+    world.has("GatewayClassConfig", CLASS, &["Valid=False"]);
+}

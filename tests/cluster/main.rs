@@ -24,6 +24,7 @@ mod ledger;
 mod listener_sets;
 mod logins;
 mod moves;
+mod overview;
 mod planes;
 mod private_routes;
 mod provision;

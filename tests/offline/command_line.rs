@@ -111,7 +111,7 @@ fn completions_know_every_command() {
 fn a_mistake_on_the_command_line_exits_2_and_is_named() {
     pipe("rendre", "").assert_error("render");
     pipe("render", "").assert_error("--filename");
-    pipe("render -f - --max-rules many", "").assert_error("CF_MAX_RULES");
+    pipe("render -f - --max-rules many", "").assert_error("--max-rules");
 }
 
 #[test]

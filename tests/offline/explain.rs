@@ -44,7 +44,7 @@ fn the_json_has_the_request_as_cloudflared_sees_it_and_the_rule() {
         "route": {"kind": "HTTPRoute", "name": "default/web", "rule": 0},
         "rule": {"hostname": "shop.example.com", "service": "http://web.default.svc.cluster.local:80"},
         "proxy": null,
-        "notes": [],
+        "guards": [], "notes": [],
         "checks": [],
     });
     assert_eq!(

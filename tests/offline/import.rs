@@ -298,3 +298,39 @@ fn what_is_no_config_is_an_error() {
     pipe("import --gateway infra/edge", "").assert_error("-f, or a tunnel with --tunnel-id");
     pipe("import --gateway edge -f -", "").assert_error("NAMESPACE/NAME");
 }
+
+#[test]
+fn a_config_is_found_in_a_config_map_and_in_a_charts_values() {
+    let first = json!({"hostname": "a.example.com", "service": "http://a.default:80"});
+    let config = json!({"ingress": [first, {"service": "http_status:404"}]});
+    let text = "tunnel: x\ningress:\n- {hostname: a.example.com, service: 'http://a.default:80'}\n- service: http_status:404\n";
+    let config_map = |name| object("ConfigMap", name, json!({"data": {"config.yaml": text}}));
+    let expected = import(&config).stdout;
+    assert!(expected.contains("a.example.com"));
+    for kept in [
+        documents(&[service("a"), config_map("cloudflared")]),
+        json!({"cloudflare": {"tunnelName": "x", "ingress": [first]}, "ingress": {"enabled": false}}).to_string(),
+        json!({"kind": "HelmRelease", "spec": {"values": {"configMaps": {"config": {"data": {"config.yaml": text}}}}}}).to_string(),
+    ] {
+        assert_eq!(import(&kept).stdout, expected, "{kept}");
+    }
+    let short = object(
+        "ConfigMap",
+        "shop/config",
+        json!({"data": {"config.yaml": text.replace("a.default", "a")}}),
+    );
+    assert!(import(short).stdout.contains("namespace: shop"));
+    import(documents(&[config_map("one"), config_map("two")]))
+        .assert_error("several configs (one.data.config.yaml, two.data.config.yaml)");
+}
+
+#[test]
+fn private_routing_gets_a_note() {
+    let outcome = import(
+        json!({"warp-routing": {"enabled": true}, "ingress": [{"service": "http_status:404"}]}),
+    );
+    assert!(
+        outcome.stderr.contains("write a PrivateRoute"),
+        "{outcome:?}"
+    );
+}

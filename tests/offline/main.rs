@@ -12,6 +12,8 @@ mod parity;
 mod program;
 mod proxy;
 mod random;
+mod settings_file;
 mod shop;
 mod size;
+mod trial;
 mod untidy;

@@ -84,14 +84,19 @@ impl Input {
     }
 }
 
-/// A file that holds one mapping, of any sort.
-pub fn read_document(path: &Path) -> anyhow::Result<Value> {
-    match Input::default().read_file(path)?.as_slice() {
-        [(_, json)] => Ok(serde_json::from_str(json)?),
-        all => bail!(
-            "{} holds {} documents; give a file with one",
-            path.display(),
-            all.len()
-        ),
-    }
+/// A file that holds mappings of any sort.
+pub fn read_documents(path: &Path) -> anyhow::Result<Vec<Value>> {
+    as_values(Input::default().read_file(path)?)
+}
+
+/// The same, of a text within a document.
+pub fn parse_documents(name: &str, text: &str) -> anyhow::Result<Vec<Value>> {
+    as_values(Input::default().read(name, text.as_bytes())?)
+}
+
+fn as_values(documents: Vec<(Place, String)>) -> anyhow::Result<Vec<Value>> {
+    documents
+        .iter()
+        .map(|(_, json)| Ok(serde_json::from_str(json)?))
+        .collect()
 }

@@ -1,6 +1,9 @@
 //! Does to the objects of files what `kubectl apply` and the API server would, and keeps them.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use anyhow::{Context, anyhow};
 use k8s_openapi::api::core::v1::Secret;
@@ -32,6 +35,8 @@ pub struct Manifests {
     pub policies: Vec<(Place, ForeignPolicy)>,
     pub unserved: Vec<UnservedRoute>,
     pub remarks: Vec<Remark>,
+    /// The routes that name something which is only assumed.
+    pub assumed: BTreeSet<Key>,
     /// The snapshot began as a cluster's.
     pub is_overlay: bool,
     /// The top-level fields of each object, to tell a patch from a whole object.
@@ -40,6 +45,14 @@ pub struct Manifests {
 }
 
 impl Manifests {
+    /// A cluster's objects, which are all judged as those of files are.
+    pub fn of(snapshot: Snapshot) -> Self {
+        Self {
+            snapshot,
+            ..Self::default()
+        }
+    }
+
     /// For files that are to be laid over a cluster's objects.
     pub fn over(snapshot: Snapshot) -> Self {
         Self {

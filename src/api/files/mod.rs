@@ -1,6 +1,8 @@
 //! Fills a snapshot from manifests, as people have them. `paths` finds the files, `input` reads and `text`
 //! decodes them, `documents` splits them into objects, and `manifests` collects those.
 
+pub mod absent;
+mod assume;
 mod documents;
 mod input;
 mod manifests;
@@ -14,7 +16,7 @@ mod text;
 pub mod trial;
 mod unserved;
 
-pub use input::{OnError, read_document};
+pub use input::{OnError, parse_documents, read_documents};
 pub use manifests::Manifests;
 pub use policy::{ForeignPolicy, attachments};
 pub use remark::{Remark, Topic};

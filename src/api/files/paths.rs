@@ -57,6 +57,14 @@ fn manifests_under(folder: &Path, notes: &mut Vec<Remark>) -> anyhow::Result<Vec
         .filter_entry(|entry| !is_hidden(entry.path()));
     while let Some(entry) = walk.next() {
         match entry {
+            Ok(entry) if is_charts_templates(entry.path()) => {
+                let text = format!(
+                    "{}: passed over Helm templates; pipe in the output of `helm template`",
+                    entry.path().display()
+                );
+                notes.push(Topic::Template.says(text));
+                walk.skip_current_dir();
+            }
             Ok(entry) if entry.file_type().is_dir() => {
                 if leads_upwards(&entry)? {
                     notes.push(loop_note(entry.path()));
@@ -83,7 +91,22 @@ fn manifests_under(folder: &Path, notes: &mut Vec<Remark>) -> anyhow::Result<Vec
         }
     }
     files.sort();
+    notes.extend(files.iter().filter_map(|it| kustomization_note(it)));
     Ok(files)
+}
+
+fn is_charts_templates(path: &Path) -> bool {
+    path.ends_with("templates") && path.is_dir() && path.with_file_name("Chart.yaml").exists()
+}
+
+fn kustomization_note(file: &Path) -> Option<Remark> {
+    let folder = file
+        .parent()
+        .filter(|_| file.file_stem() == Some("kustomization".as_ref()))?
+        .display();
+    Some(Topic::Kustomization.says(format!(
+        "{folder} is read without its kustomization; for its namespace and patches, run `kustomize build {folder} | tunnelgate render -f -`"
+    )))
 }
 
 /// A link to above the given folder is a loop too. The walk would notice only once it was back,

@@ -30,5 +30,12 @@ pub fn add_hint(text: &str, mut fault: Fault) -> Fault {
     if let Some((number, _)) = earlier.find(|(_, line)| is_suspect(line)) {
         fault.why += &format!("; line {number} has a no-break space where a plain one belongs");
     }
+    if text
+        .lines()
+        .take(fault.line as usize)
+        .any(|line| line.contains("{{"))
+    {
+        fault.why += "; if this is a Helm template, pipe in the output of `helm template`, or pass --keep-going";
+    }
     fault
 }

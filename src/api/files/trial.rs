@@ -6,15 +6,18 @@ use crate::api::{GATEWAY_GROUP, Kind, Name, OUR_GROUP, snapshot::Snapshot};
 
 /// Whether the input has a class of this name, or a Gateway or Ingress that asks for one.
 pub fn is_named(snapshot: &Snapshot, class: &str) -> bool {
+    is_gateway_class(snapshot, class) || is_ingress_class(snapshot, class)
+}
+
+pub fn is_gateway_class(snapshot: &Snapshot, class: &str) -> bool {
     snapshot.classes.contains_key(&Name::of(class))
         || snapshot
             .gateways
             .values()
             .any(|it| it.spec.gateway_class_name == class)
-        || is_ingress_class(snapshot, class)
 }
 
-fn is_ingress_class(snapshot: &Snapshot, class: &str) -> bool {
+pub fn is_ingress_class(snapshot: &Snapshot, class: &str) -> bool {
     snapshot.ingress_classes.contains_key(&Name::of(class))
         || snapshot
             .ingresses
@@ -27,22 +30,10 @@ fn is_ingress_class(snapshot: &Snapshot, class: &str) -> bool {
 pub fn objects(snapshot: &Snapshot, class: &str, controller: &str) -> Vec<Value> {
     let name = Name::of(class);
     let mut objects = Vec::new();
-    let ingress_class = snapshot.ingress_classes.get(&name);
-    if is_ingress_class(snapshot, class)
-        && ingress_class.is_none_or(|it| it.spec.controller != controller)
+    let stored = snapshot.ingress_classes.get(&name);
+    if is_ingress_class(snapshot, class) && stored.is_none_or(|it| it.spec.controller != controller)
     {
-        let gateway = format!("{class}-ingresses");
-        let parameters = json!({"apiGroup": GATEWAY_GROUP, "kind": "Gateway", "namespace": "default", "name": gateway});
-        let mut ours = Kind::IngressClass.manifest(
-            &name,
-            json!({"controller": controller, "parameters": parameters}),
-        );
-        ours["metadata"]["annotations"] = json!(
-            ingress_class
-                .map(|it| it.meta.annotations.clone())
-                .unwrap_or_default()
-        );
-        objects.extend([ours, open_gateway(&Name::new("default", &gateway), class)]);
+        objects.extend(ingress_class(snapshot, class, controller));
     }
     if snapshot
         .classes
@@ -52,6 +43,24 @@ pub fn objects(snapshot: &Snapshot, class: &str, controller: &str) -> Vec<Value>
         objects.extend(gateway_class(class, controller, json!({})));
     }
     objects
+}
+
+/// One of ours, with a Gateway whose class has the same name.
+pub fn ingress_class(snapshot: &Snapshot, class: &str, controller: &str) -> [Value; 2] {
+    let name = Name::of(class);
+    let stored = snapshot.ingress_classes.get(&name);
+    let gateway = format!("{class}-ingresses");
+    let parameters = json!({"apiGroup": GATEWAY_GROUP, "kind": "Gateway", "namespace": "default", "name": gateway});
+    let mut ours = Kind::IngressClass.manifest(
+        &name,
+        json!({"controller": controller, "parameters": parameters}),
+    );
+    ours["metadata"]["annotations"] = json!(
+        stored
+            .map(|it| it.meta.annotations.clone())
+            .unwrap_or_default()
+    );
+    [ours, open_gateway(&Name::new("default", &gateway), class)]
 }
 
 /// A class that gives each Gateway a tunnel, with further `settings`.

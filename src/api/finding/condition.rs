@@ -44,6 +44,10 @@ impl ConditionType {
         self.into()
     }
 
+    pub fn healthy_truth(self) -> Truth {
+        self.healthy_reason().map_or(Truth::False, |_| Truth::True)
+    }
+
     /// The reason while all is well. `None` for a type that is present only while something is wrong.
     fn healthy_reason(self) -> Option<Reason> {
         match self {
@@ -65,7 +69,7 @@ impl ConditionType {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::EnumString, strum::IntoStaticStr)]
 pub enum Truth {
     True,
     False,

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use clap::{Arg, ArgMatches, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
-use self::shared::namespaced;
+use self::shared::{label, namespaced};
 pub use self::{proxy::ProxyArgs, shared::FileArgs};
 use crate::{
     api::Name,
@@ -28,12 +28,26 @@ Example:
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
+    /// A YAML file of settings, by the names of their flags. Variables and flags outrank it
+    #[arg(long, value_name = "PATH", global = true, help_heading = "Settings")]
+    pub config: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Show what is public, who can get in, and what is broken
+    #[command(after_help = "\
+It reads only the cluster, and as much of that as you may.
+
+Exit codes: 0 nothing is broken; 1 a problem; 2 an error.
+
+Example:
+  tunnelgate status -A")]
+    Status(StatusArgs),
     /// Translate manifests into tunnel rules and statuses, with no cluster or token
     #[command(after_help = "\
+With --class and no -f it reads the cluster, to show what a move here would do.
+
 Exit codes: 0 rendered; 1 with --strict, a problem other than Degraded; 2 an error.
 
 Example:
@@ -43,7 +57,7 @@ Example:
     #[command(after_help = "\
 Without -f it reads the cluster, and also looks for the DNS record, the remote rule, a connector and a ready endpoint.
 
-Exit codes: 0 explained, whether or not the URL is served; 2 an error.
+Exit codes: 0 explained, whether or not the URL is served; 1 with --strict, it is not served; 2 an error.
 
 Example:
   tunnelgate explain -X POST -H 'X-Canary: yes' https://shop.example.com/cart")]
@@ -118,7 +132,7 @@ const CLASS_HELP: &str =
     "Treat this GatewayClass or IngressClass as ours, with default settings. Repeatable";
 
 #[derive(Args)]
-#[command(mut_arg("files", |files| files.required(true)))]
+#[command(mut_arg("files", |files| files.required_unless_present("classes")))]
 pub struct RenderArgs {
     #[command(flatten)]
     pub files: FileArgs,
@@ -130,17 +144,37 @@ pub struct RenderArgs {
     /// Exit 1 if there is a problem other than Degraded
     #[arg(long)]
     pub strict: bool,
+    #[command(flatten)]
+    pub kube: KubeArgs,
 }
 
-/// What the commands that read a cluster share.
 #[derive(Args)]
-pub struct ClusterArgs {
+pub struct StatusArgs {
+    /// Show this namespace's routes, in place of the context's
+    #[arg(id = "scope", short = 'n', long = "namespace", value_name = "NAME", value_parser = label)]
+    pub namespace: Option<String>,
+    /// Show every namespace's
+    #[arg(short = 'A', long, conflicts_with = "scope")]
+    pub all_namespaces: bool,
+    #[command(flatten)]
+    pub cluster: ClusterArgs,
+}
+
+#[derive(Args)]
+pub struct KubeArgs {
     /// The kubeconfig file, in place of KUBECONFIG
     #[arg(long, value_name = "PATH")]
     pub kubeconfig: Option<PathBuf>,
     /// The kubeconfig's context, in place of its current one
     #[arg(long, value_name = "NAME")]
     pub context: Option<String>,
+}
+
+/// What the commands that read a cluster share.
+#[derive(Args)]
+pub struct ClusterArgs {
+    #[command(flatten)]
+    pub kube: KubeArgs,
     /// The output format
     #[arg(short, long, default_value = "text")]
     pub output: Format,
@@ -165,6 +199,9 @@ pub struct ExplainArgs {
     pub files: FileArgs,
     #[arg(long = "class", value_name = "NAME", help = CLASS_HELP, requires = "files")]
     pub classes: Vec<String>,
+    /// Exit 1 unless a backend gets the request
+    #[arg(long)]
+    pub strict: bool,
     #[command(flatten)]
     pub cluster: ClusterArgs,
 }
@@ -182,7 +219,7 @@ pub struct DiffArgs {
 
 #[derive(Args)]
 pub struct ImportArgs {
-    /// cloudflared's config.yaml, or - for standard input
+    /// cloudflared's config.yaml, a ConfigMap or chart values that hold it, or - for standard input
     #[arg(short = 'f', long = "filename", value_name = "PATH")]
     pub file: Option<PathBuf>,
     /// The Gateway that the routes attach to. They are put in its namespace
@@ -218,6 +255,11 @@ pub fn command() -> clap::Command {
     let daemon = Cli::command().args(flags(|reach| reach != Reach::VariableOnly));
     let daemon = daemon.mut_subcommand("proxy", |command| {
         let shared = flags(|reach| matches!(reach, Reach::Everywhere | Reach::Servers));
+        command.args(shared.map(|flag| flag.hide_short_help(true)))
+    });
+    let daemon = daemon.mut_subcommand("status", |command| {
+        let shared =
+            flags(|reach| reach == Reach::Everywhere).filter(|flag| flag.get_id() != "namespace");
         command.args(shared.map(|flag| flag.hide_short_help(true)))
     });
     ["render", "explain", "diff", "import", "check", "release"]

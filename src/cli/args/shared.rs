@@ -35,3 +35,9 @@ pub fn namespaced(text: &str) -> Result<Name, &'static str> {
         Hostname::is_label(name.namespace()) && name.local().split('.').all(Hostname::is_label);
     is_valid.then_some(name).ok_or("use NAMESPACE/NAME")
 }
+
+pub fn label(text: &str) -> Result<String, &'static str> {
+    Hostname::is_label(text)
+        .then(|| text.to_owned())
+        .ok_or("use a namespace's name")
+}

@@ -35,7 +35,7 @@ struct Row {
 const CLASS: &str = "GatewayClass";
 
 pub async fn run(args: &CheckArgs, settings: &Settings) -> anyhow::Result<Report> {
-    let client = live::connect(&args.cluster).await?;
+    let client = live::connect(&args.cluster.kube).await?;
     let (snapshot, failures) =
         live::list(&client, &[&live::ROUTING_KINDS[..], &[Kind::Crd]].concat()).await;
     let mut findings = unlisted(&failures);

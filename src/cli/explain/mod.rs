@@ -10,20 +10,23 @@ use std::sync::Arc;
 
 use anstyle::Style;
 use serde::Serialize;
+use serde_json::Value;
 
 use self::{near_misses::NearMiss, private::PrivateAnswer, request::Request, trial::Trial};
 use super::{
     args::{ExplainArgs, Format},
-    live,
+    guards, live,
     output::{BAD, CAUTION, Finding, GOOD, HEADING, PLAIN, Report},
     preview::Preview,
     remarks,
     table::Handling,
     view::View,
+    visible::Visible,
 };
 use crate::{
     api::{
         Name,
+        files::Manifests,
         finding::{ConditionType, list},
     },
     cloudflare::cloudflared::Rule,
@@ -44,9 +47,13 @@ struct Explanation {
     near_misses: Vec<NearMiss>,
     #[serde(skip_serializing_if = "Option::is_none")]
     private: Option<PrivateAnswer>,
+    /// What the user's rights do not show.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unseen: Option<String>,
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Answer {
     tunnel: String,
     gateways: Vec<String>,
@@ -58,6 +65,11 @@ struct Answer {
     /// Who may enter, where an AccessPolicy covers the URL.
     #[serde(skip_serializing_if = "Option::is_none")]
     login: Option<String>,
+    /// In the order that the request meets them.
+    guards: Vec<String>,
+    /// What every rule of the tunnel inherits.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tunnel_origin_request: Option<Value>,
     /// The command that a client runs, where the rule is not HTTP.
     #[serde(skip_serializing_if = "Option::is_none")]
     client: Option<String>,
@@ -115,23 +127,7 @@ struct RouteRule {
 pub async fn run(args: &ExplainArgs, settings: &Settings) -> anyhow::Result<Report> {
     let request = Request::parse(&args.url, &args.method, &args.headers)?;
     let explanation = if args.files.paths.is_empty() {
-        let client = live::connect(&args.cluster).await?;
-        let mut view =
-            View::with_secrets(&client, live::snapshot(&client).await?, settings, false).await;
-        let cloudflare = live::cloudflare(settings)?;
-        let mut unlocated = view.locate(&cloudflare).await;
-        let mut explanation = explain(&request, &view)?;
-        for (answer, tunnel) in explanation
-            .answers
-            .iter_mut()
-            .zip(tunnels(&request, &view.translation))
-        {
-            let session = unlocated
-                .remove(&tunnel.key)
-                .map_or_else(|| view.session(&cloudflare, tunnel), Err);
-            answer.checks = probes::run(&client, session, tunnel, &request, &answer.rule).await;
-        }
-        explanation
+        explain_live(&request, args, settings).await?
     } else {
         let preview = Preview::read(&args.files, &args.classes, settings.for_preview("default"))?;
         remarks::report(
@@ -143,10 +139,53 @@ pub async fn run(args: &ExplainArgs, settings: &Settings) -> anyhow::Result<Repo
         );
         explain(&request, &preview.into())?
     };
-    match args.cluster.output {
-        Format::Json => Report::json(&explanation),
-        Format::Text => Ok(text(&explanation)),
+    let mut report = match args.cluster.output {
+        Format::Json => Report::json(&explanation)?,
+        Format::Text => text(&explanation),
+    };
+    report.is_negative = args.strict && !explanation.served;
+    Ok(report)
+}
+
+async fn explain_live(
+    request: &Request,
+    args: &ExplainArgs,
+    settings: &Settings,
+) -> anyhow::Result<Explanation> {
+    let client = live::connect(&args.cluster.kube).await?;
+    let options = settings.for_cluster(client.default_namespace());
+    let visible = Visible::read(&client, &options.namespace, &options.controller).await?;
+    let unseen = visible.caveat();
+    if visible.lacks_gateways() {
+        let view = Preview::new(Manifests::of(visible.snapshot), options)?.into();
+        let mut explanation = Explanation {
+            unseen,
+            ..explain(request, &view)?
+        };
+        for answer in &mut explanation.answers {
+            "unknown".clone_into(&mut answer.tunnel);
+        }
+        return Ok(explanation);
     }
+    let mut view = View::with_secrets(&client, visible.snapshot, settings, false).await;
+    let cloudflare = live::cloudflare(settings)?;
+    let mut unlocated = view.locate(&cloudflare).await;
+    let mut explanation = Explanation {
+        unseen,
+        ..explain(request, &view)?
+    };
+    for (answer, tunnel) in explanation
+        .answers
+        .iter_mut()
+        .zip(tunnels(request, &view.translation))
+    {
+        let session = unlocated
+            .remove(&tunnel.key)
+            .map_or_else(|| view.session(&cloudflare, tunnel), Err);
+        let probed = probes::run(&client, session, tunnel, request, &answer.rule).await;
+        (answer.checks, answer.tunnel_origin_request) = (probed.findings, probed.origin_request);
+    }
+    Ok(explanation)
 }
 
 fn tunnels<'a>(request: &Request, translation: &'a Translation) -> Vec<&'a Tunnel> {
@@ -183,6 +222,7 @@ fn explain(request: &Request, view: &View) -> anyhow::Result<Explanation> {
         near_misses: near_misses::find(&request.host, &trials, &view.snapshot, translation),
         answers,
         private,
+        unseen: None,
     })
 }
 
@@ -227,6 +267,13 @@ fn answer(request: &Request, tunnel: &Tunnel, view: &View) -> anyhow::Result<Ans
             .unwrap_or_default(),
         proxy: trial.handling(),
         login: login(request, &view.translation),
+        guards: guards::on_the_way(
+            &view.translation,
+            &request.host,
+            &request.path,
+            trial.winner().map(|it| &**it.rule),
+        ),
+        tunnel_origin_request: None,
         client: trial
             .winner()
             .and_then(|found| client_command(found.rule, &request.host)),
@@ -304,6 +351,9 @@ fn text(explanation: &Explanation) -> Report {
             misses.map(|miss| (PLAIN, [miss.title(), miss.reason.clone()])),
         );
     }
+    if let Some(unseen) = &explanation.unseen {
+        report.line(CAUTION, unseen);
+    }
     report
 }
 
@@ -324,6 +374,19 @@ fn facts(answer: &Answer) -> Vec<(&str, String)> {
         facts.push(("proxy", "no, cloudflared serves it alone".to_owned()));
     }
     facts.extend(answer.login.clone().map(|login| ("login", login)));
+    facts.extend(
+        answer
+            .guards
+            .iter()
+            .zip(1..)
+            .map(|(guard, number)| ("guard", format!("{number}. {guard}"))),
+    );
+    facts.extend(
+        answer
+            .tunnel_origin_request
+            .as_ref()
+            .map(|it| ("inherits", format!("the tunnel's own originRequest {it}"))),
+    );
     facts.extend(answer.client.clone().map(|client| ("client", client)));
     facts.extend(answer.proxy.iter().flat_map(Handling::facts));
     let annotations = answer.annotations.iter();

@@ -2,6 +2,7 @@
 
 use k8s_openapi::api::discovery::v1::{Endpoint, EndpointSlice};
 use kube::{Api, Client, api::ListParams};
+use serde_json::{Value, json};
 
 use super::{request::Request, trial::Trial};
 use crate::{
@@ -10,7 +11,7 @@ use crate::{
         live,
         output::{Finding, Verdict},
     },
-    cloudflare::{Error, Record, Session, Zone, ZoneIndex, cloudflared::Rule},
+    cloudflare::{Config, Error, Record, Session, Zone, ZoneIndex, cloudflared::Rule},
     cluster::request,
     routing::{Hostname, Matcher},
     translate::{DnsGoal, Tunnel},
@@ -22,26 +23,40 @@ enum Sighting {
     Faulty(String),
 }
 
+pub struct Probed {
+    pub findings: Vec<Finding>,
+    /// The tunnel's own, if it has one.
+    pub origin_request: Option<Value>,
+}
+
 pub async fn run(
     client: &Client,
     session: Result<Session, String>,
     tunnel: &Tunnel,
     request: &Request,
     rule: &Rule,
-) -> Vec<Finding> {
+) -> Probed {
+    let mut origin_request = None;
     let mut findings = match (session, tunnel.key.id()) {
         (Ok(session), Some(id)) => match session.tunnel(id).await {
-            Ok(_) => vec![
-                finding(
-                    "DNS record",
-                    record(&session, id, &request.host, tunnel.dns.as_ref()).await,
-                ),
-                finding(
-                    "remote rule",
-                    remote_rule(&session, id, request, rule).await,
-                ),
-                finding("connector", connector(&session, id).await),
-            ],
+            Ok(_) => {
+                let config = session.config(id).await.map_err(|error| error.to_string());
+                origin_request = config
+                    .as_ref()
+                    .ok()
+                    .and_then(|it| it.origin_request().fields().map(|fields| json!(fields)));
+                vec![
+                    finding(
+                        "DNS record",
+                        record(&session, id, &request.host, tunnel.dns.as_ref()).await,
+                    ),
+                    finding(
+                        "remote rule",
+                        config.and_then(|it| remote_rule(&it, request, rule)),
+                    ),
+                    finding("connector", connector(&session, id).await),
+                ]
+            }
             Err(error) if error.means_no_tunnel() => {
                 vec![Finding::new("tunnel", Verdict::Failed, error)]
             }
@@ -71,7 +86,10 @@ pub async fn run(
     for (name, namespace) in origins.iter().filter_map(|origin| service_of(origin)) {
         findings.push(finding("endpoint", endpoint(client, namespace, name).await));
     }
-    findings
+    Probed {
+        findings,
+        origin_request,
+    }
 }
 
 fn finding(check: &str, looked: Result<Sighting, impl ToString>) -> Finding {
@@ -154,16 +172,7 @@ fn answering<'a>(records: &'a [Record], zone: &Zone, host: &Hostname) -> Option<
         .or(Some(nearest))
 }
 
-async fn remote_rule(
-    session: &Session,
-    tunnel: &TunnelId,
-    request: &Request,
-    rule: &Rule,
-) -> Result<Sighting, String> {
-    let config = session
-        .config(tunnel)
-        .await
-        .map_err(|error| error.to_string())?;
+fn remote_rule(config: &Config, request: &Request, rule: &Rule) -> Result<Sighting, String> {
     let remote = request
         .first_match(&config.rules)
         .map_err(|doubt| doubt.to_string())?;

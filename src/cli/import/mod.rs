@@ -3,6 +3,7 @@
 //! `source` reads the rules, `path` and `origin` restate each one, `order` turns first-match order into precedence,
 //! `objects` writes the result, and `verify` translates it back.
 
+mod locate;
 mod objects;
 mod order;
 mod origin;
@@ -33,7 +34,12 @@ use crate::{
 
 pub async fn run(args: &ImportArgs, settings: &Settings) -> anyhow::Result<Report> {
     let source = source::read(args, settings).await?;
-    let options = settings.for_preview(args.gateway.namespace());
+    let options = settings.for_preview(
+        source
+            .namespace
+            .as_deref()
+            .unwrap_or(args.gateway.namespace()),
+    );
 
     let mut losses = BTreeMap::new();
     let mut carried = Vec::new();

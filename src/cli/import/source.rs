@@ -1,10 +1,11 @@
 //! The rules to import, from a file or from Cloudflare, each with the tunnel's defaults worked in.
 
-use std::{path::Path, sync::Arc};
+use std::sync::Arc;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use serde_json::{Map, Value};
 
+use super::locate;
 use crate::{
     api::{files, identity::Credentials},
     cli::{args::ImportArgs, live, view::View},
@@ -18,12 +19,18 @@ use crate::{
 pub struct Source {
     pub rules: Rules,
     pub notes: Vec<String>,
+    /// Where the config was kept, if that is known.
+    pub namespace: Option<String>,
 }
 
 pub async fn read(args: &ImportArgs, settings: &Settings) -> anyhow::Result<Source> {
-    let config = match &args.file {
-        Some(path) => from_file(path)?,
-        None => from_tunnel(args, settings).await?,
+    let (config, namespace) = match &args.file {
+        Some(path) => {
+            let found = locate::config(&files::read_documents(path)?)
+                .with_context(|| path.display().to_string())?;
+            (from_fields(found.config)?, found.namespace)
+        }
+        None => (from_tunnel(args, settings).await?, None),
     };
     ensure!(
         !config.rules.is_empty(),
@@ -55,6 +62,7 @@ pub async fn read(args: &ImportArgs, settings: &Settings) -> anyhow::Result<Sour
     Ok(Source {
         rules: rules.collect(),
         notes,
+        namespace,
     })
 }
 
@@ -71,8 +79,7 @@ fn with_defaults(rule: &Rule, defaults: &Map<String, Value>) -> Arc<Rule> {
     })
 }
 
-fn from_file(path: &Path) -> anyhow::Result<Config> {
-    let mut others: Map<String, Value> = serde_json::from_value(files::read_document(path)?)?;
+fn from_fields(mut others: Map<String, Value>) -> anyhow::Result<Config> {
     let rules = match others.remove("ingress") {
         Some(Value::Array(rules)) => rules,
         Some(_) => bail!("ingress must be a list of rules"),
@@ -115,7 +122,7 @@ async fn from_tunnel(args: &ImportArgs, settings: &Settings) -> anyhow::Result<C
 }
 
 async fn of_gateway(args: &ImportArgs, settings: &Settings) -> anyhow::Result<Credentials> {
-    let client = live::connect(&args.cluster).await?;
+    let client = live::connect(&args.cluster.kube).await?;
     let view = View::with_secrets(&client, live::snapshot(&client).await?, settings, false).await;
     let mut tunnels = view.translation.tunnels.into_iter();
     let tunnel = tunnels.find(|tunnel| tunnel.gateways().any(|member| member.name == args.gateway));

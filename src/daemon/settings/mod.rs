@@ -1,11 +1,14 @@
-//! The process's settings: defaults, then `CF_*` variables, then flags.
+//! The process's settings, checked.
 
 mod parse;
+mod sources;
 mod table;
 
-use std::{collections::BTreeMap, env, fs, net::SocketAddr, time::Duration};
+use std::{fs, net::SocketAddr, path::Path, time::Duration};
 
-use anyhow::{anyhow, bail};
+use self::sources::{Reader, Source};
+use anyhow::bail;
+pub use sources::Texts;
 pub use table::{Reach, SETTINGS, Setting, variable};
 use tracing::Level;
 
@@ -18,9 +21,6 @@ use crate::{
     process::telemetry::logs::Format,
     translate::{DefaultGateway, EnvClass, Options, ProxyUse},
 };
-
-/// By setting name.
-pub type Texts = BTreeMap<String, String>;
 
 pub const CLUSTER_DOMAIN: &str = "cluster.local";
 
@@ -48,31 +48,22 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn load(flags: Texts) -> anyhow::Result<Self> {
-        let variables = env::vars_os().filter_map(|(key, text)| {
-            let key = key.to_str()?.to_ascii_lowercase();
-            let name = key.strip_prefix("cf_")?.replace('_', "-");
-            Some((name, text.to_string_lossy().into_owned()))
-        });
-        Self::layer(variables.collect(), flags)
+    pub fn load(file: Option<&Path>, flags: Texts) -> anyhow::Result<Self> {
+        let file = file.map(Source::file).transpose()?;
+        Self::layer(
+            file.into_iter()
+                .chain([Source::variables(), Source::Flags(flags)]),
+        )
     }
 
-    /// A text that is blank counts as not given.
-    fn layer(variables: Texts, flags: Texts) -> anyhow::Result<Self> {
-        let given = variables.into_iter().chain(flags);
-        let mut texts: Texts = given.filter(|(_, text)| !text.trim().is_empty()).collect();
-        let has_health_addr = texts.contains_key("health-addr");
-        let has_metrics_addr = texts.contains_key("metrics-addr");
-        for setting in SETTINGS.iter().filter(|it| !it.default.is_empty()) {
-            let text = texts.entry(setting.name.to_owned());
-            text.or_insert_with(|| setting.default.to_owned());
-        }
-        let mut settings = Self::parse(&Reader(texts))?;
+    fn layer(sources: impl IntoIterator<Item = Source>) -> anyhow::Result<Self> {
+        let reader = Reader::new(sources);
+        let mut settings = Self::parse(&reader)?;
         let given = &mut settings.given_admin_addresses;
-        if has_health_addr {
+        if reader.is_given("health-addr") {
             given.push(settings.health_addr.clone());
         }
-        if has_metrics_addr {
+        if reader.is_given("metrics-addr") {
             given.push(settings.metrics_addr.clone());
         }
         given.dedup();
@@ -196,36 +187,8 @@ impl Settings {
         Name::new(self.lease_namespace.as_deref().unwrap_or(home), &name)
     }
 
-    /// With neither variables nor flags.
     pub fn defaults() -> anyhow::Result<Self> {
-        Self::layer(Texts::new(), Texts::new())
-    }
-}
-
-struct Reader(Texts);
-
-impl Reader {
-    /// The error leaves the value out: a token that was put in the wrong variable must not reach a log.
-    fn optional<T>(
-        &self,
-        name: &str,
-        parse: fn(&str) -> Result<T, String>,
-    ) -> anyhow::Result<Option<T>> {
-        let parsed = self.0.get(name).map(|text| parse(text.trim())).transpose();
-        let has_flag = SETTINGS
-            .iter()
-            .any(|setting| setting.name == name && setting.reach != Reach::VariableOnly);
-        let flag = if has_flag {
-            format!(" (--{name})")
-        } else {
-            String::new()
-        };
-        parsed.map_err(|why| anyhow!("{}{flag} is not valid: {why}", variable(name)))
-    }
-
-    fn required<T>(&self, name: &str, parse: fn(&str) -> Result<T, String>) -> anyhow::Result<T> {
-        self.optional(name, parse)?
-            .ok_or_else(|| anyhow!("{} is not set", variable(name)))
+        Self::layer([])
     }
 }
 
@@ -240,6 +203,10 @@ mod tests {
             .collect()
     }
 
+    fn layer(variables: Texts, flags: Texts) -> anyhow::Result<Settings> {
+        Settings::layer([Source::Variables(variables), Source::Flags(flags)])
+    }
+
     #[test]
     fn flags_beat_variables_and_empty_or_unknown_ones_do_not_count() {
         let variables = texts(&[
@@ -248,7 +215,7 @@ mod tests {
             ("log-level", ""),
             ("port", "tcp://10.0.0.1:80"),
         ]);
-        let settings = Settings::layer(
+        let settings = layer(
             variables,
             texts(&[("debounce", "250ms"), ("max-rules", "")]),
         )
@@ -265,7 +232,7 @@ mod tests {
 
     #[test]
     fn an_account_id_of_digits_keeps_its_zeros() {
-        let settings = Settings::layer(texts(&[("account-id", "00123")]), Texts::new()).unwrap();
+        let settings = layer(texts(&[("account-id", "00123")]), Texts::new()).unwrap();
         assert_eq!(
             settings.options.env_class.account.unwrap().to_string(),
             "00123"
@@ -273,17 +240,17 @@ mod tests {
     }
 
     #[test]
-    fn each_bad_value_names_its_variable_and_is_not_repeated() {
+    fn each_bad_value_names_its_flag_and_is_not_repeated() {
         let gateway = [
             ("default-gateway", "edge"),
             ("default-gateway-namespace", "infra"),
         ];
         for setting in &SETTINGS {
-            let error = Settings::layer(texts(&gateway), texts(&[(setting.name, "not valid!")]))
+            let error = layer(texts(&gateway), texts(&[(setting.name, "not valid!")]))
                 .unwrap_err()
                 .to_string();
             assert!(
-                error.starts_with(&variable(setting.name)) && !error.contains("valid!"),
+                error.starts_with(&format!("--{} ", setting.name)) && !error.contains("valid!"),
                 "{error}"
             );
         }
@@ -292,7 +259,7 @@ mod tests {
     #[test]
     fn only_a_pace_near_cloudflares_limit_is_warned_of() {
         let warning = |given| {
-            Settings::layer(texts(given), Texts::new())
+            layer(texts(given), Texts::new())
                 .unwrap()
                 .api_pace
                 .warning()
@@ -312,7 +279,7 @@ mod tests {
 
     #[test]
     fn the_lease_is_named_after_the_only_class() {
-        let settings = Settings::layer(
+        let settings = layer(
             texts(&[("leader-elect", "true"), ("gateway-class-name", "x")]),
             Texts::new(),
         )

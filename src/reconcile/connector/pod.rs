@@ -17,7 +17,7 @@ use crate::{
         identity::{Token, fingerprint},
         snapshot::Snapshot,
     },
-    translate::connector::{Connector, Sidecar, TOKEN_KEY},
+    translate::connector::{Connector, RAW_PATHS_VARIABLE, Sidecar, TOKEN_KEY, TOKEN_VARIABLE},
 };
 
 const IMAGE: &str = "cloudflare/cloudflared:2026.11.2";
@@ -171,18 +171,21 @@ fn environment(connector: &Connector) -> Vec<EnvVar> {
         }),
         ..Default::default()
     };
-    vec![
+    let own = [
         EnvVar {
-            name: "TUNNEL_TOKEN".into(),
+            name: TOKEN_VARIABLE.into(),
             value_from: Some(token),
             ..Default::default()
         },
         // The origin gets a path as it was sent, so the rules that refuse `..` must see it so too. An older
         // image ignores the variable, where it would refuse the flag.
         EnvVar {
-            name: "TUNNEL_DISABLE_PATH_NORMALIZATION".into(),
+            name: RAW_PATHS_VARIABLE.into(),
             value: Some("true".into()),
             ..Default::default()
         },
-    ]
+    ];
+    own.into_iter()
+        .chain(connector.spec.env.iter().flatten().cloned())
+        .collect()
 }

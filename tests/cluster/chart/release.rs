@@ -135,16 +135,23 @@ impl<'a> Release<'a> {
                 .service_account_kubeconfig(&format!("{SYSTEM}/{account}")),
         );
         command.env_remove("CF_NAMESPACE");
+        let mut set: Vec<(&str, String)> = Vec::new();
         for variable in items(&container["env"]) {
-            let value = variable["value"].as_str().unwrap_or_else(|| {
-                assert_eq!(
-                    variable["valueFrom"]["fieldRef"]["fieldPath"],
-                    "metadata.namespace"
-                );
-                SYSTEM
-            });
-            command.env(text(&variable["name"]), value);
+            let value = match text(&variable["valueFrom"]["fieldRef"]["fieldPath"]) {
+                "" => set
+                    .iter()
+                    .fold(text(&variable["value"]).to_owned(), |it, (name, value)| {
+                        it.replace(&format!("$({name})"), value)
+                    }),
+                "metadata.namespace" => SYSTEM.to_owned(),
+                path => {
+                    text(&template["metadata"]["annotations"][path.split('\'').nth(1).unwrap()])
+                        .to_owned()
+                }
+            };
+            set.push((text(&variable["name"]), value));
         }
+        command.envs(set);
         command
     }
 

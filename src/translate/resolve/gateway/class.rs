@@ -12,6 +12,7 @@ use crate::{
     },
     routing::network::parse_range,
     routing::{Hostname, OriginOptions},
+    translate::connector::{RAW_PATHS_VARIABLE, TOKEN_VARIABLE},
     translate::desired::Failover,
     translate::{
         memory::Memory,
@@ -235,6 +236,16 @@ fn check(
     secrets: SecretValues,
 ) -> Result<Arc<ClassSettings>, Problem> {
     let target = target(&spec)?;
+    let mut variables = spec.cloudflared.env.iter().flatten();
+    if let Some(own) =
+        variables.find(|it| [TOKEN_VARIABLE, RAW_PATHS_VARIABLE].contains(&it.name.as_str()))
+    {
+        return Err(invalid(format!(
+            "cloudflared.env has {}, which tunnelgate sets",
+            own.name
+        ))
+        .cure("remove it"));
+    }
     let account = match &spec.account_id {
         Some(text) => Some(AccountId::parse(text).map_err(|why| invalid(why).within("accountId"))?),
         None => secrets.account,
