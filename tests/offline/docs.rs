@@ -116,3 +116,81 @@ fn the_output_that_is_shown_is_real() {
     }
     assert_eq!(checked, 2);
 }
+
+fn pages() -> Vec<(String, String)> {
+    let files = fs::read_dir(repository().join("docs")).unwrap();
+    let names = files.map(|it| format!("docs/{}", it.unwrap().file_name().display()));
+    let all = names.chain(["README.md".to_owned()]);
+    all.map(|name| (page(&name), name)).collect()
+}
+
+/// A page's manifests are laid over what its readers are taken to have.
+#[test]
+fn every_manifest_is_served_as_it_is_written() {
+    let mut checked = 0;
+    for (text, name) in pages() {
+        let fenced = text
+            .split("```yaml\n")
+            .skip(1)
+            .map(|it| it.split("```").next().unwrap());
+        let piped = text
+            .split("-f - <<'EOF'\n")
+            .skip(1)
+            .map(|it| it.split("\nEOF").next().unwrap());
+        let manifests = Vec::from_iter(fenced.chain(piped).filter(|it| it.contains("apiVersion:")));
+        if manifests.is_empty() {
+            continue;
+        }
+        checked += manifests.len();
+        let sandbox = Sandbox::new();
+        let mut command = sandbox.command("render --strict -f");
+        command
+            .arg(repository().join("tests/offline/reader.yaml"))
+            .args(["-f", "-"]);
+        let outcome = sandbox.finish(&mut command, manifests.join("\n---\n").as_bytes());
+        assert_eq!(outcome.code, Some(0), "{name}: {}", outcome.stderr);
+    }
+    assert!(checked >= 10, "{checked}");
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let anchor = |heading: &str| {
+        heading
+            .trim_start_matches('#')
+            .trim()
+            .to_lowercase()
+            .replace(|c: char| !c.is_alphanumeric() && !" -_".contains(c), "")
+            .replace(' ', "-")
+    };
+    for (text, name) in pages()
+        .into_iter()
+        .chain(["CHANGELOG.md", "CONTRIBUTING.md"].map(|it| (page(it), it.to_owned())))
+    {
+        let own = repository().join(&name);
+        for link in text
+            .split("](")
+            .skip(1)
+            .map(|it| it.split(')').next().unwrap())
+            .filter(|it| !it.contains("://"))
+        {
+            let (file, heading) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() {
+                own.clone()
+            } else {
+                own.with_file_name(file)
+            };
+            assert!(target.exists(), "{name} links to {link}");
+            let has_heading = || {
+                fs::read_to_string(&target)
+                    .unwrap()
+                    .lines()
+                    .any(|it| it.starts_with('#') && anchor(it) == heading)
+            };
+            assert!(
+                heading.is_empty() || has_heading(),
+                "{name} links to {link}"
+            );
+        }
+    }
+}
