@@ -2,7 +2,7 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
-use testbed::{World, cloudflare::TUNNEL, objects::*, until};
+use testbed::{World, cloudflare::TUNNEL, objects::*, until, way::table};
 
 use crate::{both_planes::Plane, connector::connector, dns::with_dns, world};
 
@@ -15,10 +15,9 @@ pub fn find(world: &World) -> Option<Value> {
 
 /// What it says, unless it is absent or damaged.
 pub fn read(world: &World) -> Option<Value> {
-    let bytes = BASE64_STANDARD
-        .decode(text(&find(world)?["data"][KEY]))
-        .ok()?;
-    serde_json::from_slice(&bytes).ok()
+    let secret = find(world)?;
+    let plain = BASE64_STANDARD.decode(text(&secret["data"][KEY])).ok()?;
+    table::unpack(&secret, "ledger.json.gz").or_else(|| serde_json::from_slice(&plain).ok())
 }
 
 /// Returns whether there was a ledger to damage.

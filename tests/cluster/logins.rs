@@ -86,7 +86,12 @@ fn a_gateways_policy_covers_every_namespace_and_is_not_replaced_from_another(pla
     let world = world();
     let target = json!({"group": "gateway.networking.k8s.io", "kind": "Gateway", "name": "edge"});
     let wide = access_policy("infra/all").with(json!({"spec": {"targetRefs": [target]}}));
-    world.up([plane.config(CLASS, TUNNEL), wide.clone()]);
+    let astray = json!({"spec": {"parentRefs": [{"namespace": "infra", "name": "edge", "sectionName": "typo"}]}});
+    world.up([
+        plane.config(CLASS, TUNNEL),
+        wide.clone(),
+        site("refused").with(astray),
+    ]);
     world.roll_out(&connector(TUNNEL));
     world.has("AccessPolicy", "infra/all", IN_FORCE);
     world.cluster.apply([on_prefixes(&["/admin"])]);

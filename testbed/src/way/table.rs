@@ -12,7 +12,7 @@ pub const KEY: &str = "table.v2.json.gz";
 pub const FIRST_KEY: &str = "table.json.gz";
 
 /// The gzip of JSON under one key of a Secret, unless it is absent or damaged.
-fn unpack(secret: &Value, key: &str) -> Option<Value> {
+pub fn unpack(secret: &Value, key: &str) -> Option<Value> {
     let packed = BASE64_STANDARD.decode(secret["data"][key].as_str()?).ok()?;
     let json = std::io::read_to_string(GzDecoder::new(&*packed)).ok()?;
     serde_json::from_str(&json).ok()
