@@ -100,9 +100,11 @@ pub fn status(world: &World, kind: &str, id: &str, wanted: &[&str]) {
 /// Sends requests, and prints how many each backend answered.
 pub fn visits(visitor: &Visitor, url: &str, headers: &[(&str, &str)]) {
     const REQUESTS: usize = 200;
+    // As cloudflared marks a visit over HTTPS. The sample's listener redirects any other.
+    let sent = [&[("X-Forwarded-Proto", "https")], headers].concat();
     let mut shares = BTreeMap::<_, usize>::new();
     for _ in 0..REQUESTS {
-        let reply = visitor.get(url, headers);
+        let reply = visitor.get(url, &sent);
         assert_eq!(reply.status, 200, "{url}: {}", reply.body);
         *shares.entry(reply.body).or_default() += 1;
     }
