@@ -214,6 +214,11 @@ impl Kind {
         matches!(self, Self::Gateway | Self::ListenerSet)
     }
 
+    /// Whether a policy of ours can name it in `targetRefs`.
+    pub fn can_be_target(self) -> bool {
+        self.is_route() || self.has_listeners() || self == Self::PrivateRoute
+    }
+
     /// Whether it can guard a route of any class, as soon as its CRD exists.
     pub fn guards_any_class(self) -> bool {
         matches!(self, Self::TrafficPolicy | Self::SecurityPolicy)

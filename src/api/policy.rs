@@ -29,10 +29,9 @@ pub struct TargetRef {
 impl TargetRef {
     /// The group is not compared: a policy that gets it wrong still means to protect the route.
     pub fn key(&self, policy: &Name) -> Option<Key> {
-        let kind = Kind::ALL.into_iter().find(|kind| {
-            (kind.is_route() || kind.has_listeners() || *kind == Kind::PrivateRoute)
-                && kind.name() == self.kind
-        })?;
+        let kind = Kind::ALL
+            .into_iter()
+            .find(|kind| kind.can_be_target() && kind.name() == self.kind)?;
         Some(Key::new(kind, &Name::new(policy.namespace(), &self.name)))
     }
 }

@@ -175,7 +175,7 @@ impl Collection {
 
 impl Session {
     async fn access_path(&self, part: &str) -> Result<String, Error> {
-        Ok(format!("/accounts/{}/access/{part}", self.account().await?))
+        self.account_path(&format!("access/{part}")).await
     }
 
     pub async fn organization(&self) -> Result<Organization, Error> {

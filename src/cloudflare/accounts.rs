@@ -20,6 +20,10 @@ struct ZoneOwner {
 }
 
 impl Session {
+    pub(super) async fn account_path(&self, part: &str) -> Result<String, Error> {
+        Ok(format!("/accounts/{}/{part}", self.account().await?))
+    }
+
     /// The account that the credentials name, else the token's only one.
     pub async fn account(&self) -> Result<&AccountId, Error> {
         match &self.credentials.account {

@@ -170,10 +170,6 @@ impl Error {
 }
 
 impl Session {
-    async fn account_path(&self, part: &str) -> Result<String, Error> {
-        Ok(format!("/accounts/{}/{part}", self.account().await?))
-    }
-
     /// Those of one tunnel, or of the whole account.
     pub async fn private_routes(&self, tunnel: Option<&TunnelId>) -> Result<Vec<Route>, Error> {
         let of_tunnel = tunnel.map(|id| ("tunnel_id", id.as_str()));
@@ -251,7 +247,7 @@ impl Session {
 
     /// Of all the account's tunnels, in one call. One whose status is not known is left out.
     pub async fn tunnel_health(&self) -> Result<BTreeMap<TunnelId, Health>, Error> {
-        let path = self.account_path("cfd_tunnel").await?;
+        let path = self.tunnels_path().await?;
         let all: Vec<Identified> = self.list("list tunnels", &path, &[LIVE], PAGE_SIZE).await?;
         let known = all.iter().filter_map(|tunnel| {
             let health = match tunnel.status.as_deref()? {

@@ -83,8 +83,8 @@ impl TunnelInfo {
 }
 
 impl Session {
-    async fn tunnels_path(&self) -> Result<String, Error> {
-        Ok(format!("/accounts/{}/cfd_tunnel", self.account().await?))
+    pub(super) async fn tunnels_path(&self) -> Result<String, Error> {
+        self.account_path("cfd_tunnel").await
     }
 
     async fn about(

@@ -14,7 +14,7 @@ use crate::routing::{
 /// The edge always overwrites it.
 pub const CONNECTING_IP: HeaderName = HeaderName::from_static("cf-connecting-ip");
 /// What no URL holds as it is.
-const IN_URL: &AsciiSet = &CONTROLS
+pub const IN_URL: &AsciiSet = &CONTROLS
     .add(b' ')
     .add(b'"')
     .add(b'<')

@@ -1,6 +1,8 @@
-//! What we make at Cloudflare has the word `tunnelgate:<tunnel id>:<gateway_digest>`: a record or a private route in its comment, and an Access
-//! application or policy in its name. The gateway_digest is a fingerprint of the tunnel and of the Gateway's uid, so that a
+//! What we make at Cloudflare has the word `tunnelgate:<tunnel id>:<digest>`: a record or a private route in its comment, and an Access
+//! application or policy in its name. The digest is a fingerprint of the tunnel and of the Gateway's uid, so that a
 //! Gateway which has moved still knows what is its own after a restart.
+
+use std::{collections::BTreeSet, sync::Arc};
 
 use crate::{
     api::identity::{TunnelId, fingerprint},
@@ -33,6 +35,11 @@ impl<'a> OwnerTag<'a> {
 
     pub fn is_of_gateway(&self, gateway: &str) -> bool {
         gateway_digest(&self.tunnel, gateway) == self.gateway_digest
+    }
+
+    /// Whether it was made for one of these tunnels, or for a Gateway with one of these uids.
+    pub fn is_of_any(&self, tunnels: &BTreeSet<TunnelId>, gateways: &[Arc<str>]) -> bool {
+        tunnels.contains(&self.tunnel) || gateways.iter().any(|uid| self.is_of_gateway(uid))
     }
 }
 

@@ -96,6 +96,15 @@ impl Table {
         host.entries.iter().filter_map(|entry| self.get(*entry))
     }
 
+    /// The entries under this very hostname, in order.
+    pub fn entries_of<'t>(
+        &'t self,
+        hostname: &Hostname,
+    ) -> impl Iterator<Item = (&'t Arc<Rule>, &'t Match)> + use<'t> {
+        let host = self.host(hostname);
+        host.into_iter().flat_map(|host| self.entries(host))
+    }
+
     pub fn get(&self, entry: Entry) -> Option<(&Arc<Rule>, &Match)> {
         let rule = self.rules.get(entry.rule)?;
         Some((rule, rule.matches.get(entry.matched)?))

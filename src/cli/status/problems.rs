@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{
     api::{
-        Key, Kind, Name,
+        AnyObject, Key, Kind, Name,
         endpoints::SERVICE_LABEL,
         files::absent,
         finding::{ConditionType, Reason, Truth},
@@ -91,11 +91,7 @@ pub fn find(view: &View, knows_gateways: bool) -> Vec<ProblemRow> {
             continue;
         };
         if key.kind == Kind::Ingress {
-            let has_address = object
-                .status::<Value>()
-                .pointer("/loadBalancer/ingress/0")
-                .is_some();
-            if !has_address && !predicted.conditions().any(|it| it.is_problem()) {
+            if !has_address(object) && !predicted.conditions().any(|it| it.is_problem()) {
                 unjudged.push(key.clone());
             }
             let problems = predicted.conditions().filter(|it| it.is_problem());
@@ -174,11 +170,7 @@ fn without_a_parent(view: &View) -> Vec<ProblemRow> {
         );
     }
     for (name, ingress) in &view.snapshot.ingresses {
-        let has_address = ingress
-            .status::<Value>()
-            .pointer("/loadBalancer/ingress/0")
-            .is_some();
-        if view.snapshot.class_of(ingress).is_none() && !has_address {
+        if view.snapshot.class_of(ingress).is_none() && !has_address(&**ingress) {
             let message =
                 "It names no IngressClass that exists, and has no address; mend ingressClassName"
                     .to_owned();
@@ -190,6 +182,11 @@ fn without_a_parent(view: &View) -> Vec<ProblemRow> {
         }
     }
     rows
+}
+
+fn has_address(ingress: &AnyObject) -> bool {
+    let status: Value = ingress.status();
+    status.pointer("/loadBalancer/ingress/0").is_some()
 }
 
 fn fault(key: &Key, reason: &str, message: String) -> ProblemRow {

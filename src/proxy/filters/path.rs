@@ -1,27 +1,15 @@
 //! The new path of a rewrite or a redirect. What the visitor sent keeps its encoding.
 
 use http::Uri;
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use percent_encoding::{AsciiSet, utf8_percent_encode};
 
 use crate::{
-    proxy::original_url::with_path,
+    proxy::{original_url::with_path, values::IN_URL},
     routing::{PathMatch, climbs, filter::PathChange},
 };
 
 /// What a path cannot hold as it is.
-const ESCAPED: &AsciiSet = &CONTROLS
-    .add(b' ')
-    .add(b'"')
-    .add(b'#')
-    .add(b'<')
-    .add(b'>')
-    .add(b'?')
-    .add(b'\\')
-    .add(b'^')
-    .add(b'`')
-    .add(b'{')
-    .add(b'|')
-    .add(b'}');
+const ESCAPED: &AsciiSet = &IN_URL.add(b'#').add(b'?');
 
 /// The query stays. `None` if the path would climb out of its new prefix, or grows too long.
 pub fn change(change: &PathChange, matched: &PathMatch, target: &Uri) -> Option<Uri> {

@@ -86,8 +86,7 @@ impl Peers {
     }
 
     pub fn made(&self, mark: &OwnerTag<'_>) -> bool {
-        self.tunnels.contains(&mark.tunnel)
-            || self.gateways.iter().any(|uid| mark.is_of_gateway(uid))
+        mark.is_of_any(&self.tunnels, &self.gateways)
     }
 }
 

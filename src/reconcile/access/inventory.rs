@@ -12,7 +12,7 @@ use super::{
 use crate::{
     cloudflare::access::{Application, Policy},
     routing::Hostname,
-    translate::logins::{Domain, PolicySpec},
+    translate::logins::{Domain, InForce, PolicySpec},
 };
 
 /// What one policy wants on one hostname.
@@ -22,6 +22,18 @@ pub struct Group<'a> {
     pub spec: &'a Arc<PolicySpec>,
     pub wants: BTreeMap<&'a Domain, &'a Want>,
     pub applications: Vec<&'a Application>,
+}
+
+impl Group<'_> {
+    /// What its rules check for an application. `None` if that has no audience.
+    pub fn in_force(&self, application: &Application, team: &str) -> Option<InForce> {
+        Some(InForce {
+            policy: self.spec.policy.to_string(),
+            team: team.to_owned(),
+            audience: application.aud.clone()?,
+            id: Some(application.id.clone()),
+        })
+    }
 }
 
 pub struct Inventory<'a> {

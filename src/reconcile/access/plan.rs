@@ -19,7 +19,7 @@ use crate::{
     api::finding::{Problem, Reason},
     cloudflare::access::{Application, Collection},
     reconcile::tunnel::Freshness,
-    translate::logins::{Admits, Domain, InForce},
+    translate::logins::{Admits, Domain},
 };
 
 /// What every write rests on.
@@ -270,21 +270,9 @@ impl<'a> Decision<'a> {
             (Some(_), true) => (RetryKey::Updates, Presence::Unsettled, Presence::Lacking),
             (Some(_), false) => (RetryKey::Updates, Presence::Unsettled, Presence::Outdated),
         };
-        match planned.next {
-            Ok(Application {
-                id,
-                aud: Some(audience),
-                ..
-            }) => {
-                let known = InForce {
-                    policy: group.spec.policy.to_string(),
-                    team: self.state.team.clone(),
-                    audience: audience.clone(),
-                    id: Some(id.clone()),
-                };
-                (Presence::InForce(known), planned.lapsed)
-            }
-            Ok(_) => {
+        match planned.next.map(|it| group.in_force(it, &self.state.team)) {
+            Ok(Some(known)) => (Presence::InForce(known), planned.lapsed),
+            Ok(None) => {
                 let cause = format!("The application for {} has no audience", group.key);
                 (
                     Presence::Lacking,

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     api::finding::{Problem, Reason},
     cloudflare::access::Collection,
-    translate::logins::{Domain, InForce},
+    translate::logins::Domain,
 };
 
 /// `unread` says why it is not known who holds the hostname.
@@ -24,17 +24,9 @@ pub(super) fn follow(
         .all(|it| state.freshness.contains_key(it));
     let states = layout.destinations.iter().map(|(domain, destination)| {
         let shared = group.applications.iter().find(|it| covers(it, destination));
-        let (presence, problem) = match shared.and_then(|it| Some((&it.id, it.aud.as_ref()?))) {
+        let (presence, problem) = match shared.and_then(|it| group.in_force(it, &state.team)) {
             _ if !is_listed => (Presence::Unsettled, None),
-            Some((id, audience)) => {
-                let known = InForce {
-                    policy: group.spec.policy.to_string(),
-                    team: state.team.clone(),
-                    audience: audience.clone(),
-                    id: Some(id.clone()),
-                };
-                (Presence::InForce(known), unread.cloned())
-            }
+            Some(known) => (Presence::InForce(known), unread.cloned()),
             None => (
                 Presence::Lacking,
                 Some(unread.cloned().unwrap_or_else(|| lack(destination))),

@@ -164,9 +164,7 @@ impl Goal {
 impl Peers {
     /// Whether a record that was made for another tunnel is ours to point elsewhere.
     pub(super) fn may_take(&self, mark: &OwnerTag<'_>) -> bool {
-        let is_ours = self.adopted.contains(&mark.tunnel)
-            || self.gateways.iter().any(|uid| mark.is_of_gateway(uid));
-        is_ours && !self.held.contains(&mark.tunnel)
+        mark.is_of_any(&self.adopted, &self.gateways) && !self.held.contains(&mark.tunnel)
     }
 
     /// False only where a tunnel is known not to forward a name.

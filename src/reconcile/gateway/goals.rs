@@ -374,13 +374,7 @@ fn awaits_guard(view: &TunnelView<'_>, name: &Hostname) -> bool {
 
 fn candidacy(view: &TunnelView<'_>, name: &Hostname, terms: Failover) -> Candidacy {
     let table = &view.tunnel.desired.table;
-    let rules = || {
-        table
-            .host(name)
-            .into_iter()
-            .flat_map(|host| table.entries(host))
-            .map(|(rule, _)| rule)
-    };
+    let rules = || table.entries_of(name).map(|(rule, _)| rule);
     Candidacy {
         terms,
         is_guarded: rules().any(|rule| rule.has_guard()),
@@ -390,10 +384,7 @@ fn candidacy(view: &TunnelView<'_>, name: &Hostname, terms: Failover) -> Candida
 
 fn is_served_whole(view: &TunnelView<'_>, name: &Hostname) -> bool {
     let table = &view.tunnel.desired.table;
-    let mut entries = table
-        .host(name)
-        .into_iter()
-        .flat_map(|host| table.entries(host));
+    let mut entries = table.entries_of(name);
     entries.all(|(rule, _)| rule.can_answer())
 }
 

@@ -40,9 +40,7 @@ pub fn is_marked(route: &Route) -> bool {
 impl Goal {
     pub(super) fn owns(&self, route: &Route) -> bool {
         OwnerTag::of_comment(&route.comment).is_some_and(|mark| {
-            let is_ours = self.tunnels.contains(&mark.tunnel)
-                || self.gateways.iter().any(|uid| mark.is_of_gateway(uid));
-            is_ours && !self.held.contains(&mark.tunnel)
+            mark.is_of_any(&self.tunnels, &self.gateways) && !self.held.contains(&mark.tunnel)
         })
     }
 }

@@ -111,10 +111,7 @@ pub fn obstacle(
 fn forwarded_hostnames(desired: &Desired) -> BTreeSet<&Hostname> {
     let table = &desired.table;
     let forwards = |hostname: &&Hostname| {
-        let mut entries = table
-            .host(hostname)
-            .into_iter()
-            .flat_map(|host| table.entries(host));
+        let mut entries = table.entries_of(hostname);
         desired.plane == Plane::Proxy || entries.any(|(rule, _)| rule.origins().next().is_some())
     };
     desired

@@ -22,10 +22,7 @@ pub fn rules(table: &Table, unmanaged: &BTreeSet<Hostname>) -> Rules {
     let mut requests = OriginRequests::default();
     let mut rules = Vec::new();
     for hostname in named_hostnames(table) {
-        let first = table
-            .host(hostname)
-            .and_then(|host| table.entries(host).next());
-        let first = first.map(|(rule, _)| rule);
+        let first = table.entries_of(hostname).next().map(|(rule, _)| rule);
         if let Some(stream) = first.filter(|rule| rule.stream().is_some()) {
             rules.push(direct::under(
                 hostname,

@@ -37,12 +37,9 @@ impl Past {
         match self {
             Self::Table(table) => {
                 let over_http = table.over_http.iter().map(|variant| &variant.table);
-                let entries = over_http.chain([table]).flat_map(|table| {
-                    table
-                        .host(hostname)
-                        .into_iter()
-                        .flat_map(|host| table.entries(host))
-                });
+                let entries = over_http
+                    .chain([table])
+                    .flat_map(|table| table.entries_of(hostname));
                 let served = entries.filter(|(rule, _)| rule.action != Action::Closed);
                 served
                     .map(|(rule, matched)| (Some(rule.id.namespace()), pattern(matched)))

@@ -1,6 +1,6 @@
 //! Joins a canary to its main Ingress, whose rules then lead to both.
 
-use super::{index::Ingress, site::Site};
+use super::{annotated::OURS, index::Ingress, site::Site};
 use crate::{
     api::{
         Key, Kind,
@@ -57,12 +57,7 @@ impl<'i> Site<'i> {
 /// It is served under the main one's guards, so it must have none besides.
 fn may_follow(snapshot: &Snapshot, canary: &Ingress<'_>, main: &Ingress<'_>) -> bool {
     let is_guard = |key: &str, value: &str| {
-        [
-            annotations::ACCESS_POLICY,
-            annotations::TRAFFIC_POLICY,
-            annotations::ORIGIN_SETTINGS,
-        ]
-        .contains(&key)
+        OURS.contains(&key)
             || matches!(
                 annotations::demand(key, value),
                 Some(Demand::Login | Demand::AllowList | Demand::Snippet)

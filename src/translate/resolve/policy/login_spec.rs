@@ -1,9 +1,7 @@
 //! From an AccessPolicy as written to what it asks. It checks what the CRD's schema also does, since files get
 //! past that.
 
-use std::{collections::BTreeSet, net::IpAddr, time::Duration};
-
-use ipnet::IpNet;
+use std::{collections::BTreeSet, time::Duration};
 
 use crate::{
     api::{
@@ -11,6 +9,7 @@ use crate::{
         access_policy::{AccessPolicySpec, Allow, LONGEST_ENTRY, MOST_ENTRIES},
         finding::{Problem, Reason},
     },
+    routing::network::parse_range,
     translate::logins::{Admits, AllowList, PolicySpec, USUAL_SESSION},
 };
 
@@ -24,12 +23,10 @@ pub fn check(policy: &Object<AccessPolicySpec>) -> Result<PolicySpec, Problem> {
         return Err(invalid(why.clone()));
     }
     let spec = &policy.spec;
-    let can_be_target =
-        |kind: Kind| kind.is_route() || kind.has_listeners() || kind == Kind::PrivateRoute;
     if let Some(target) = spec
         .target_refs
         .iter()
-        .find(|it| !Kind::find(&it.group, &it.kind).is_some_and(can_be_target))
+        .find(|it| !Kind::find(&it.group, &it.kind).is_some_and(Kind::can_be_target))
     {
         let cause = format!(
             "targetRefs has a {:?} of the group {:?}",
@@ -112,10 +109,7 @@ fn lists(field: &str, written: &Option<Allow>) -> Result<AllowList, Problem> {
         Ok::<BTreeSet<_>, Problem>(list(name, written)?.map(|it| it.to_lowercase()).collect())
     };
     let address = |text: String| {
-        let range = text
-            .parse::<IpNet>()
-            .or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
-        range.map(|range| range.trunc()).map_err(|_| {
+        parse_range(&text).map_err(|_| {
             invalid(format!("{field}.addresses has {text:?}"))
                 .cure("write an address or a range, such as 203.0.113.0/24")
         })
