@@ -47,6 +47,9 @@ const HEARTBEAT: Duration = Duration::from_secs(30);
 const EVENT_BUFFER: usize = 256;
 /// How long Kubernetes writes in flight may delay an exit.
 const WRITE_GRACE: Duration = Duration::from_secs(2);
+/// After a resync or a decision, the news of busy tasks waits this many times as long as that took. Each costs as much as the
+/// cluster is large, so one for each call to Cloudflare would take quadratic time.
+const NEWS_PAUSE: u32 = 4;
 
 pub struct Controller {
     client: Client,
@@ -68,6 +71,7 @@ pub struct Controller {
     /// The last resync met a Secret that is still being read, and left no translation to decide by.
     awaits_secrets: bool,
     needs_decision: bool,
+    hears_news_at: Instant,
 }
 
 enum Role {
@@ -112,6 +116,7 @@ impl Controller {
             is_filled: false,
             awaits_secrets: false,
             needs_decision: false,
+            hears_news_at: Instant::now(),
             installation,
             client,
             options,
@@ -136,7 +141,9 @@ impl Controller {
                 continue;
             }
             while std::mem::take(&mut self.needs_decision) {
+                let began = Instant::now();
                 self.decide_and_plan();
+                self.put_off_news(began);
             }
             let wake_at = self.term().and_then(|term| term.wake_at);
             let may_write = self.term().is_some();
@@ -154,7 +161,7 @@ impl Controller {
                 }
                 () = sleep_until(self.debounce.due_at()), if !self.may_miss_a_login() => self.resync().await,
                 () = self.secrets.changed(&mut self.caches.snapshot) => self.secret_was_read().await,
-                () = self.tasks.news() => self.needs_decision = true,
+                () = self.tasks.news(self.hears_news_at) => self.needs_decision = true,
                 () = sleep_until(wake_at) => self.needs_decision = true,
                 ended = self.writer.wait(may_write) => {
                     if let Some(ended) = ended {
@@ -337,8 +344,14 @@ impl Controller {
             "resynced"
         );
         self.needs_decision = true;
+        self.put_off_news(began);
         // There is one thread, so the tasks' writes would otherwise wait for the plan.
         tokio::task::yield_now().await;
+    }
+
+    fn put_off_news(&mut self, work_began: Instant) {
+        let pause = work_began.elapsed() * NEWS_PAUSE;
+        self.hears_news_at = self.hears_news_at.max(Instant::now() + pause);
     }
 
     fn begin_term_if_ready(&mut self, connectors: &[Deployed]) {

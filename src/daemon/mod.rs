@@ -81,6 +81,7 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
         resync_interval,
         dry_run,
         news: Notify::new(),
+        rests: Notify::new(),
     };
     let mut controller = Controller::new(client, &settings, options, shared, recorder);
     tokio::select! {

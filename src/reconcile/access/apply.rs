@@ -9,8 +9,9 @@ use tracing::Span;
 
 use super::{
     Presence, Record,
+    calls::{Call, RetryKey},
     goal::Goal,
-    plan::{Call, Report, RetryKey, decide},
+    plan::{Report, decide},
     state::{Event, Listing, State},
     step::Write,
 };
@@ -101,6 +102,10 @@ impl Machine for State {
                 Ok(Effect::Changed)
             }
         }
+    }
+
+    fn is_independent(call: &Call) -> bool {
+        !matches!(call, Call::Read(_))
     }
 
     fn pretend(&mut self, goal: &Goal, call: Call) -> Option<Call> {

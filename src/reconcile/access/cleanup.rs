@@ -30,31 +30,29 @@ impl Deletion {
 }
 
 /// An application goes after its rules, and a policy after its applications. `kept` has the ids of what is wanted.
-pub fn next(state: &State, goal: &Goal, kept: &BTreeSet<&str>) -> Option<Deletion> {
-    let mut applications = state
+pub fn due(state: &State, goal: &Goal, kept: &BTreeSet<&str>) -> Vec<Deletion> {
+    let applications = state
         .applications
         .iter()
-        .filter(|it| !kept.contains(it.id.as_str()));
-    if let Some(application) = applications.find(|it| is_due(it, goal)) {
-        return Some(Deletion::of(application));
-    }
+        .filter(|it| !kept.contains(it.id.as_str()) && is_due(it, goal));
     let linked: BTreeSet<&str> = state
         .applications
         .iter()
         .flat_map(Application::policy_ids)
         .collect();
-    let mut unused = state
+    let policies = state
         .policies
         .iter()
-        .filter(|it| !kept.contains(it.id.as_str()) && !linked.contains(it.id.as_str()));
-    let policy = unused.find(|it| {
-        Label::of(it.name.as_deref()).is_some_and(|label| goal.may_delete(&label.mark))
-    })?;
-    Some(Deletion {
+        .filter(|it| !kept.contains(it.id.as_str()) && !linked.contains(it.id.as_str()))
+        .filter(|it| {
+            Label::of(it.name.as_deref()).is_some_and(|label| goal.may_delete(&label.mark))
+        });
+    let policies = policies.map(|policy| Deletion {
         collection: Collection::Policies,
         id: policy.id.clone(),
         name: policy.name.clone().unwrap_or_default(),
-    })
+    });
+    applications.map(Deletion::of).chain(policies).collect()
 }
 
 fn is_due(application: &Application, goal: &Goal) -> bool {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::{
     goal::{Goal, Record, Want},
@@ -10,6 +10,7 @@ use super::{
     state::State,
 };
 use crate::{
+    api::finding::{Problem, Reason},
     cloudflare::access::{Application, Policy},
     routing::Hostname,
     translate::logins::{Domain, InForce, PolicySpec},
@@ -38,8 +39,9 @@ impl Group<'_> {
 
 pub struct Inventory<'a> {
     pub groups: Vec<Group<'a>>,
-    /// The ids of the applications that are ours, wanted or not.
-    pub ours: HashSet<&'a str>,
+    /// The ids of the applications that are ours, wanted or not, by destination.
+    ours: HashMap<&'a str, Vec<&'a str>>,
+    foreign: Vec<&'a Application>,
     pub policies_by_id: HashMap<&'a str, &'a Policy>,
     pub policies_by_name: HashMap<&'a str, &'a Policy>,
 }
@@ -71,7 +73,7 @@ impl<'a> Inventory<'a> {
                 ))
             })
             .collect();
-        let mut ours = HashSet::default();
+        let (mut ours, mut foreign) = (HashMap::<_, Vec<_>>::default(), Vec::new());
         for application in &state.applications {
             let label = Label::of(application.name.as_deref()).filter(|it| {
                 application.has_tag(TAG)
@@ -85,7 +87,13 @@ impl<'a> Inventory<'a> {
             if let Some(owner) = owner {
                 groups[owner].applications.push(application);
             }
-            ours.extend((owner.is_some() || label.is_some()).then_some(application.id.as_str()));
+            if owner.is_some() || label.is_some() {
+                for uri in application.uris() {
+                    ours.entry(uri).or_default().push(application.id.as_str());
+                }
+            } else if application.r#type.as_deref() != Some("bookmark") {
+                foreign.push(application);
+            }
         }
         // Of two policies with one name, the choice must not follow the order of the listing.
         let mut policies: Vec<&Policy> = state.policies.iter().collect();
@@ -93,12 +101,30 @@ impl<'a> Inventory<'a> {
         Self {
             groups,
             ours,
+            foreign,
             policies_by_id: policies.iter().map(|it| (it.id.as_str(), *it)).collect(),
             policies_by_name: policies
                 .iter()
                 .filter_map(|it| Some((it.name.as_deref()?, *it)))
                 .collect(),
         }
+    }
+
+    /// The most specific application decides alone, so ours would override one that covers its path.
+    pub fn check_vacant(&self, domain: &Domain, own: Option<&Application>) -> Result<(), Problem> {
+        let covers = |other: &&&Application| other.uris().iter().any(|uri| domain.lies_under(uri));
+        if let Some(other) = self.foreign.iter().find(covers) {
+            let name = other.name.as_deref().unwrap_or_default();
+            let cause = format!("The Access application {name:?} covers {domain}, and is not ours");
+            let cure = "delete or narrow it, or use its audience in an OriginSettings in place of this policy";
+            return Err(Problem::new(Reason::ApplicationConflict, cause).cure(cure));
+        }
+        let mut holders = self.ours.get(domain.as_str()).into_iter().flatten();
+        if holders.any(|id| own.is_none_or(|own| own.id != *id)) {
+            let cause = format!("The application for {domain} is still that of another policy");
+            return Err(Problem::new(Reason::Pending, cause).cure("it goes when its rules have"));
+        }
+        Ok(())
     }
 
     pub fn policies_of(&self, application: Option<&Application>) -> Vec<&'a Policy> {

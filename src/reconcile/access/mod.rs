@@ -6,6 +6,7 @@
 
 mod application;
 mod apply;
+mod calls;
 mod cleanup;
 mod goal;
 mod inventory;
@@ -18,6 +19,8 @@ mod presence;
 mod standby;
 mod state;
 mod step;
+#[cfg(test)]
+mod tests;
 
 pub use goal::{Goal, Peers, Record, Want};
 pub use plan::Report;

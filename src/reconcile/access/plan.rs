@@ -6,6 +6,7 @@ use std::{
 };
 
 use super::{
+    calls::{Call, Calls, INVENTORY, RetryKey},
     cleanup::{self, Deletion},
     goal::{Goal, Record},
     inventory::{Group, Inventory},
@@ -13,7 +14,7 @@ use super::{
     presence::{ApplicationState, Presence},
     standby,
     state::{self, Listing, State},
-    step::{Planner, Step, Write, check_vacant},
+    step::{Planner, Step},
 };
 use crate::{
     api::finding::{Problem, Reason},
@@ -21,26 +22,6 @@ use crate::{
     reconcile::tunnel::Freshness,
     translate::logins::{Admits, Domain},
 };
-
-/// What every write rests on.
-const INVENTORY: [Collection; 2] = [Collection::Apps, Collection::Policies];
-
-#[derive(Debug, PartialEq)]
-pub enum Call {
-    Read(Listing),
-    Write(Domain, Box<Write>),
-    Delete(Deletion),
-}
-
-/// What fails, and backs off, by itself. Domains share these, so that an outage costs a few calls and not one for each.
-/// Earlier sorts more urgent: an update may be shutting someone out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum RetryKey {
-    Reading(Listing),
-    Updates,
-    Cleanup,
-    Creations,
-}
 
 /// What an account's task tells the rest of the daemon.
 #[derive(Clone, Default, PartialEq)]
@@ -57,7 +38,7 @@ pub struct Report {
 type Verdict = (Presence, Option<Problem>);
 
 pub struct Steps {
-    /// The most urgent first. Only one is made before the next decision.
+    /// The most urgent first.
     pub calls: Vec<(RetryKey, Call)>,
     pub report: Report,
 }
@@ -67,10 +48,7 @@ struct Decision<'a> {
     goal: &'a Goal,
     failures: &'a BTreeMap<RetryKey, Problem>,
     planner: Planner<'a>,
-    /// The first of each key.
-    calls: BTreeMap<RetryKey, Call>,
-    /// It waits until every application that shares the policy has noted its revocation.
-    mend: Option<(RetryKey, Call)>,
+    calls: Calls,
     /// The ids of the applications that some domain has.
     kept: BTreeSet<&'a str>,
 }
@@ -87,8 +65,7 @@ pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>
             inventory: &inventory,
             needed: BTreeSet::new(),
         },
-        calls: BTreeMap::new(),
-        mend: None,
+        calls: Calls::default(),
         kept: BTreeSet::new(),
     };
     decision.read_what_is_stale();
@@ -104,12 +81,9 @@ pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>
         applications: Arc::new(applications.collect()),
         ..Report::default()
     };
-    if let Some((key, call)) = decision.mend.take() {
-        decision.write(key, call);
-    }
     decision.clean_up(&mut report);
     Steps {
-        calls: decision.calls.into_iter().collect(),
+        calls: decision.calls.by_urgency(state),
         report,
     }
 }
@@ -136,8 +110,7 @@ impl<'a> Decision<'a> {
                 .get(&listing)
                 .is_none_or(|it| *it == Freshness::Stale)
             {
-                self.calls
-                    .insert(RetryKey::Reading(listing), Call::Read(listing));
+                self.calls.read(listing);
             }
         }
     }
@@ -188,6 +161,7 @@ impl<'a> Decision<'a> {
             .iter()
             .any(|it| !is_present(it) && !self.state.was_sought(Collection::Apps, it.as_str()))
         {
+            self.planner.reserve_policies(group, existing);
             let verdict = (
                 Presence::Unsettled,
                 self.read(Listing::Of(Collection::Apps)),
@@ -212,8 +186,9 @@ impl<'a> Decision<'a> {
             }
         }
         if destinations.is_empty() {
+            self.planner.reserve_policies(group, existing);
             if let Some(useless) = existing {
-                self.write(RetryKey::Cleanup, Call::Delete(Deletion::of(useless)));
+                self.calls.delete(Deletion::of(useless));
             }
             return verdicts;
         }
@@ -251,9 +226,11 @@ impl<'a> Decision<'a> {
                     .clone()
                     .within("No application is made for someone else's site"),
             )),
-            Some(Record::Ours | Record::Held) | None => {
-                check_vacant(&self.planner, domain, existing).map_err(Some)
-            }
+            Some(Record::Ours | Record::Held) | None => self
+                .planner
+                .inventory
+                .check_vacant(domain, existing)
+                .map_err(Some),
         }
     }
 
@@ -284,13 +261,7 @@ impl<'a> Decision<'a> {
             Err(Step::Write(write)) => {
                 let refusal = self.state.refusals.get(group.key);
                 if refusal.is_none_or(|refusal| refusal.is_due_again) {
-                    let is_mend = write.is_mend();
-                    let call = Call::Write(group.key.clone(), write);
-                    if is_mend {
-                        self.mend.get_or_insert((key, call));
-                    } else {
-                        self.write(key, call);
-                    }
+                    self.calls.write(key, group.key, write);
                 }
                 match refusal {
                     Some(refusal) => (stuck, Some(refusal.problem.clone())),
@@ -337,25 +308,14 @@ impl<'a> Decision<'a> {
             }
         }
         if let Some(deletion) = due {
-            self.write(RetryKey::Cleanup, Call::Delete(deletion));
+            self.calls.delete(deletion);
         }
     }
 
     /// Gives why the last such read failed.
     fn read(&mut self, listing: Listing) -> Option<Problem> {
-        self.calls
-            .insert(RetryKey::Reading(listing), Call::Read(listing));
+        self.calls.read(listing);
         self.failures.get(&RetryKey::Reading(listing)).cloned()
-    }
-
-    /// A listing that is not fresh is read first, and backs off with the write. A stale one is being read anyway.
-    fn write(&mut self, key: RetryKey, call: Call) {
-        let old = INVENTORY
-            .into_iter()
-            .find(|it| self.state.freshness(*it) != Freshness::JustRead);
-        self.calls
-            .entry(key)
-            .or_insert(old.map_or(call, |old| Call::Read(Listing::Of(old))));
     }
 
     fn failure(&self, key: RetryKey) -> Option<Problem> {
@@ -399,8 +359,8 @@ impl<'a> Decision<'a> {
             report.cleaned_up = cleanup::cleaned_up(state, goal);
         }
         let kept = self.kept.union(&self.planner.needed).copied().collect();
-        if let Some(deletion) = cleanup::next(state, goal, &kept) {
-            self.write(RetryKey::Cleanup, Call::Delete(deletion));
+        for deletion in cleanup::due(state, goal, &kept) {
+            self.calls.delete(deletion);
         }
     }
 }

@@ -13,7 +13,7 @@ use super::{
     state::{Listing, State},
 };
 use crate::{
-    api::finding::{Problem, Reason},
+    api::finding::Problem,
     cloudflare::access::{Application, Collection, Policy},
     reconcile::tunnel::Freshness,
     translate::logins::Domain,
@@ -36,7 +36,7 @@ pub enum Write {
 
 impl Write {
     /// Whether it changes a policy in place, for all the applications that share it.
-    pub fn is_mend(&self) -> bool {
+    fn is_mend(&self) -> bool {
         matches!(self, Self::Policy { id: Some(_), .. })
     }
 }
@@ -92,6 +92,14 @@ impl<'a> Planner<'a> {
         }
     }
 
+    /// Keeps the policies of an application that has to wait, or they would be deleted and made again.
+    pub fn reserve_policies(&mut self, group: &Group<'_>, existing: Option<&'a Application>) {
+        let present = self.inventory.policies_of(existing);
+        let resolved = lookup::resolve(group.spec, self.state, &present);
+        self.policies(resolved, owner_word(group, existing), &present)
+            .ok();
+    }
+
     fn next(
         &mut self,
         group: &Group<'_>,
@@ -103,6 +111,7 @@ impl<'a> Planner<'a> {
             .into_iter()
             .find(|it| !self.state.freshness.contains_key(it));
         if let Some(listing) = unread.or(resolved.unread) {
+            self.reserve_policies(group, existing);
             return Err(Step::Read(listing));
         }
         if let Some(problem) = resolved.missing {
@@ -266,30 +275,4 @@ fn owner_word<'g>(group: &Group<'g>, existing: Option<&Application>) -> &'g str 
         .find(|word| Some(*word) == present)
         .or(words.next())
         .unwrap_or_default()
-}
-
-/// The most specific application decides alone, so ours would override one that covers its path.
-pub(super) fn check_vacant(
-    planner: &Planner<'_>,
-    domain: &Domain,
-    own: Option<&Application>,
-) -> Result<(), Problem> {
-    let all = planner.state.applications.iter();
-    for other in all.filter(|other| own.is_none_or(|own| own.id != other.id)) {
-        let is_ours = planner.inventory.ours.contains(other.id.as_str());
-        if is_ours && other.uris().contains(&domain.as_str()) {
-            let cause = format!("The application for {domain} is still that of another policy");
-            return Err(Problem::new(Reason::Pending, cause).cure("it goes when its rules have"));
-        }
-        if !is_ours
-            && other.r#type.as_deref() != Some("bookmark")
-            && other.uris().iter().any(|uri| domain.lies_under(uri))
-        {
-            let name = other.name.as_deref().unwrap_or_default();
-            let cause = format!("The Access application {name:?} covers {domain}, and is not ours");
-            let cure = "delete or narrow it, or use its audience in an OriginSettings in place of this policy";
-            return Err(Problem::new(Reason::ApplicationConflict, cause).cure(cure));
-        }
-    }
-    Ok(())
 }

@@ -40,6 +40,11 @@ pub trait Machine: Send + 'static {
         call: Self::Call,
     ) -> impl Future<Output = Result<Effect, Failure>> + Send;
 
+    /// Whether a call still holds after those of its key that were decided before it. Such calls make one round.
+    fn is_independent(_call: &Self::Call) -> bool {
+        false
+    }
+
     /// Logs a write and goes on as if it had been made. A read is handed back.
     fn pretend(&mut self, goal: &Self::Goal, call: Self::Call) -> Option<Self::Call>;
 

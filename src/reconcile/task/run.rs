@@ -1,4 +1,4 @@
-//! The loop of one task: asks its machine for the most urgent call, waits for its turn, and makes it.
+//! The loop of one task: asks its machine for the most urgent calls, waits for its turn, and makes them.
 
 use std::{sync::Arc, time::Duration};
 
@@ -19,6 +19,8 @@ use crate::{
 
 /// A write that has waited for longer no longer rests on a fresh read.
 const FRESH_FOR: Duration = Duration::from_secs(5);
+/// What a round has done is reported only after it.
+const LONGEST_ROUND: Duration = Duration::from_secs(5);
 
 pub struct Shared {
     pub client: Arc<Client>,
@@ -28,9 +30,16 @@ pub struct Shared {
     pub dry_run: bool,
     /// Rings when a report has changed.
     pub news: Notify,
+    /// Rings when a task has no more calls to make.
+    pub rests: Notify,
 }
 
-type NextCall<M> = (<M as Machine>::RetryKey, <M as Machine>::Call);
+/// The calls that are made with no decision between them. One after each would take quadratic time.
+struct Round<M: Machine> {
+    concern: M::RetryKey,
+    first: M::Call,
+    rest: Vec<M::Call>,
+}
 
 pub struct Task<M: Machine> {
     machine: M,
@@ -85,19 +94,17 @@ impl<M: Machine> Task<M> {
             }
             // Asked before the decision, so that a wait which ends in between still wakes us.
             let retry_at = self.backoffs.next_retry();
-            let (next, report) = self.next_call(&job);
+            let (next, report) = self.next_round(&job);
             if *reports.borrow() != report {
                 reports.send_replace(report);
                 self.shared.news.notify_one();
             }
-            if let Some((_, call)) = &next {
-                self.session.urgency = self.machine.urgency(&job.goal, call);
+            if let Some(round) = &next {
+                self.session.urgency = self.machine.urgency(&job.goal, &round.first);
             }
             match next {
                 _ if self.permit.stop.is_cancelled() => break,
-                Some((concern, call)) if self.session.has_turn() => {
-                    self.make(concern, call, &job.goal).await
-                }
+                Some(round) if self.session.has_turn() => self.make_round(round, &job).await,
                 // The call is chosen again after the wait, from the newest goal.
                 Some(_) => self.wait_for_turn(&job).await,
                 // Only between rounds, which a short interval would otherwise keep restarting.
@@ -108,7 +115,7 @@ impl<M: Machine> Task<M> {
         self.shared.metrics.busy_tasks.dec();
     }
 
-    fn next_call(&mut self, job: &Job<M::Goal>) -> (Option<NextCall<M>>, M::Report) {
+    fn next_round(&mut self, job: &Job<M::Goal>) -> (Option<Round<M>>, M::Report) {
         let (mut calls, mut report) = self.machine.decide(job, &mut self.backoffs);
         if self
             .backoffs
@@ -116,32 +123,63 @@ impl<M: Machine> Task<M> {
         {
             (calls, report) = self.machine.decide(job, &mut self.backoffs);
         }
-        (
-            calls
-                .into_iter()
-                .find(|(concern, _)| self.backoffs.is_due(concern)),
-            report,
-        )
+        let mut due = calls
+            .into_iter()
+            .filter(|(concern, _)| self.backoffs.is_due(concern));
+        let round = due.next().map(|(concern, first)| {
+            let rest = due.take_while(|(other, call)| *other == concern && M::is_independent(call));
+            Round {
+                rest: rest.map(|(_, call)| call).collect(),
+                concern,
+                first,
+            }
+        });
+        (round, report)
     }
 
-    async fn make(&mut self, concern: M::RetryKey, call: M::Call, goal: &M::Goal) {
+    /// It ends early at anything that could change the decision.
+    async fn make_round(&mut self, round: Round<M>, job: &Job<M::Goal>) {
+        let ends_at = Instant::now() + LONGEST_ROUND;
+        let mut has_written = self.make(&round.concern, round.first, &job.goal).await;
+        for call in round.rest {
+            if !has_written || Instant::now() > ends_at {
+                return;
+            }
+            self.wait_for_turn(job).await;
+            if !self.session.has_turn() || self.is_reading_again || self.is_overtaken(job) {
+                return;
+            }
+            has_written = self.make(&round.concern, call, &job.goal).await;
+        }
+    }
+
+    fn is_overtaken(&self, job: &Job<M::Goal>) -> bool {
+        let newest = self.jobs.borrow();
+        self.permit.stop.is_cancelled()
+            || newest.credentials != job.credentials
+            || !Arc::ptr_eq(&newest.goal, &job.goal)
+    }
+
+    /// Returns whether it was a write, and passed.
+    async fn make(&mut self, concern: &M::RetryKey, call: M::Call, goal: &M::Goal) -> bool {
         let call = if self.shared.dry_run {
             self.machine.pretend(goal, call)
         } else {
             Some(call)
         };
-        let Some(call) = call else { return };
-        match self.machine.perform(&self.session, goal, call).await {
-            Ok(Effect::Changed) => {
-                self.backoffs.keep(|other| *other != concern);
-            }
+        let Some(call) = call else { return true };
+        let effect = self.machine.perform(&self.session, goal, call).await;
+        let has_written = matches!(effect, Ok(Effect::Changed));
+        match effect {
+            Ok(Effect::Changed) => drop(self.backoffs.keep(|other| other != concern)),
             Ok(Effect::Learned) => {}
-            Err(failure) => self.backoffs.suffer(concern, failure),
+            Err(failure) => self.backoffs.suffer(concern.clone(), failure),
         }
         self.session.give_up_turn();
         if std::mem::take(&mut self.is_reading_again) {
             self.session.skip_queue();
         }
+        has_written
     }
 
     async fn wait_for_turn(&mut self, job: &Job<M::Goal>) {
@@ -171,6 +209,7 @@ impl<M: Machine> Task<M> {
             .flatten()
             .fold(self.read_back_at, Instant::min);
         self.shared.metrics.busy_tasks.dec();
+        self.shared.rests.notify_one();
         tokio::select! {
             Ok(()) = self.jobs.changed() => {}
             () = tokio::time::sleep_until(wake_at) => {}
