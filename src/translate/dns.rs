@@ -7,7 +7,7 @@ use crate::{
     routing::Hostname,
     translate::{
         desired::DnsGoal,
-        resolve::{Binding, Gateways, TunnelGroup},
+        resolve::{Binding, Resolved, TunnelGroup},
         served::Served,
     },
 };
@@ -29,49 +29,38 @@ impl DnsNames {
 
 /// `served` comes oldest first.
 pub fn dns_names(
-    tunnels: &[TunnelGroup],
-    gateways: &Gateways,
+    resolved: &Resolved,
     served: &[Served],
     holders: &BTreeMap<Hostname, Box<str>>,
 ) -> DnsNames {
-    let mut goals: Vec<Option<DnsGoal>> = tunnels.iter().map(empty_goal).collect();
+    let mut goals: Vec<Option<DnsGoal>> = resolved.tunnels.iter().map(empty_goal).collect();
     let mut winners: BTreeMap<&Hostname, &Binding> = BTreeMap::new();
-    for Served {
-        binding, hostnames, ..
-    } in served
-    {
+    let holds = |binding: &Binding, name: &Hostname| {
+        holders
+            .get(name)
+            .is_some_and(|it| **it == *binding.tenant())
+    };
+    for one in served {
+        let binding = &one.binding;
         let Some(Some(goal)) = binding.tunnel.and_then(|index| goals.get(index)) else {
             continue;
         };
         // Its record stays while it waits, as its old rules do.
         let waiting = binding.served_hostnames().filter(|_| binding.awaits_proxy);
-        let kept = waiting.filter(|name| {
-            holders
-                .get(*name)
-                .is_some_and(|it| **it == *binding.tenant())
-        });
-        for name in hostnames
-            .iter()
-            .chain(kept)
-            .filter(|name| goal.zones.concern(name))
-        {
-            let holds = |binding: &Binding| {
-                holders
-                    .get(name)
-                    .is_some_and(|holder| **holder == *binding.tenant())
-            };
+        let kept = waiting.filter(|name| holds(binding, name));
+        let names = one.hostnames.iter().chain(kept);
+        for name in names.filter(|name| goal.zones.concern(name)) {
             let winner = winners.entry(name).or_insert(binding);
-            if holds(binding) && !holds(winner) {
+            if holds(binding, name) && !holds(winner, name) {
                 *winner = binding;
             }
         }
     }
     let mut holders = BTreeMap::new();
     for (name, binding) in winners {
-        let goal = binding
-            .tunnel
-            .and_then(|index| goals.get_mut(index)?.as_mut());
-        if let Some((goal, gateway)) = goal.zip(gateways.get(&binding.gateway)) {
+        if let Some(Some(goal)) = binding.tunnel.and_then(|index| goals.get_mut(index))
+            && let Some(gateway) = resolved.gateways.get(&binding.gateway)
+        {
             goal.names.insert(name.clone(), gateway.uid.clone());
             holders.insert(name.clone(), binding.tenant().into());
         }
@@ -80,17 +69,11 @@ pub fn dns_names(
 }
 
 fn empty_goal(tunnel: &TunnelGroup) -> Option<DnsGoal> {
+    let take_over = tunnel.settings.spec.dns.take_over.iter();
     Some(DnsGoal {
         names: BTreeMap::new(),
         failover: tunnel.settings.failover,
         zones: tunnel.settings.zones()?,
-        take_over: tunnel
-            .settings
-            .spec
-            .dns
-            .take_over
-            .iter()
-            .map(|name| Hostname::lenient(name))
-            .collect(),
+        take_over: take_over.map(|name| Hostname::lenient(name)).collect(),
     })
 }

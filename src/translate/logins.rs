@@ -28,11 +28,8 @@ pub struct Domain(Arc<str>);
 
 impl Domain {
     pub fn new(hostname: &Hostname, path: &str) -> Self {
-        Self(
-            [hostname.as_str(), path.trim_end_matches('/')]
-                .concat()
-                .into(),
-        )
+        let parts = [hostname.as_str(), path.trim_end_matches('/')];
+        Self(parts.concat().into())
     }
 
     pub fn of(destination: &str) -> Self {
@@ -198,23 +195,17 @@ impl fmt::Display for PolicySpec {
 impl fmt::Display for AllowList {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut all: Vec<String> = self.emails.iter().cloned().collect();
-        all.extend(
-            self.email_domains
-                .iter()
-                .map(|it| format!("anyone at {it}")),
-        );
+        for domain in &self.email_domains {
+            all.push(format!("anyone at {domain}"));
+        }
         all.extend(self.groups.iter().map(|it| format!("group {it:?}")));
         all.extend(self.addresses.iter().map(|it| format!("a login from {it}")));
-        all.extend(
-            self.service_tokens
-                .iter()
-                .map(|it| format!("service token {it:?}")),
-        );
-        all.extend(
-            self.policies
-                .iter()
-                .map(|it| format!("whoever policy {it:?} admits")),
-        );
+        for token in &self.service_tokens {
+            all.push(format!("service token {token:?}"));
+        }
+        for policy in &self.policies {
+            all.push(format!("whoever policy {policy:?} admits"));
+        }
         f.write_str(&list(all, ", "))
     }
 }

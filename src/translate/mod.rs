@@ -62,13 +62,10 @@ pub use resolve::{
 pub use settings::{ClassSettings, Target};
 
 use self::{
-    assemble::{Assembler, Assembly},
+    assemble::Assembly,
     cloudflared::Restriction,
-    guards::Guard,
     logins::Domain,
-    moves::Whereabouts,
     resolve::{Binding, Resolved},
-    served::Served,
 };
 use crate::{
     api::{Key, identity::TunnelId, snapshot::Snapshot},
@@ -122,9 +119,8 @@ impl Translation {
 
 pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Translation {
     let mut resolved = resolve::resolve(snapshot, options, memory);
-    let (bindings, mut waiting) = restrict(&mut resolved);
-    let (mut bindings, owners) =
-        rank::claim_hostnames(bindings, &resolved.tunnels, &memory.holders.exclusive);
+    let (mut bindings, mut waiting) = restrict(&mut resolved);
+    let owners = rank::claim_hostnames(&mut bindings, &resolved.tunnels, &memory.holders.exclusive);
     rank::yield_to_older_routes(&mut bindings);
     let mut protection = access::protect(&mut bindings, &resolved, options, memory);
     access::protect_private_routes(&mut resolved, &mut protection, options, memory);
@@ -133,55 +129,16 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
         access::protect_as_last_known(binding, &memory.applications);
     }
 
-    let unjudged = waiting.iter().filter(|binding| binding.tunnel.is_none());
-    let guards: Vec<Guard<'_>> = bindings
-        .iter()
-        .chain(unjudged)
-        .filter_map(|it| Guard::of(it, &memory.admissions))
-        .collect();
-    let vacated: Vec<_> = vacated(&resolved, memory).collect();
-    let is_alone =
-        resolved.tunnels.len() + vacated.len() < 2 && waiting.iter().all(|it| it.tunnel.is_some());
-    let current = bindings
-        .iter()
-        .filter(|it| !it.awaits_proxy)
-        .chain(&waiting);
-    let assembler = Assembler {
-        options,
-        owners: &owners,
-        bindings: &bindings,
-        waiting: &waiting,
-        guards: &guards,
-        admissions: &memory.admissions,
-        whereabouts: (!is_alone).then(|| Whereabouts::new(current, &memory.holders.records)),
-    };
-    let in_use = resolved.tunnels.iter().enumerate().map(|(index, group)| {
-        assembler.in_use(
-            index,
-            group,
-            group.tunnel.key.id().and_then(|id| memory.tunnels.get(id)),
-        )
-    });
-    let mut assemblies: Vec<Assembly> = in_use.collect();
-    let vacated = vacated
-        .into_iter()
-        .map(|(id, known)| (id.clone(), Arc::new(assembler.vacated(known))));
-    let vacated = vacated.collect();
+    let guards = guards::all(&bindings, &waiting, &memory.admissions);
     let unparented = guards.iter().filter(|it| it.binding.tunnel.is_none());
-    let unparented = unparented
-        .map(|guard| guard.binding.route.clone())
-        .collect();
-
-    let served = place(bindings, &mut assemblies);
-    let dns = dns::dns_names(
-        &resolved.tunnels,
-        &resolved.gateways,
-        &served,
-        &memory.holders.records,
+    let unparented = unparented.map(|it| it.binding.route.clone()).collect();
+    let (mut assemblies, vacated) = assemble::tunnels(
+        &resolved, &bindings, &waiting, &guards, &owners, options, memory,
     );
-    let admissions = guards::remember(&served, &waiting, &memory.admissions, |tunnel, name| {
-        dns.leads_to(tunnel, name)
-    });
+    let served = served::join(bindings, &mut assemblies);
+
+    let dns = dns::dns_names(&resolved, &served, &memory.holders.records);
+    let admissions = guards::remember(&served, &waiting, &memory.admissions, &dns);
     let mut holders = Holders {
         records: dns.holders,
         exclusive: owners.holders,
@@ -195,29 +152,20 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
     let mut exposure = resolved.exposure;
     report::repeat_refusals_on_services(&routes, &mut exposure);
     let tunnels = resolved.tunnels.into_iter().zip(assemblies).zip(dns.goals);
+    let tunnels = tunnels.map(|((group, assembly), dns)| complete(group.tunnel, assembly, dns));
+    let waiting = waiting.iter().flat_map(Binding::served_hostnames);
+    let orphaned_sets = resolved.orphaned_sets.into_iter().map(report::orphaned_set);
     let mut translation = Translation {
-        tunnels: tunnels
-            .map(|((group, assembly), dns)| complete(group.tunnel, assembly, dns))
-            .collect(),
+        tunnels: tunnels.collect(),
         vacated,
         held: resolved.held,
-        waiting: Arc::new(
-            waiting
-                .iter()
-                .flat_map(Binding::served_hostnames)
-                .cloned()
-                .collect(),
-        ),
+        waiting: Arc::new(waiting.cloned().collect()),
         unparented,
         classes: report::classes(&resolved.classes, &resolved.version),
         configs: report::configs(&resolved.classes),
         gateways,
         departed: resolved.departed,
-        orphaned_sets: resolved
-            .orphaned_sets
-            .into_iter()
-            .map(report::orphaned_set)
-            .collect(),
+        orphaned_sets: orphaned_sets.collect(),
         routes,
         private_routes: resolved.private_routes,
         policies: report::policies(resolved.policies),
@@ -233,12 +181,11 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
         admissions: Arc::new(admissions),
         ..resolved.memory
     };
-    // A tunnel that is held serves what it did before.
-    for (id, desired) in translation
-        .desired()
-        .filter(|(id, _)| !translation.held.contains(id))
-    {
-        next.tunnels.entry(id.clone()).or_default().note(desired);
+    for (id, desired) in translation.desired() {
+        // A tunnel that is held serves what it did before.
+        if !translation.held.contains(id) {
+            next.tunnels.entry(id.clone()).or_default().note(desired);
+        }
     }
     translation.memory = next;
     translation
@@ -257,35 +204,6 @@ fn restrict(resolved: &mut Resolved) -> (Vec<Binding>, Vec<Binding>) {
         }
     }
     (bindings, waiting)
-}
-
-fn vacated<'a>(
-    resolved: &Resolved,
-    memory: &'a Memory,
-) -> impl Iterator<Item = (&'a TunnelId, &'a TunnelMemory)> {
-    let is_in_use = |id: &TunnelId| {
-        resolved
-            .tunnels
-            .iter()
-            .any(|it| it.tunnel.key.id() == Some(id))
-    };
-    memory
-        .tunnels
-        .iter()
-        .filter(move |(id, _)| !is_in_use(id) && !resolved.held.contains(id))
-}
-
-/// Joins each binding with what its tunnel made of it.
-fn place(bindings: Vec<Binding>, assemblies: &mut [Assembly]) -> Vec<Served> {
-    let placements = assemblies
-        .iter_mut()
-        .map(|it| std::mem::take(&mut it.placements).into_iter());
-    let mut by_tunnel: Vec<_> = placements.collect();
-    let served = bindings.into_iter().map(|binding| {
-        let placement = binding.tunnel.and_then(|index| by_tunnel[index].next());
-        Served::new(binding, placement.unwrap_or_default())
-    });
-    served.collect()
 }
 
 fn complete(mut tunnel: Tunnel, assembly: Assembly, dns: Option<DnsGoal>) -> Tunnel {

@@ -51,18 +51,18 @@ impl<'a> Whereabouts<'a> {
         let mut joining: BTreeMap<usize, (&Binding, Vec<&Hostname>)> = BTreeMap::new();
         for hostname in past.hostnames() {
             let successors = self.successors(tunnel, hostname, past);
-            let paths: BTreeSet<String> = successors.iter().flat_map(|it| patterns(it)).collect();
-            let digest = || fingerprint(&Vec::from_iter(paths.iter().map(String::as_str)));
-            if successors.is_empty() || drained.get(hostname) == Some(&digest()) {
+            if successors.is_empty() {
                 continue;
             }
-            leaving.insert(hostname.clone(), digest());
+            let paths: BTreeSet<String> = successors.iter().flat_map(|it| patterns(it)).collect();
+            let digest = fingerprint(&Vec::from_iter(paths.iter().map(String::as_str)));
+            if drained.get(hostname) == Some(&digest) {
+                continue;
+            }
+            leaving.insert(hostname.clone(), digest);
             for binding in successors {
-                joining
-                    .entry(binding.age)
-                    .or_insert((binding, Vec::new()))
-                    .1
-                    .push(hostname);
+                let (_, hostnames) = joining.entry(binding.age).or_insert((binding, Vec::new()));
+                hostnames.push(hostname);
             }
         }
         let bindings = joining.into_values().map(|(binding, hostnames)| {
@@ -86,10 +86,9 @@ impl<'a> Whereabouts<'a> {
         hostname: &Hostname,
         past: &Past,
     ) -> Vec<&'a Binding> {
-        let all = self
-            .by_hostname
-            .get(hostname)
-            .map_or(&[][..], Vec::as_slice);
+        let Some(all) = self.by_hostname.get(hostname) else {
+            return Vec::new();
+        };
         let is_here = |binding: &Binding| tunnel.is_some() && binding.tunnel == tunnel;
         if all.iter().all(|binding| is_here(binding)) {
             return Vec::new();
@@ -98,40 +97,41 @@ impl<'a> Whereabouts<'a> {
             all.iter().partition(|it| is_here(it));
         let served = past.paths(hostname);
         let holder = self.holders.get(hostname);
-        let has_moved = |namespace: &&str| {
-            let paths = |bindings: &[&Binding]| -> BTreeSet<String> {
-                let own = bindings
-                    .iter()
-                    .filter(|it| it.route.name.namespace() == *namespace);
-                own.flat_map(|it| patterns(it)).collect()
-            };
-            let (staying, there) = (paths(&here), paths(&elsewhere));
+        let (paths_here, paths_elsewhere) = (by_namespace(&here), by_namespace(&elsewhere));
+        let mut moved = BTreeSet::new();
+        for (namespace, there) in paths_elsewhere {
+            let staying = paths_here.get(namespace);
             let may_have_had_it =
-                !staying.is_empty() || holder.map_or(here.is_empty(), |it| **it == **namespace);
-            let mut own = served
+                staying.is_some() || holder.map_or(here.is_empty(), |it| **it == *namespace);
+            let was_its =
+                |author: Option<&str>| author.map_or(may_have_had_it, |it| it == namespace);
+            let has_left =
+                |path: &String| staying.is_none_or(|it| there.contains(path) && !it.contains(path));
+            if served
                 .iter()
-                .filter(|(author, _)| author.map_or(may_have_had_it, |it| it == *namespace));
-            own.any(|(_, path)| {
-                staying.is_empty() || (there.contains(path) && !staying.contains(path))
-            })
-        };
-        let namespaces: BTreeSet<&str> = elsewhere
-            .iter()
-            .map(|it| it.route.name.namespace())
-            .collect();
-        let moved: Vec<&str> = namespaces.into_iter().filter(has_moved).collect();
+                .any(|(author, path)| was_its(*author) && has_left(path))
+            {
+                moved.insert(namespace);
+            }
+        }
+        let routes_here: BTreeSet<_> = here.iter().map(|it| &it.route).collect();
         elsewhere.retain(|it| {
-            moved.contains(&it.route.name.namespace())
-                && !here.iter().any(|own| own.route == it.route)
+            moved.contains(it.route.name.namespace()) && !routes_here.contains(&it.route)
         });
         elsewhere
     }
 }
 
+/// The paths of each namespace's routes.
+fn by_namespace<'a>(bindings: &[&'a Binding]) -> HashMap<&'a str, BTreeSet<String>> {
+    let mut paths: HashMap<_, BTreeSet<_>> = HashMap::default();
+    for binding in bindings {
+        let own = paths.entry(binding.route.name.namespace()).or_default();
+        own.extend(patterns(binding));
+    }
+    paths
+}
+
 fn patterns(binding: &Binding) -> impl Iterator<Item = String> {
-    binding
-        .rules
-        .iter()
-        .flat_map(|rule| &rule.matches)
-        .map(pattern)
+    binding.matches().map(pattern)
 }

@@ -1,10 +1,7 @@
 //! A binding, and what became of it in its tunnel.
 
-use super::{rank::Placement, resolve::Binding};
-use crate::{
-    api::finding::Problem,
-    routing::{Hostname, RuleId},
-};
+use super::{assemble::Assembly, resolve::Binding};
+use crate::routing::{Hostname, RuleId};
 
 pub struct Served {
     pub binding: Binding,
@@ -14,15 +11,23 @@ pub struct Served {
     pub shadowed_by: Vec<RuleId>,
 }
 
-impl Served {
-    /// `refusal` says why the tunnel has no room for it.
-    pub fn new(mut binding: Binding, (placement, refusal): (Placement, Option<Problem>)) -> Self {
-        binding.refusal = binding.refusal.or(refusal);
+/// Takes each binding's placement out of its tunnel's assembly.
+pub fn join(bindings: Vec<Binding>, assemblies: &mut [Assembly]) -> Vec<Served> {
+    let mut by_tunnel: Vec<_> = assemblies
+        .iter_mut()
+        .map(|it| it.placements.drain(..))
+        .collect();
+    let mut served = Vec::with_capacity(bindings.len());
+    for mut binding in bindings {
+        let placed = binding.tunnel.and_then(|index| by_tunnel[index].next());
+        let (placement, lack_of_room) = placed.unwrap_or_default();
+        binding.refusal = binding.refusal.or(lack_of_room);
         binding.degraded.append(placement.losses);
-        Self {
+        served.push(Served {
             binding,
             hostnames: placement.hostnames,
             shadowed_by: placement.shadowed_by,
-        }
+        });
     }
+    served
 }

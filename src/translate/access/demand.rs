@@ -14,7 +14,7 @@ use crate::{
     translate::{
         logins::{Domain, PolicySpec},
         memory::Memory,
-        resolve::{Attachment, Binding, Claim, Resolved, TunnelGroup},
+        resolve::{Attachment, Binding, Claim, Resolved},
     },
 };
 
@@ -38,59 +38,75 @@ pub struct ProtectedPath {
 pub struct Judge<'a> {
     resolved: &'a Resolved,
     memory: &'a Memory,
-    /// The bindings that are served under each hostname, oldest first.
-    residents: HashMap<&'a Hostname, Vec<&'a Binding>>,
+    residents: HashMap<&'a Hostname, Residents<'a>>,
     /// The bindings that take all requests of a path, oldest first.
     takers: HashMap<(&'a Hostname, &'a PathMatch), Vec<&'a Binding>>,
     /// The policies that govern some rule of each hostname.
     policies: HashMap<&'a Hostname, HashSet<&'a Name>>,
 }
 
+/// The bindings that are served under one hostname.
+#[derive(Default)]
+struct Residents<'a> {
+    /// The oldest of the namespace that holds the record, or else of all.
+    host: Option<&'a Binding>,
+    /// Each namespace, with each tunnel that it has one on.
+    tenants: HashSet<(&'a str, Option<usize>)>,
+    /// For each tunnel, the policies that claim every one there.
+    common_policies: HashMap<Option<usize>, Vec<&'a Name>>,
+}
+
+impl<'a> Residents<'a> {
+    /// They must come oldest first.
+    fn add(&mut self, binding: &'a Binding, record_holder: Option<&str>) {
+        let holds = |it: &Binding| record_holder == Some(it.tenant());
+        if self.host.is_none_or(|host| holds(binding) && !holds(host)) {
+            self.host = Some(binding);
+        }
+        self.tenants.insert((binding.tenant(), binding.tunnel));
+        let own = || binding.claims.iter().map(|claim| &claim.policy);
+        self.common_policies
+            .entry(binding.tunnel)
+            .or_insert_with(|| own().collect())
+            .retain(|policy| own().any(|it| it == *policy));
+    }
+}
+
 impl<'a> Judge<'a> {
     pub fn new(resolved: &'a Resolved, bindings: &'a [Binding], memory: &'a Memory) -> Self {
-        let mut takers: HashMap<_, Vec<_>> = HashMap::default();
-        let mut policies: HashMap<_, HashSet<_>> = HashMap::default();
-        let mut residents: HashMap<_, Vec<_>> = HashMap::default();
-        for binding in bindings.iter().filter(|binding| binding.is_accepted()) {
-            if !binding.rules.iter().all(|rule| rule.is_https_redirect()) {
-                for hostname in binding.served_hostnames() {
-                    residents.entry(hostname).or_default().push(binding);
-                }
-            }
-            for claim in binding
-                .claims
-                .iter()
-                .filter(|it| it.rule.is_some() && it.terms.is_ok())
-            {
-                for hostname in binding.served_hostnames() {
-                    policies.entry(hostname).or_default().insert(&claim.policy);
-                }
-            }
-            let rules = binding
-                .rules
-                .iter()
-                .filter(|rule| !rule.is_https_redirect());
-            let matches = rules.flat_map(|rule| &rule.matches);
-            for matched in matches.filter(|matched| matched.conditions.is_none()) {
-                for Attachment {
-                    hostname, listener, ..
-                } in &binding.attachments
-                {
-                    if listener.serves(hostname) {
-                        takers
-                            .entry((hostname, &matched.path))
-                            .or_default()
-                            .push(binding);
-                    }
-                }
-            }
-        }
-        Self {
+        let mut judge = Self {
             resolved,
             memory,
-            residents,
-            takers,
-            policies,
+            residents: HashMap::default(),
+            takers: HashMap::default(),
+            policies: HashMap::default(),
+        };
+        for binding in bindings.iter().filter(|binding| binding.is_accepted()) {
+            for hostname in binding.served_hostnames() {
+                judge.add(binding, hostname);
+            }
+        }
+        judge
+    }
+
+    fn add(&mut self, binding: &'a Binding, hostname: &'a Hostname) {
+        let rules = || binding.rules.iter().filter(|it| !it.is_https_redirect());
+        if rules().next().is_some() {
+            let holder = self.record_holder(hostname);
+            let residents = self.residents.entry(hostname).or_default();
+            residents.add(binding, holder);
+        }
+        for claim in &binding.claims {
+            if claim.rule.is_some() && claim.terms.is_ok() {
+                let policies = self.policies.entry(hostname).or_default();
+                policies.insert(&claim.policy);
+            }
+        }
+        for matched in rules().flat_map(|rule| &rule.matches) {
+            if matched.conditions.is_none() {
+                let takers = self.takers.entry((hostname, &matched.path)).or_default();
+                takers.push(binding);
+            }
         }
     }
 
@@ -100,10 +116,11 @@ impl<'a> Judge<'a> {
             paths: Vec::new(),
             unserved: None,
         };
-        let group = binding
-            .tunnel
-            .and_then(|index| self.resolved.tunnels.get(index));
-        self.check_consent(binding, group)?;
+        if let Some(class) = self.resolved.class_without_access(&binding.gateway) {
+            let cause = format!("GatewayClass {class} may not make Access applications");
+            let cure = "set access.enabled in its GatewayClassConfig";
+            return Err(Problem::new(Reason::NotAllowed, cause).cure(cure));
+        }
         let Some(rule) = governed_rule(binding, claim) else {
             return Ok(demand);
         };
@@ -111,6 +128,7 @@ impl<'a> Judge<'a> {
             let cause = "The class or an OriginSettings sets access for the rule, and a policy cannot replace that";
             return Err(Problem::new(Reason::Conflicted, cause).cure("use one of the two"));
         }
+        let group = self.resolved.tunnel_of(&binding.gateway);
         let Some(group) = group.filter(|_| binding.is_accepted()) else {
             let cause = format!("{} is not served", binding.route);
             // A Gateway's policy is in force whatever is wrong with one route.
@@ -123,13 +141,13 @@ impl<'a> Judge<'a> {
                 let cause = format!("{hostname} is in unmanagedHostnames, so it is not protected");
                 demand.unserved =
                     Some(Problem::new(Reason::Invalid, cause).cure("take it off that list"));
-            } else if attachments.iter().any(|it| it.listener.serves(hostname)) {
+            } else if attachments.iter().any(Attachment::is_served) {
                 for (index, matched) in rule.matches.iter().enumerate() {
                     let domain = self.domain(binding, claim, hostname, matched)?;
                     let rival = self.rival(binding, hostname, matched);
                     let taken_by = rival
                         .filter(|rival| !(claim.is_inherited && is_governed_by(rival, claim)))
-                        .or_else(|| self.host_elsewhere(binding, claim, &domain));
+                        .or_else(|| self.host_elsewhere(binding, claim, hostname, &domain));
                     demand.paths.push(ProtectedPath {
                         hostname: hostname.clone(),
                         matched: index,
@@ -152,44 +170,16 @@ impl<'a> Judge<'a> {
     ) -> Result<Domain, Problem> {
         let own = domain::of(hostname, &matched.path);
         let is_shared = self.policies.get(hostname).is_some_and(|all| all.len() > 1);
-        let is_below = |other: &Binding| other.claims.iter().any(|it| it.policy == claim.policy);
-        let mut neighbours = self
-            .residents(hostname)
-            .filter(|it| it.tunnel == binding.tunnel);
-        if claim.is_inherited && (own.is_err() || !is_shared) && neighbours.all(is_below) {
+        let residents = self.residents.get(hostname);
+        let common = residents.and_then(|it| it.common_policies.get(&binding.tunnel));
+        let claims_all = common.is_none_or(|all| all.contains(&&claim.policy));
+        if claim.is_inherited && (own.is_err() || !is_shared) && claims_all {
             return domain::of(hostname, &PathMatch::WholeHost);
         }
         own
     }
 
-    /// Both the Gateway's class and the one that governs its tunnel must have given it.
-    fn check_consent(&self, binding: &Binding, group: Option<&TunnelGroup>) -> Result<(), Problem> {
-        let gateway = self.resolved.gateways.get(&binding.gateway);
-
-        let classes = [
-            gateway.and_then(|it| it.settings.as_ref()),
-            group.map(|it| &it.settings),
-        ];
-        let Some(class) = classes
-            .into_iter()
-            .flatten()
-            .find(|class| !class.spec.access.enabled)
-        else {
-            return Ok(());
-        };
-        let cause = format!(
-            "GatewayClass {} may not make Access applications",
-            class.class
-        );
-        Err(Problem::new(Reason::NotAllowed, cause)
-            .cure("set access.enabled in its GatewayClassConfig"))
-    }
-
-    fn residents(&self, hostname: &Hostname) -> impl Iterator<Item = &'a Binding> + Clone {
-        self.residents.get(hostname).into_iter().flatten().copied()
-    }
-
-    fn record_holder(&self, hostname: &Hostname) -> Option<&str> {
+    fn record_holder(&self, hostname: &Hostname) -> Option<&'a str> {
         self.memory.holders.records.get(hostname).map(|it| &**it)
     }
 
@@ -212,16 +202,13 @@ impl<'a> Judge<'a> {
         &self,
         binding: &Binding,
         claim: &Claim,
+        hostname: &Hostname,
         domain: &Domain,
     ) -> Option<&'a Binding> {
-        let hostname = domain.hostname();
-        let residents = self.residents(&hostname);
-        let holder = self.record_holder(&hostname);
-        let host = residents.clone().find(|it| Some(it.tenant()) == holder);
-        let host = host.or_else(|| residents.clone().next())?;
-        let mut of_host = residents.filter(|it| it.tenant() == host.tenant());
+        let residents = self.residents.get(hostname)?;
+        let host = residents.host?;
         let known = self.memory.applications.get(domain);
-        let is_its_own = of_host.any(|it| it.tunnel == binding.tunnel)
+        let is_its_own = residents.tenants.contains(&(host.tenant(), binding.tunnel))
             || known.is_some_and(|it| it.policy == claim.policy.as_str());
         (!is_its_own).then_some(host)
     }
@@ -234,8 +221,6 @@ fn is_governed_by(binding: &Binding, claim: &Claim) -> bool {
 
 /// A redirect to HTTPS reaches no backend, and needs no login.
 pub fn governed_rule<'a>(binding: &'a Binding, claim: &Claim) -> Option<&'a Arc<Rule>> {
-    binding
-        .rules
-        .get(claim.rule?)
-        .filter(|rule| !rule.is_https_redirect())
+    let rule = binding.rules.get(claim.rule?)?;
+    (!rule.is_https_redirect()).then_some(rule)
 }

@@ -19,28 +19,20 @@ pub fn of(hostname: &Hostname, path: &PathMatch) -> Result<Domain, Problem> {
             [CallPart::Exact(service), CallPart::Any] => format!("/{service}"),
             [CallPart::Exact(service), CallPart::Exact(method)] => format!("/{service}/{method}"),
             _ => {
-                return Err(Problem::unsupported(
-                    "Access can cover a gRPC call only by its service's name",
-                )
-                .cure("name the service"));
+                let cause = "Access can cover a gRPC call only by its service's name";
+                return Err(Problem::unsupported(cause).cure("name the service"));
             }
         },
         PathMatch::Expression(_) => {
-            return Err(
-                Problem::unsupported("Access cannot cover a regular expression")
-                    .cure("use a PathPrefix"),
-            );
+            let cause = "Access cannot cover a regular expression";
+            return Err(Problem::unsupported(cause).cure("use a PathPrefix"));
         }
     };
     // To Access a `*` is a wildcard, and how it reads an escape is not known.
-    match prefix
-        .chars()
-        .find(|c| !c.is_ascii_alphanumeric() && !"/-._~!$&'()+,=:@".contains(*c))
-    {
-        Some(odd) => Err(
-            Problem::unsupported(format!("Access cannot cover a path with {odd:?}"))
-                .cure("protect a shorter prefix"),
-        ),
-        None => Ok(Domain::new(hostname, &prefix)),
+    let is_odd = |sign: &char| !sign.is_ascii_alphanumeric() && !"/-._~!$&'()+,=:@".contains(*sign);
+    if let Some(odd) = prefix.chars().find(is_odd) {
+        let cause = format!("Access cannot cover a path with {odd:?}");
+        return Err(Problem::unsupported(cause).cure("protect a shorter prefix"));
     }
+    Ok(Domain::new(hostname, &prefix))
 }

@@ -1,10 +1,10 @@
 //! The logins of rules that their own tunnel does not serve for now. They go by the applications that exist.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use super::{demand::governed_rule, domain};
 use crate::{
-    routing::{Access, Hostname, PathMatch, Rule},
+    routing::{Access, Breadth, Hostname, PathMatch, Rule},
     translate::{
         logins::{Admits, Applications, Domain, InForce},
         resolve::{Binding, Claim},
@@ -20,16 +20,23 @@ pub fn applications(
     let Some(rule) = governed_rule(binding, claim) else {
         return Vec::new();
     };
-    let is_its = |(domain, application): &(&Domain, &InForce)| {
-        application.policy == claim.policy.as_str() && {
-            let hostname = domain.hostname();
-            binding.hostnames.iter().any(|own| own.covers(&hostname))
-                && in_force(claim, rule, &hostname, known)
-                    .any(|own| own.is_some_and(|(own, _)| own == *domain))
+    let mut hostnames = BTreeSet::new();
+    for own in &binding.hostnames {
+        if own.breadth() == Breadth::Exact {
+            hostnames.insert(own.clone());
+        } else {
+            let its = known
+                .iter()
+                .filter(|it| it.1.policy == claim.policy.as_str());
+            hostnames.extend(its.map(|it| it.0.hostname()).filter(|it| own.covers(it)));
         }
-    };
-    let own = known.iter().filter(is_its);
-    own.map(|(domain, _)| (domain.clone(), claim.policy.namespace().to_owned()))
+    }
+    let found = hostnames
+        .iter()
+        .flat_map(|it| in_force(claim, rule, it, known));
+    found
+        .flatten()
+        .map(|(domain, _)| (domain.clone(), claim.policy.namespace().to_owned()))
         .collect()
 }
 

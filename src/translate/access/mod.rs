@@ -6,19 +6,16 @@
 mod demand;
 mod domain;
 mod dormant;
+mod kin;
 mod notes;
 mod outcome;
 mod private;
 
-use std::{
-    cell::LazyCell,
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{cell::LazyCell, collections::BTreeMap, sync::Arc};
 
 use self::{
     demand::{Demand, Judge, ProtectedPath, governed_rule},
-    outcome::kin,
+    kin::Kinship,
 };
 pub use self::{
     dormant::protect_as_last_known,
@@ -26,7 +23,7 @@ pub use self::{
     private::protect_private_routes,
 };
 use super::{
-    logins::{Admits, Domain, InForce, PolicySpec},
+    logins::{Admits, Applications, Domain, PolicySpec},
     memory::Memory,
     options::{Options, ProxyUse},
     resolve::{Binding, Claim, Resolved},
@@ -41,9 +38,11 @@ use crate::{
 
 struct Protector<'a> {
     resolved: &'a Resolved,
-    options: &'a Options,
-    memory: &'a Memory,
-    protection: Protection,
+    known: &'a Applications,
+    /// Files cannot know an audience, so a preview makes one up. A proxy that serves them must not.
+    is_preview: bool,
+    applications: &'a mut BTreeMap<Domain, Application>,
+    kinship: &'a Kinship,
 }
 
 pub fn protect(
@@ -52,36 +51,37 @@ pub fn protect(
     options: &Options,
     memory: &Memory,
 ) -> Protection {
+    let known = &*memory.applications;
+    let mut protection = Protection::default();
+    let judged = judge_claims(bindings, resolved, memory);
+    for demand in judged.iter().flat_map(|(_, _, demand)| demand) {
+        bid(demand, known, &mut protection.applications);
+    }
+    let kinship = kin::group(&protection.applications, known);
     let mut protector = Protector {
         resolved,
-        options,
-        memory,
-        protection: Protection::default(),
+        known,
+        is_preview: options.offline && options.proxy != ProxyUse::Alone,
+        applications: &mut protection.applications,
+        kinship: &kinship,
     };
-    let judged = judge_claims(bindings, resolved, memory);
-    for demand in judged
-        .iter()
-        .filter_map(|(_, _, demand)| demand.as_ref().ok())
-    {
-        protector.bid(demand);
-    }
     let mut governors = BTreeMap::new();
     for (index, claim, demand) in judged {
-        if !bindings[index].is_accepted() {
-            protector.protection.dormant.extend(dormant::applications(
-                &bindings[index],
-                &claim,
-                &memory.applications,
-            ));
+        let binding = &mut bindings[index];
+        if !binding.is_accepted() {
+            let dormant = dormant::applications(binding, &claim, known);
+            protection.dormant.extend(dormant);
         }
-        protector.apply(&mut bindings[index], &claim, demand);
+        let uses = protection.uses.entry(claim.policy.clone()).or_default();
+        let usage = uses.entry(binding.gateway.clone()).or_default();
+        protector.apply(binding, &claim, demand, usage);
         governors.extend(claim.rule.map(|rule| ((index, rule), claim.policy)));
     }
-    let notes = notes::Notes::new(&protector.protection.applications);
+    let notes = notes::Notes::new(&protection.applications, &kinship);
     for (index, binding) in bindings.iter_mut().enumerate() {
         notes.add(binding, |rule| governors.get(&(index, rule)));
     }
-    protector.protection
+    protection
 }
 
 /// Each claim, with the index of its binding.
@@ -100,73 +100,51 @@ fn judge_claims(
     judged
 }
 
-impl Protector<'_> {
-    /// A domain has one application. It stays with the policy that has it, and else goes to the oldest.
-    fn bid(&mut self, demand: &Demand) {
-        let (terms, paths) = (&demand.terms, &demand.paths);
-        for ProtectedPath { domain, .. } in paths.iter().filter(|it| it.taken_by.is_none()) {
-            let holder = self
-                .memory
-                .applications
-                .get(domain)
-                .map(|known| known.policy.as_str());
-            let rank = |terms: &PolicySpec| {
-                (
-                    holder != Some(terms.policy.as_str()),
-                    terms.created,
-                    terms.policy.clone(),
-                )
-            };
-            let new = || Application {
-                terms: terms.clone(),
-                hosts: BTreeSet::new(),
-                is_for_exact_paths: true,
-                answers_preflights: false,
-                audiences: BTreeSet::new(),
-            };
-            let application = self
-                .protection
-                .applications
-                .entry(domain.clone())
-                .or_insert_with(new);
-            if rank(terms) < rank(&application.terms) {
-                *application = new();
-            }
+/// A domain has one application. It stays with the policy that has it, and else goes to the oldest.
+fn bid(demand: &Demand, known: &Applications, wanted: &mut BTreeMap<Domain, Application>) {
+    for path in demand.paths.iter().filter(|it| it.taken_by.is_none()) {
+        let holder = known.get(&path.domain).map(|it| it.policy.as_str());
+        let rank = |terms: &PolicySpec| {
+            let is_new = holder != Some(terms.policy.as_str());
+            (is_new, terms.created, terms.policy.clone())
+        };
+        let rival = wanted.get(&path.domain);
+        if rival.is_none_or(|rival| rank(&demand.terms) < rank(&rival.terms)) {
+            wanted.insert(path.domain.clone(), Application::new(&demand.terms));
         }
     }
+}
 
-    fn apply(&mut self, binding: &mut Binding, claim: &Claim, demand: Result<Demand, Problem>) {
-        let uses = self
-            .protection
-            .uses
-            .entry(claim.policy.clone())
-            .or_default();
-        let mut usage = uses.remove(&binding.gateway).unwrap_or_default();
+impl Protector<'_> {
+    fn apply(
+        &mut self,
+        binding: &mut Binding,
+        claim: &Claim,
+        demand: Result<Demand, Problem>,
+        usage: &mut Use,
+    ) {
         usage.tunnel = binding.tunnel;
         usage.routes.insert(binding.route.clone());
         match &demand {
-            Ok(demand) => usage.unserved = usage.unserved.or_else(|| demand.unserved.clone()),
+            Ok(demand) => {
+                usage.unserved = usage.unserved.take().or_else(|| demand.unserved.clone())
+            }
             // What is wrong with one route is told to that route.
             Err(problem)
                 if claim.is_inherited
                     && claim.terms.is_ok()
                     && problem.reason != Reason::NotAllowed => {}
-            Err(problem) => usage.refusal = usage.refusal.or_else(|| Some(problem.clone())),
+            Err(problem) => usage.refusal = usage.refusal.take().or_else(|| Some(problem.clone())),
         }
         if let Some((position, rule)) = claim.rule.zip(governed_rule(binding, claim).cloned()) {
             binding.rules[position] = Arc::new(match demand {
-                Ok(demand) => self.guard(binding, &rule, &demand, &mut usage),
+                Ok(demand) => self.guard(binding, &rule, &demand, usage),
                 Err(problem) => {
                     note_closed(binding, &rule, &claim.policy, problem);
                     rule.closed(rule.matches.clone())
                 }
             });
         }
-        self.protection
-            .uses
-            .entry(claim.policy.clone())
-            .or_default()
-            .insert(binding.gateway.clone(), usage);
     }
 
     /// The rule with its guard. Where only some of its applications are in force, 503s stand in for the rest.
@@ -181,24 +159,20 @@ impl Protector<'_> {
         for path in &demand.paths {
             match self.in_force(binding, rule, path, &demand.terms, usage) {
                 // One token check has one team, as one account has.
-                Ok(known) if guard.as_ref().is_none_or(|guard| guard.team == known.team) => {
-                    guard
-                        .get_or_insert(Access {
-                            team: known.team,
-                            audiences: Vec::new(),
-                        })
-                        .audiences
-                        .extend(self.audiences(path, &demand.terms, known.audience));
+                Ok(access) if guard.as_ref().is_none_or(|it| it.team == access.team) => {
+                    if let Some(application) = self.applications.get_mut(&path.domain) {
+                        application.audiences = access.audiences.iter().cloned().collect();
+                    }
+                    match &mut guard {
+                        Some(guard) => guard.audiences.extend(access.audiences),
+                        None => guard = Some(access),
+                    }
                 }
                 other => {
                     let matches = vec![rule.matches[path.matched].clone()];
                     closed.push((path.hostname.clone(), Arc::new(rule.closed(matches))));
-                    note_closed(
-                        binding,
-                        rule,
-                        &demand.terms.policy,
-                        other.err().unwrap_or_else(|| awaited(&path.domain)),
-                    );
+                    let problem = other.err().unwrap_or_else(|| awaited(&path.domain));
+                    note_closed(binding, rule, &demand.terms.policy, problem);
                 }
             }
         }
@@ -215,6 +189,7 @@ impl Protector<'_> {
         }
     }
 
+    /// The check that a path's requests must pass. Notes what the rule needs of its application.
     fn in_force(
         &mut self,
         binding: &Binding,
@@ -222,91 +197,60 @@ impl Protector<'_> {
         path: &ProtectedPath,
         terms: &PolicySpec,
         usage: &mut Use,
-    ) -> Result<InForce, Problem> {
+    ) -> Result<Access, Problem> {
         let domain = &path.domain;
+        let mut conflict = |cause: String, cure: &'static str| {
+            let problem = Problem::new(Reason::Conflicted, cause).cure(cure);
+            usage.refusal.get_or_insert_with(|| problem.clone());
+            Err(problem)
+        };
         if let Some(route) = &path.taken_by {
             let cause =
                 format!("The older {route} serves {domain}, and would get the login page too");
-            let problem =
-                Problem::new(Reason::Conflicted, cause).cure("use another hostname or path");
-            usage.refusal.get_or_insert_with(|| problem.clone());
-            return Err(problem);
+            return conflict(cause, "use another hostname or path");
         }
-        let application = self.protection.applications.get_mut(domain);
+        let application = self.applications.get_mut(domain);
         let Some(application) = application.filter(|it| it.terms.policy == terms.policy) else {
             let cause = format!(
                 "Another AccessPolicy has the application for {domain}, and there can be only one"
             );
-            let problem = Problem::new(Reason::Conflicted, cause)
-                .cure("use one policy for both, or another path");
-            usage.refusal.get_or_insert_with(|| problem.clone());
-            return Err(problem);
+            return conflict(cause, "use one policy for both, or another path");
         };
-        application.is_for_exact_paths &= matches!(&rule.matches[path.matched].path, PathMatch::Exact(exact) if Domain::new(&path.hostname, exact) == *domain);
+        application.is_for_exact_paths &= match &rule.matches[path.matched].path {
+            PathMatch::Exact(exact) => Domain::new(&path.hostname, exact) == *domain,
+            _ => false,
+        };
         application.answers_preflights |= rule.all_filters().any(|it| it.cors().is_some());
         let gateway = self.resolved.gateways.get(&binding.gateway);
-        application
-            .hosts
-            .extend(binding.tunnel.zip(gateway.map(|it| it.uid.clone())));
-        let known = self
-            .memory
-            .applications
-            .get(domain)
-            .filter(|known| known.policy == terms.policy.as_str());
-        let known = known.cloned().or_else(|| self.imagined(domain, terms));
-        usage.domains.insert(domain.clone(), known.is_some());
-        known.ok_or_else(|| awaited(domain))
+        let host = binding.tunnel.zip(gateway.map(|it| it.uid.clone()));
+        application.hosts.extend(host);
+        let access = self.access(path, &terms.policy);
+        usage.domains.insert(domain.clone(), access.is_some());
+        access.ok_or_else(|| awaited(domain))
     }
 
     /// A rule takes the tokens of all its policy's applications on its hostname, so that those can be merged under it.
-    fn audiences(
-        &mut self,
-        path: &ProtectedPath,
-        terms: &PolicySpec,
-        own: String,
-    ) -> BTreeSet<String> {
-        let applications = &mut self.protection.applications;
-        let known = kin(applications, &path.hostname, &terms.policy)
-            .filter_map(|it| self.memory.applications.get(it));
-        let known = known.filter(|it| it.policy == terms.policy.as_str());
-        let audiences: BTreeSet<String> =
-            known.map(|it| it.audience.clone()).chain([own]).collect();
-        if let Some(application) = applications.get_mut(&path.domain) {
-            application.audiences.clone_from(&audiences);
-        }
-        audiences
-    }
-
-    /// Files cannot know an audience, so a preview makes one up. A proxy that serves them must not.
-    fn imagined(&self, domain: &Domain, terms: &PolicySpec) -> Option<InForce> {
-        let first = kin(
-            &self.protection.applications,
-            &domain.hostname(),
-            &terms.policy,
-        )
-        .next()?;
-        (self.options.offline && self.options.proxy != ProxyUse::Alone).then(|| InForce {
-            policy: terms.policy.to_string(),
-            team: "TEAM".to_owned(),
-            audience: format!("AUDIENCE OF {first}"),
-            id: None,
-        })
+    fn access(&self, path: &ProtectedPath, policy: &Name) -> Option<Access> {
+        let kin = self.kinship.get(&(path.hostname.clone(), policy.clone()))?;
+        let mut audiences = Vec::from_iter(kin.audiences.iter().cloned());
+        let team = match self.known.get(&path.domain) {
+            Some(known) if known.policy == policy.as_str() => known.team.clone(),
+            _ if self.is_preview => {
+                audiences.push(format!("AUDIENCE OF {}", kin.domains.first()?));
+                "TEAM".to_owned()
+            }
+            _ => return None,
+        };
+        Some(Access { team, audiences })
     }
 }
 
 fn awaited(domain: &Domain) -> Problem {
-    Problem::new(
-        Reason::Pending,
-        format!("it has no application for {domain}"),
-    )
-    .cure("see its Programmed condition")
+    let cause = format!("it has no application for {domain}");
+    Problem::new(Reason::Pending, cause).cure("see its Programmed condition")
 }
 
 fn note_closed(binding: &mut Binding, rule: &Rule, policy: &Name, problem: Problem) {
-    let problem = problem.within(format_args!(
-        "it answers 503 until AccessPolicy {policy} is in force"
-    ));
-    binding
-        .degraded
-        .add(&binding.route, Part::Rule(rule.id.index), problem);
+    let outcome = format!("it answers 503 until AccessPolicy {policy} is in force");
+    binding.note_degraded(Part::Rule(rule.id.index), problem.within(outcome));
 }

@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{
-    domain,
-    outcome::{Application, kin},
-};
+use foldhash::{HashMap, HashSet};
+
+use super::{domain, kin::Kinship, outcome::Application};
 use crate::{
     api::{
         Name,
@@ -21,81 +20,66 @@ use crate::{
 pub struct Notes<'a> {
     applications: &'a BTreeMap<Domain, Application>,
     /// The logins that cover more than their Exact paths, with their policies.
-    overreaching: Vec<(&'a Domain, &'a Name)>,
+    overreaching: HashMap<Hostname, Vec<(&'a Domain, &'a Name)>>,
+    /// Each hostname on which a policy has too many prefixes for one application.
+    split: HashSet<(&'a Hostname, &'a Name)>,
 }
 
 impl<'a> Notes<'a> {
-    pub fn new(applications: &'a BTreeMap<Domain, Application>) -> Self {
-        let overreaching = applications
-            .iter()
-            .filter(|(_, it)| it.is_for_exact_paths && it.terms.admits != Admits::Everyone)
-            .map(|(domain, it)| (domain, &it.terms.policy));
+    pub fn new(applications: &'a BTreeMap<Domain, Application>, kinship: &'a Kinship) -> Self {
+        let mut overreaching: HashMap<_, Vec<_>> = HashMap::default();
+        for (domain, it) in applications {
+            if it.is_for_exact_paths && it.terms.admits != Admits::Everyone {
+                let on_host = overreaching.entry(domain.hostname()).or_default();
+                on_host.push((domain, &it.terms.policy));
+            }
+        }
+        let mut split = HashSet::default();
+        for ((hostname, policy), kin) in kinship {
+            let is_own = |domain: &Domain| Some(applications.get(domain)?.terms.policy == *policy);
+            let destinations = kin.domains.iter().map(|it| it.destination(is_own));
+            if BTreeSet::from_iter(destinations).len() > MOST_DESTINATIONS {
+                split.insert((hostname, policy));
+            }
+        }
         Self {
             applications,
-            overreaching: overreaching.collect(),
+            overreaching,
+            split,
         }
     }
 
     /// `policy_of` gives the policy of the rule at a position.
     pub fn add<'p>(&self, binding: &mut Binding, policy_of: impl Fn(usize) -> Option<&'p Name>) {
         for (position, rule) in binding.rules.iter().enumerate() {
-            let mut note = |problem| {
-                binding
-                    .degraded
-                    .add(&binding.route, Part::Rule(rule.id.index), problem)
-            };
+            let (part, policy) = (Part::Rule(rule.id.index), policy_of(position));
+            let mut note = |problem| binding.degraded.add(&binding.route, part, problem);
             if rule.stream().is_some() && !rule.is_guarded() {
-                note(
-                    Problem::unsupported("it has no login, so anyone with cloudflared can connect")
-                        .cure("add an AccessPolicy"),
-                );
+                let cause = "it has no login, so anyone with cloudflared can connect";
+                note(Problem::unsupported(cause).cure("add an AccessPolicy"));
             }
             let is_an_ingress_answer =
                 rule.id.kind == RouteKind::Ingress && rule.backends().is_empty();
             if self.applications.is_empty() || rule.is_https_redirect() || is_an_ingress_answer {
                 continue;
             }
-            if rule.id.kind == RouteKind::Grpc
-                && policy_of(position).is_some()
-                && rule.guard.is_some()
-            {
+            if rule.id.kind == RouteKind::Grpc && policy.is_some() && rule.guard.is_some() {
                 let cause =
                     "Access ignores gRPC and issues no token for it, so its calls are refused";
-                note(
-                    Problem::unsupported(cause)
-                        .cure("guard it with ExternalAuth, or in the server"),
-                );
+                let cure = "guard it with ExternalAuth, or in the server";
+                note(Problem::unsupported(cause).cure(cure));
             }
-            for attachment in &binding.attachments {
-                if let Some(problem) =
-                    policy_of(position).and_then(|policy| self.split(&attachment.hostname, policy))
+            for hostname in binding.attachments.iter().map(|it| &it.hostname) {
+                if let Some(policy) = policy
+                    && self.split.contains(&(hostname, policy))
                 {
-                    note(problem);
+                    note(several_applications(hostname, policy));
                 }
-                if let Some(problem) =
-                    self.foreign_login(rule, &attachment.hostname, policy_of(position))
-                {
+                if let Some(problem) = self.foreign_login(rule, hostname, policy) {
                     note(problem);
                 }
             }
         }
-    }
-
-    fn split(&self, hostname: &Hostname, policy: &Name) -> Option<Problem> {
-        let is_own = |domain: &Domain| {
-            self.applications
-                .get(domain)
-                .map(|it| it.terms.policy == *policy)
-        };
-        let destinations: BTreeSet<_> = kin(self.applications, hostname, policy)
-            .map(|it| it.destination(is_own))
-            .collect();
-        (destinations.len() > MOST_DESTINATIONS).then(|| {
-            let cause = format!(
-                "AccessPolicy {policy} has over {MOST_DESTINATIONS} prefixes on {hostname}, which take several applications, so a page of one cannot fetch from another"
-            );
-            Problem::unsupported(cause).cure("protect a prefix that they share")
-        })
     }
 
     fn foreign_login(
@@ -108,23 +92,16 @@ impl<'a> Notes<'a> {
             && let Some(domain) = login_above(rule, hostname, self.applications)
         {
             let cause = format!("it lies below {domain}, so its visitors get that login page too");
-            return Some(
-                Problem::new(Reason::Shadowed, cause)
-                    .cure("give it an AccessPolicy of its own, which may be public"),
-            );
+            let cure = "give it an AccessPolicy of its own, which may be public";
+            return Some(Problem::new(Reason::Shadowed, cause).cure(cure));
         }
         let is_own = |domain: &Domain| {
             let below = format!("{}/", domain.path());
-            domain.hostname() == *hostname
-                && rule
-                    .matches
-                    .iter()
-                    .any(|matched| matched.path.matches(&below))
+            rule.matches.iter().any(|it| it.path.matches(&below))
         };
-        let (domain, other) = self
-            .overreaching
-            .iter()
-            .find(|(domain, other)| policy != Some(other) && is_own(domain))?;
+        let mut on_host = self.overreaching.get(hostname)?.iter();
+        let (domain, other) =
+            on_host.find(|(domain, other)| policy != Some(other) && is_own(domain))?;
         let outcome = if rule.is_guarded() {
             ", and then 403"
         } else {
@@ -133,11 +110,16 @@ impl<'a> Notes<'a> {
         let cause = format!(
             "Access has no exact paths, so its visitors below {domain} get the login page of AccessPolicy {other}{outcome}"
         );
-        Some(
-            Problem::new(Reason::Shadowed, cause)
-                .cure("give that policy's rule a PathPrefix, or another path"),
-        )
+        let cure = "give that policy's rule a PathPrefix, or another path";
+        Some(Problem::new(Reason::Shadowed, cause).cure(cure))
     }
+}
+
+fn several_applications(hostname: &Hostname, policy: &Name) -> Problem {
+    let cause = format!(
+        "AccessPolicy {policy} has over {MOST_DESTINATIONS} prefixes on {hostname}, which take several applications, so a page of one cannot fetch from another"
+    );
+    Problem::unsupported(cause).cure("protect a prefix that they share")
 }
 
 fn login_above(

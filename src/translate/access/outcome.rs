@@ -7,7 +7,6 @@ use std::{
 
 use crate::{
     api::{Key, Name, finding::Problem},
-    routing::Hostname,
     translate::logins::{Domain, PolicySpec},
 };
 
@@ -33,18 +32,17 @@ pub struct Application {
     pub audiences: BTreeSet<String>,
 }
 
-/// The domains that a policy has on one hostname. They share an application, as a hostname has one login cookie.
-pub fn kin<'a>(
-    applications: &'a BTreeMap<Domain, Application>,
-    hostname: &Hostname,
-    policy: &Name,
-) -> impl Iterator<Item = &'a Domain> {
-    let near = applications
-        .range(Domain::new(hostname, "")..)
-        .take_while(|(it, _)| it.as_str().starts_with(hostname.as_str()));
-    let own = near
-        .filter(move |(domain, it)| it.terms.policy == *policy && domain.hostname() == *hostname);
-    own.map(|(domain, _)| domain)
+impl Application {
+    /// As it is before any rule needs it.
+    pub fn new(terms: &Arc<PolicySpec>) -> Self {
+        Self {
+            terms: terms.clone(),
+            hosts: BTreeSet::new(),
+            is_for_exact_paths: true,
+            answers_preflights: false,
+            audiences: BTreeSet::new(),
+        }
+    }
 }
 
 /// What has become of a policy on one Gateway.

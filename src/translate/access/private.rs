@@ -1,12 +1,10 @@
 //! Puts logins on PrivateRoutes. Only the edge can check one, so a route is closed until its applications are in force.
 
-use std::{collections::BTreeSet, sync::Arc};
-
 use super::outcome::{Application, Protection};
 use crate::{
     api::finding::{Problem, Reason},
     translate::{
-        logins::{Admits, Domain, PolicySpec},
+        logins::{Admits, Domain},
         memory::Memory,
         options::{Options, ProxyUse},
         resolve::{Claim, PrivateRoute, PrivateState, Resolved},
@@ -47,16 +45,11 @@ fn way_round_a_login(route: &PrivateRoute, protection: &Protection) -> Option<Pr
     let PrivateState::Routed { targets, .. } = &route.state else {
         return None;
     };
-    let logins = Vec::from_iter(
-        targets
-            .iter()
-            .map(|it| Domain::deciding_privately(it, &protection.applications)),
-    );
-    let (_, application) = logins
-        .iter()
-        .flatten()
-        .next()
-        .filter(|_| logins.iter().any(Option::is_none))?;
+    let login_of = |target| Domain::deciding_privately(target, &protection.applications);
+    let (_, application) = targets.iter().find_map(login_of)?;
+    if targets.iter().all(|target| login_of(target).is_some()) {
+        return None;
+    }
     let cause = format!(
         "AccessPolicy {} guards its address, and its name would lead round that",
         application.terms.policy
@@ -76,24 +69,27 @@ fn apply(
     let uses = protection.uses.entry(claim.policy.clone()).or_default();
     let usage = uses.entry(route.gateway.clone()).or_default();
     usage.tunnel = gateway.group;
-    let terms = match check_consent(claim, route, resolved) {
+    let policy = &claim.policy;
+    let terms = match resolved.class_without_access(&route.gateway) {
+        None => claim.terms.clone(),
+        Some(class) => {
+            let cause = format!("GatewayClass {class} allows no Access applications");
+            Err(Problem::new(Reason::NotAllowed, cause).cure("set access.enabled in its config"))
+        }
+    };
+    let terms = match terms {
         Ok(terms) => terms,
         Err(problem) => {
             usage.refusal.get_or_insert_with(|| problem.clone());
-            return claim.rule.map(|_| {
-                problem.within(format_args!(
-                    "It is closed because of AccessPolicy {}",
-                    claim.policy
-                ))
-            });
+            let outcome = format!("It is closed because of AccessPolicy {policy}");
+            return claim.rule.map(|_| problem.within(outcome));
         }
     };
     let PrivateState::Routed { tunnel, targets } = &route.state else {
         let cause = format!("{} is not routed", route.key);
-        usage.unserved = usage
-            .unserved
-            .take()
-            .or((!claim.is_inherited).then(|| Problem::new(Reason::TargetNotFound, cause)));
+        if !claim.is_inherited && usage.unserved.is_none() {
+            usage.unserved = Some(Problem::new(Reason::TargetNotFound, cause));
+        }
         return None;
     };
     if claim.rule.is_none() || terms.admits == Admits::Everyone {
@@ -104,40 +100,12 @@ fn apply(
         is_guarded &= is_in_force(&domain);
         usage.domains.insert(domain.clone(), is_in_force(&domain));
         let application = Application {
-            terms: terms.clone(),
             hosts: [(*tunnel, gateway.uid.clone())].into(),
             is_for_exact_paths: false,
-            answers_preflights: false,
-            audiences: BTreeSet::new(),
+            ..Application::new(&terms)
         };
         protection.applications.insert(domain, application);
     }
-    let cause = format!(
-        "It waits for the applications of AccessPolicy {}",
-        claim.policy
-    );
+    let cause = format!("It waits for the applications of AccessPolicy {policy}");
     (!is_guarded).then(|| Problem::new(Reason::Pending, cause))
-}
-
-fn check_consent(
-    claim: &Claim,
-    route: &PrivateRoute,
-    resolved: &Resolved,
-) -> Result<Arc<PolicySpec>, Problem> {
-    let gateway = resolved.gateways.get(&route.gateway);
-    let own = gateway.and_then(|it| it.settings.as_ref());
-    let governing = gateway
-        .and_then(|it| resolved.tunnels.get(it.group?))
-        .map(|it| &it.settings);
-    match own
-        .into_iter()
-        .chain(governing)
-        .find(|it| !it.spec.access.enabled)
-    {
-        None => claim.terms.clone(),
-        Some(class) => {
-            let cause = format!("GatewayClass {} allows no Access applications", class.class);
-            Err(Problem::new(Reason::NotAllowed, cause).cure("set access.enabled in its config"))
-        }
-    }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     cloudflare::cloudflared::{Rules, Size},
-    routing::{Action, OriginOptions, Rule, Table},
+    routing::{Action, OriginOptions, Table},
     translate::{
         cloudflared,
         desired::Desired,
@@ -78,12 +78,8 @@ impl Draft {
         for rule in ranking.rules_of_entries() {
             outcomes[sources[ranking.authors[rule]]].entries += 1;
         }
-        for (placement, source) in ranking
-            .placements
-            .into_iter()
-            .zip(sources)
-            .skip(stand_ins.len())
-        {
+        let placements = ranking.placements.into_iter().zip(sources);
+        for (placement, source) in placements.skip(stand_ins.len()) {
             outcomes[source].placement.append(placement);
         }
         Self::lower(inputs, ranking.table, outcomes)
@@ -125,10 +121,8 @@ impl Draft {
 
 impl<'a> Inputs<'a> {
     fn rank(&self, candidates: &[Candidate<'_>]) -> Ranking {
-        let most_entries = self
-            .budget
-            .room(Limit::Entries)
-            .saturating_add(MOST_EXTRA_ENTRIES);
+        let room = self.budget.room(Limit::Entries);
+        let most_entries = room.saturating_add(MOST_EXTRA_ENTRIES);
         match self.blank.plane {
             Plane::Proxy => rank::rank_all_ports(self.scope, candidates, most_entries),
             Plane::Direct(_) => rank::rank(self.scope, candidates, most_entries),
@@ -165,15 +159,9 @@ fn awaiting_login(index: usize, binding: &Binding) -> Vec<StandIn<'_>> {
 
 /// cloudflared would apply the tunnel's own `originRequest` to each backend, so the proxy does.
 fn apply_defaults(table: &mut Table, defaults: &OriginOptions) {
-    for rule in table
-        .rules
-        .iter_mut()
-        .filter(|rule| rule.stream().is_none())
-    {
-        if let Rule {
-            action: Action::Forward(backends),
-            ..
-        } = Arc::make_mut(rule)
+    for rule in &mut table.rules {
+        if rule.stream().is_none()
+            && let Action::Forward(backends) = &mut Arc::make_mut(rule).action
         {
             for origin in backends.iter_mut().flat_map(|backend| &mut backend.origin) {
                 origin.options = Arc::new(origin.options.or(defaults));

@@ -75,13 +75,8 @@ fn losers(
     routes.sort_by_key(|route| !route.iter().any(could_close_a_site));
     let mut packed = PackedShares::default();
     let mut cost = |at: &usize| {
-        cost(
-            inputs,
-            members[*at],
-            draft.outcomes[*at].entries,
-            limit,
-            &mut packed,
-        )
+        let entries = draft.outcomes[*at].entries;
+        cost(inputs, members[*at], entries, limit, &mut packed)
     };
     let applicants: Vec<Applicant<'_>> = routes
         .iter()
@@ -130,21 +125,18 @@ fn cost(
     packed: &mut PackedShares,
 ) -> usize {
     let hostnames: Vec<_> = binding.served_hostnames().collect();
-    let matches = || binding.rules.iter().flat_map(|rule| &rule.matches);
-    let own_entries = hostnames.len() * matches().count();
+    let own_entries = hostnames.len() * binding.matches().count();
     let plane = inputs.blank.plane;
     let own = match limit {
         Limit::Packed => return packed.add(&(&hostnames, &binding.rules)),
         Limit::Entries => own_entries,
         Limit::Expressions => {
-            hostnames.len() * matches().map(|it| it.path.expression_size()).sum::<usize>()
+            let sizes = binding.matches().map(|it| it.path.expression_size());
+            hostnames.len() * sizes.sum::<usize>()
         }
         Limit::Rules | Limit::Bytes => {
-            let size = limit.of(Load::from(cloudflared::estimate(
-                binding,
-                plane,
-                &inputs.blank.unmanaged,
-            )));
+            let estimate = cloudflared::estimate(binding, plane, &inputs.blank.unmanaged);
+            let size = limit.of(Load::from(estimate));
             if plane == Plane::Proxy {
                 return size;
             }

@@ -3,7 +3,11 @@
 mod draft;
 mod fit;
 
-use std::{collections::BTreeSet, rc::Rc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+    sync::Arc,
+};
 
 use foldhash::{HashMap, HashSet};
 
@@ -13,30 +17,28 @@ use super::{
     desired::Desired,
     guards::Guard,
     limits::Budget,
-    memory::Admissions,
-    memory::TunnelMemory,
-    moves::{Moving, Whereabouts},
+    memory::{Admissions, Memory, TunnelMemory},
+    moves::Whereabouts,
     options::{Options, ProxyUse},
     plane::{NoProxy, Plane},
     rank::{Owners, Placement, Scope},
-    resolve::{Binding, Listener, TunnelGroup},
+    resolve::{Binding, Listener, Resolved, TunnelGroup},
 };
 use crate::{
-    api::{Name, finding::Problem},
+    api::{Name, finding::Problem, identity::TunnelId},
     routing::{Hostname, Scheme},
 };
 
 /// What all tunnels are made from.
-pub struct Assembler<'a> {
-    pub options: &'a Options,
-    pub owners: &'a Owners,
-    pub bindings: &'a [Binding],
+struct Assembler<'a> {
+    options: &'a Options,
+    bindings: &'a [Binding],
     /// The bindings that their own tunnel cannot serve for now, as they are written.
-    pub waiting: &'a [Binding],
-    pub guards: &'a [Guard<'a>],
-    pub admissions: &'a Admissions,
+    waiting: &'a [Binding],
+    guards: &'a [Guard<'a>],
+    admissions: &'a Admissions,
     /// Absent where there is nowhere to move to.
-    pub whereabouts: Option<Whereabouts<'a>>,
+    whereabouts: Option<Whereabouts<'a>>,
 }
 
 pub struct Assembly {
@@ -55,17 +57,59 @@ struct Frame<'a> {
     blank: Desired,
 }
 
+impl Frame<'_> {
+    fn has(&self, binding: &Binding) -> bool {
+        self.index.is_some() && binding.tunnel == self.index
+    }
+}
+
+/// Those that are in use, in order, and those that have lost their Gateways.
+pub fn tunnels(
+    resolved: &Resolved,
+    bindings: &[Binding],
+    waiting: &[Binding],
+    guards: &[Guard<'_>],
+    owners: &Owners,
+    options: &Options,
+    memory: &Memory,
+) -> (Vec<Assembly>, BTreeMap<TunnelId, Arc<Desired>>) {
+    let groups = &resolved.tunnels;
+    let ids: HashSet<_> = groups.iter().filter_map(|it| it.tunnel.key.id()).collect();
+    let mut vacated = Vec::from_iter(&memory.tunnels);
+    vacated.retain(|(id, _)| !ids.contains(id) && !resolved.held.contains(id));
+    let is_alone = groups.len() + vacated.len() < 2 && waiting.iter().all(|it| it.tunnel.is_some());
+    let current = bindings.iter().filter(|it| !it.awaits_proxy).chain(waiting);
+    let assembler = Assembler {
+        options,
+        bindings,
+        waiting,
+        guards,
+        admissions: &memory.admissions,
+        whereabouts: (!is_alone).then(|| Whereabouts::new(current, &memory.holders.records)),
+    };
+    let in_use = groups
+        .iter()
+        .enumerate()
+        .map(|(index, group)| assembler.in_use(index, group, owners, memory));
+    let vacated = vacated
+        .into_iter()
+        .map(|(id, known)| (id.clone(), Arc::new(assembler.vacated(known))));
+    (in_use.collect(), vacated.collect())
+}
+
 impl Assembler<'_> {
-    pub fn in_use(
+    fn in_use(
         &self,
         index: usize,
         group: &TunnelGroup,
-        memory: Option<&TunnelMemory>,
+        owners: &Owners,
+        memory: &Memory,
     ) -> Assembly {
+        let memory = memory.of_tunnel(&group.tunnel.key);
         let mut frame = Frame {
             index: Some(index),
             listeners: &group.listeners,
-            owners: self.owners.by_target.get(&group.settings.target),
+            owners: owners.by_target.get(&group.settings.target),
             blank: Desired::clone(&group.tunnel.desired),
         };
         let moving = self.moving_off(&mut frame, memory);
@@ -80,7 +124,7 @@ impl Assembler<'_> {
     }
 
     /// For a tunnel that has no Gateway any more.
-    pub fn vacated(&self, memory: &TunnelMemory) -> Desired {
+    fn vacated(&self, memory: &TunnelMemory) -> Desired {
         let mut frame = Frame {
             index: None,
             listeners: &[],
@@ -99,37 +143,27 @@ impl Assembler<'_> {
             frame.blank.awaits_reading = true;
             return Vec::new();
         };
-        let Moving {
-            mut bindings,
-            leaving,
-        } = whereabouts.moving_off(frame.index, past, &memory.drained);
-        frame.blank.leaving = leaving;
-        for binding in &mut bindings {
+        let mut moving = whereabouts.moving_off(frame.index, past, &memory.drained);
+        frame.blank.leaving = moving.leaving;
+        for binding in &mut moving.bindings {
             if restrict(binding, frame.blank.plane) == Restriction::Lossy {
                 frame.blank.kept.extend(binding.served_hostnames().cloned());
             }
         }
-        bindings
+        moving.bindings
     }
 
     fn assemble(&self, frame: Frame<'_>, moving: Vec<Binding>) -> Assembly {
-        let is_own = |binding: &Binding| frame.index.is_some() && binding.tunnel == frame.index;
-        let mut members: Vec<&Binding> = self
-            .bindings
-            .iter()
-            .filter(|it| is_own(it))
-            .chain(&moving)
-            .collect();
+        let own = self.bindings.iter().filter(|it| frame.has(it));
+        let mut members: Vec<&Binding> = own.chain(&moving).collect();
         members.sort_by_key(|binding| binding.age);
         let listeners = listeners(frame.listeners, &moving);
         let moving_guards: Vec<_> = moving
             .iter()
             .filter_map(|it| Guard::of(it, self.admissions))
             .collect();
-        let guards = self
-            .guards
-            .iter()
-            .map(|guard| (guard, is_own(guard.binding)));
+        let guards = self.guards.iter().map(|it| (it, frame.has(it.binding)));
+        let guards = guards.chain(moving_guards.iter().map(|it| (it, true)));
         let inputs = Inputs {
             scope: Scope {
                 scheme: Scheme::Https,
@@ -145,37 +179,29 @@ impl Assembler<'_> {
                 }
             },
             members,
-            guards: guards
-                .chain(moving_guards.iter().map(|guard| (guard, true)))
-                .collect(),
+            guards: guards.collect(),
         };
         let (draft, refusals) = fit::fit(&inputs);
 
-        let verdicts = inputs
-            .members
-            .iter()
-            .zip(draft.outcomes.into_iter().zip(refusals));
+        let verdicts = draft.outcomes.into_iter().zip(refusals);
         let (mut carries_grpc, mut placements) = (false, Vec::new());
-        for (binding, (outcome, refusal)) in verdicts {
+        for (binding, (outcome, refusal)) in inputs.members.iter().zip(verdicts) {
             carries_grpc |= refusal.is_none() && binding.carries_grpc();
-            if is_own(binding) {
+            if frame.has(binding) {
                 placements.push((outcome.placement, refusal));
             }
         }
         let awaiting_proxy = self.awaiting_proxy(&frame);
-        let kept = frame.blank.kept.iter().chain(&awaiting_proxy);
+        let mut kept = &frame.blank.kept | &awaiting_proxy;
+        for hostname in self.guards.iter().flat_map(|guard| &guard.hostnames) {
+            kept.remove(*hostname);
+        }
+        let hostnames = placements.iter().flat_map(|(it, _)| &it.hostnames);
         let desired = Desired {
             table: draft.table,
             rules: draft.rules,
-            hostnames: placements
-                .iter()
-                .flat_map(|(it, _)| &it.hostnames)
-                .cloned()
-                .collect(),
-            kept: kept
-                .filter(|hostname| !self.has_guard(hostname))
-                .cloned()
-                .collect(),
+            hostnames: hostnames.cloned().collect(),
+            kept,
             awaiting_proxy,
             ..frame.blank.clone()
         };
@@ -188,41 +214,22 @@ impl Assembler<'_> {
 
     fn awaiting_proxy(&self, frame: &Frame<'_>) -> BTreeSet<Hostname> {
         let mut hostnames = BTreeSet::new();
-        for binding in self
-            .waiting
-            .iter()
-            .filter(|it| frame.index.is_some() && it.tunnel == frame.index)
-        {
-            let is_anothers = |hostname: &Hostname| {
+        for binding in self.waiting.iter().filter(|it| frame.has(it)) {
+            for hostname in binding.served_hostnames() {
                 let owner = frame.owners.and_then(|owners| owners.get(hostname));
-                owner.is_some_and(|owner| owner.namespace() != binding.tenant())
-            };
-            hostnames.extend(
-                binding
-                    .served_hostnames()
-                    .filter(|it| !is_anothers(it))
-                    .cloned(),
-            );
+                if owner.is_none_or(|owner| owner.namespace() == binding.tenant()) {
+                    hostnames.insert(hostname.clone());
+                }
+            }
         }
         hostnames
-    }
-
-    fn has_guard(&self, hostname: &Hostname) -> bool {
-        let mut guarded = self.guards.iter().flat_map(|guard| &guard.hostnames);
-        guarded.any(|guarded| guarded == &hostname)
     }
 }
 
 /// A binding that is moving off brings its listeners, which decide what it serves.
 fn listeners(own: &[Rc<Listener>], moving: &[Binding]) -> Vec<Rc<Listener>> {
-    let theirs = moving
-        .iter()
-        .flat_map(|binding| &binding.attachments)
-        .map(|it| &it.listener);
+    let attachments = moving.iter().flat_map(|binding| &binding.attachments);
+    let all = own.iter().chain(attachments.map(|it| &it.listener));
     let mut seen = HashSet::default();
-    own.iter()
-        .chain(theirs)
-        .filter(|listener| seen.insert(listener.id))
-        .cloned()
-        .collect()
+    all.filter(|it| seen.insert(it.id)).cloned().collect()
 }

@@ -10,16 +10,11 @@ pub fn hosts_with_a_way_round(table: &Table) -> Vec<bool> {
     if !table.rules.iter().any(|rule| rule.is_guarded()) {
         return vec![false; table.hosts.len()];
     }
-    let own: Vec<Run<'_>> = table
-        .hosts
-        .iter()
-        .map(|host| {
-            table
-                .entries(host)
-                .map(Run::of)
-                .fold(Run::default(), Run::then)
-        })
-        .collect();
+    let run_of = |host| {
+        let entries = table.entries(host).map(Run::of);
+        entries.fold(Run::default(), Run::then)
+    };
+    let own: Vec<Run<'_>> = table.hosts.iter().map(run_of).collect();
     let matcher = Matcher::new(Arc::new(table.clone()));
     let reached = table.hosts.iter().map(|host| {
         let runs = matcher.hosts_behind(&host.hostname).map(|index| own[index]);

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use super::{ambiguity, origin_request::OriginRequests};
-use crate::translate::pattern::path_pattern;
 use crate::{
     cloudflare::cloudflared::{self, Rules, Size},
-    routing::{Hostname, Origin, Port, Rule, Table, Unmatched},
-    translate::resolve::Binding,
+    routing::{Hostname, Port, Rule, Table, Unmatched},
+    translate::{pattern::path_pattern, resolve::Binding},
 };
 
 /// cloudflared tries it on the decoded path, so it covers the escaped spellings too.
@@ -26,11 +25,8 @@ pub fn rules(table: &Table) -> Rules {
     if entries.any(|(_, matched)| !matched.path.is_everything()) {
         rules.push(cloudflared::Rule::against_climbing());
     }
-    for (host, has_a_way_round) in table
-        .hosts
-        .iter()
-        .zip(ambiguity::hosts_with_a_way_round(table))
-    {
+    let ways_round = ambiguity::hosts_with_a_way_round(table);
+    for (host, has_a_way_round) in table.hosts.iter().zip(ways_round) {
         if has_a_way_round {
             rules.push(against_ambiguous_paths(&host.hostname));
         }
@@ -82,17 +78,8 @@ pub(super) fn destination(rule: &Rule, requests: &mut OriginRequests) -> cloudfl
         author: Some(rule.id.clone()),
         ..cloudflared::Rule::default()
     };
-    match rule
-        .backends()
-        .first()
-        .and_then(|backend| backend.origin.as_ref())
-    {
-        Some(
-            origin @ Origin {
-                port: Port::Number(port),
-                ..
-            },
-        ) => {
+    match rule.backends().first().and_then(|it| it.origin.as_ref()) {
+        Some(origin) if let Port::Number(port) = origin.port => {
             lowered.service = format!("{}://{}:{port}", origin.scheme_name(), origin.host).into();
             lowered.origin_request = requests.of(rule, origin);
         }

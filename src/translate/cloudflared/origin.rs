@@ -24,19 +24,14 @@ pub fn check_origin(origin: &Origin) -> Result<(), Problem> {
         );
         return Err(Problem::new(Reason::BackendNotFound, cause));
     }
-    let Some(verification) = &origin.verification else {
-        return Ok(());
-    };
-    let Some(problem) = unverifiable(verification) else {
-        return Ok(());
-    };
-    let context = format!(
-        "backend {service}: BackendTLSPolicy {}",
-        verification.policy
-    );
-    Err(problem
-        .with_reason(Reason::UnsupportedProtocol)
-        .within(context))
+    if let Some(verification) = &origin.verification
+        && let Some(problem) = unverifiable(verification)
+    {
+        let policy = &verification.policy;
+        let problem = problem.within(format_args!("backend {service}: BackendTLSPolicy {policy}"));
+        return Err(problem.with_reason(Reason::UnsupportedProtocol));
+    }
+    Ok(())
 }
 
 /// Why cloudflared cannot check a certificate in this way, if it cannot.

@@ -8,10 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{
     cloudflare::cloudflared::OriginRequest,
-    routing::{
-        Access, Origin, OriginOptions, Rule, Scheme,
-        filter::{Filter, Rewrite},
-    },
+    routing::{Access, Origin, OriginOptions, Rule, Scheme, filter::Filter},
 };
 
 /// Rules that share their options and guard, as most of a class's do, share one `originRequest`.
@@ -32,10 +29,8 @@ impl OriginRequests {
             .or_insert_with(|| fields(&origin.options, rule.guard.as_deref()));
         let mut request = shared.clone();
         for filter in rule.all_filters() {
-            if let Filter::Rewrite(Rewrite {
-                hostname: Some(hostname),
-                ..
-            }) = filter
+            if let Filter::Rewrite(rewrite) = filter
+                && let Some(hostname) = &rewrite.hostname
             {
                 request.set("httpHostHeader", hostname.as_str());
             }

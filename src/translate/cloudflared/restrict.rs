@@ -4,17 +4,14 @@ use std::sync::Arc;
 
 use super::origin::{cannot, check_origin};
 use crate::{
-    api::{
-        Key,
-        finding::{Findings, Part, Problem, Reason},
-    },
+    api::finding::{Part, Problem, Reason},
     routing::{
         Action, Match, Rule, Scheme, Timeouts,
         filter::{Edit, Filter, HeaderChanges, Rewrite},
         template::Test,
     },
-    translate::pattern,
     translate::{
+        pattern,
         plane::{NoProxy, Plane},
         resolve::{Binding, OptionalField},
     },
@@ -31,28 +28,24 @@ pub enum Restriction {
 /// Without a proxy, a rule is left with only path matches, at most one backend, and no filter but a
 /// host rewrite.
 pub fn restrict(binding: &mut Binding, plane: Plane) -> Restriction {
-    let no_proxy = plane.no_proxy();
-    let mut restriction = Restriction::Harmless;
-    let mut listeners = binding.attachments.iter().map(|it| &it.listener);
-    let is_on_http = listeners.any(|listener| listener.is_cleartext);
+    let mut rules = std::mem::take(&mut binding.rules);
+    let mut notes = Notes {
+        binding,
+        no_proxy: plane.no_proxy(),
+        restriction: Restriction::Harmless,
+        rule: 0,
+    };
     let mut is_implemented = false;
-    for rule in &mut binding.rules {
-        let mut notes = Notes {
-            route: &binding.route,
-            has_traffic_policy: !binding.traffic_policies.is_empty(),
-            no_proxy,
-            restriction: &mut restriction,
-            lost_matches: &mut binding.lost_matches,
-            rule: rule.id.index,
-            dropped: &mut binding.dropped,
-            unresolved: &mut binding.unresolved,
-            degraded: &mut binding.degraded,
-        };
-        is_implemented |= match no_proxy {
-            Some(_) => restrict_rule(Arc::make_mut(rule), &mut notes),
-            None => note_proxied_rule(rule, is_on_http, &mut notes),
+    for rule in &mut rules {
+        notes.rule = rule.id.index;
+        note_pointless_rewrite(rule, &mut notes);
+        is_implemented |= match plane {
+            Plane::Direct(_) => restrict_rule(Arc::make_mut(rule), &mut notes),
+            Plane::Proxy => note_proxied_rule(rule, &mut notes),
         };
     }
+    let restriction = notes.restriction;
+    binding.rules = rules;
     binding.dropped.sort();
     binding.unresolved.sort();
     binding.degraded.sort();
@@ -64,15 +57,10 @@ pub fn restrict(binding: &mut Binding, plane: Plane) -> Restriction {
 
 /// Where the findings about one rule go.
 struct Notes<'a> {
-    route: &'a Key,
-    has_traffic_policy: bool,
+    binding: &'a mut Binding,
     no_proxy: Option<NoProxy>,
-    restriction: &'a mut Restriction,
-    lost_matches: &'a mut Vec<(usize, Match)>,
+    restriction: Restriction,
     rule: usize,
-    dropped: &'a mut Findings,
-    unresolved: &'a mut Findings,
-    degraded: &'a mut Findings,
 }
 
 impl Notes<'_> {
@@ -89,22 +77,22 @@ impl Notes<'_> {
             rule: self.rule,
             index: matched.index,
         };
-        self.dropped.add(self.route, part, self.with_cure(problem));
-        self.lost_matches
-            .push((self.rule, pattern::covering_path(matched)));
-        *self.restriction = Restriction::Lossy;
+        self.binding.note_dropped(part, self.with_cure(problem));
+        let cover = pattern::covering_path(matched);
+        self.binding.lost_matches.push((self.rule, cover));
+        self.restriction = Restriction::Lossy;
     }
 
     fn drop_rule(&mut self, problem: Problem) {
-        *self.restriction = Restriction::Lossy;
-        self.dropped
-            .add(self.route, Part::Rule(self.rule), self.with_cure(problem));
+        self.restriction = Restriction::Lossy;
+        self.binding
+            .note_dropped(Part::Rule(self.rule), self.with_cure(problem));
     }
 
     fn unresolved(&mut self, problem: Problem) {
-        *self.restriction = Restriction::Lossy;
-        self.unresolved
-            .add(self.route, Part::Rule(self.rule), self.with_cure(problem));
+        self.restriction = Restriction::Lossy;
+        self.binding
+            .note_unresolved(Part::Rule(self.rule), self.with_cure(problem));
     }
 
     fn degrade(&mut self, problem: Problem) {
@@ -113,8 +101,7 @@ impl Notes<'_> {
 
     /// For what the proxy does no better.
     fn degrade_anyway(&mut self, problem: Problem) {
-        self.degraded
-            .add(self.route, Part::Rule(self.rule), problem);
+        self.binding.note_degraded(Part::Rule(self.rule), problem);
     }
 }
 
@@ -130,16 +117,16 @@ enum Effect {
 }
 
 /// The proxy serves it as it is. Returns the same as [`restrict_rule`].
-fn note_proxied_rule(rule: &Rule, is_on_http: bool, notes: &mut Notes<'_>) -> bool {
-    note_pointless_fields(rule, notes);
-    if rule.redirects_to_https() && !is_on_http {
+fn note_proxied_rule(rule: &Rule, notes: &mut Notes<'_>) -> bool {
+    let mut attachments = notes.binding.attachments.iter();
+    if rule.redirects_to_https() && !attachments.any(|it| it.listener.is_cleartext) {
         let problem = Problem::unsupported("the redirect to https would loop, so it makes no rule");
         notes.degrade_anyway(problem.cure("attach the route to an HTTP listener"));
     }
     !rule.matches.is_empty() && rule.action != Action::Invalid
 }
 
-fn note_pointless_fields(rule: &Rule, notes: &mut Notes<'_>) {
+fn note_pointless_rewrite(rule: &Rule, notes: &mut Notes<'_>) {
     let nothing = Filter::Rewrite(Rewrite {
         hostname: None,
         path: None,
@@ -152,7 +139,6 @@ fn note_pointless_fields(rule: &Rule, notes: &mut Notes<'_>) {
 
 /// Returns whether the rule counts as implemented, as one that answers 500 for a bad reference does.
 fn restrict_rule(rule: &mut Rule, notes: &mut Notes<'_>) -> bool {
-    note_pointless_fields(rule, notes);
     let mut filters = std::mem::take(&mut rule.filters);
     let mut effect = match &mut rule.action {
         Action::Forward(backends) => {
@@ -170,11 +156,9 @@ fn restrict_rule(rule: &mut Rule, notes: &mut Notes<'_>) -> bool {
                 notes.degrade(Problem::unsupported(cause));
             }
             backends.truncate(1);
-            filters.extend(
-                backends
-                    .iter_mut()
-                    .flat_map(|backend| backend.filters.drain(..)),
-            );
+            for backend in backends {
+                filters.append(&mut backend.filters);
+            }
             Effect::Served
         }
         Action::Invalid => Effect::Invalid,
@@ -241,12 +225,11 @@ fn filter_effect(filter: &Filter, notes: &mut Notes<'_>) -> Effect {
             return Effect::Served;
         }
         Filter::Check(_) => {
-            notes.unresolved(cannot(
-                "keep an address list, a denial or a login of this kind",
-            ));
-            return match notes.has_traffic_policy {
-                true => Effect::Closed,
-                false => Effect::Unresolved,
+            let what = "keep an address list, a denial or a login of this kind";
+            notes.unresolved(cannot(what));
+            return match notes.binding.traffic_policies.is_empty() {
+                true => Effect::Unresolved,
+                false => Effect::Closed,
             };
         }
         Filter::ExternalAuth(_) => {
@@ -298,17 +281,12 @@ fn only_says_https(changes: &HeaderChanges) -> bool {
 }
 
 fn remove_unserved_fields(rule: &mut Rule, notes: &mut Notes<'_>) {
-    let fields = [
-        (
-            "timeouts",
-            std::mem::take(&mut rule.timeouts) != Timeouts::default(),
-        ),
-        ("retry", rule.retry.take().is_some()),
-    ];
-    for (field, _) in fields.into_iter().filter(|(_, is_set)| *is_set) {
-        notes.degrade(Problem::unsupported(format!(
-            "cloudflared has no {field} setting, so it is served without"
-        )));
+    let lacks = |field| format!("cloudflared has no {field} setting, so it is served without");
+    if std::mem::take(&mut rule.timeouts) != Timeouts::default() {
+        notes.degrade(Problem::unsupported(lacks("timeouts")));
+    }
+    if rule.retry.take().is_some() {
+        notes.degrade(Problem::unsupported(lacks("retry")));
     }
 }
 

@@ -24,10 +24,8 @@ pub fn rules(table: &Table, unmanaged: &BTreeSet<Hostname>) -> Rules {
     for hostname in named_hostnames(table) {
         let first = table.entries_of(hostname).next().map(|(rule, _)| rule);
         if let Some(stream) = first.filter(|rule| rule.stream().is_some()) {
-            rules.push(direct::under(
-                hostname,
-                &direct::destination(stream, &mut requests),
-            ));
+            let destination = direct::destination(stream, &mut requests);
+            rules.push(direct::under(hostname, &destination));
         } else if is_under(hostname, &unmanaged) {
             let author = first.map(|rule| rule.id.clone());
             rules.push(Arc::new(cloudflared::Rule {

@@ -8,7 +8,9 @@ use super::Guard;
 use crate::{
     api::identity::fingerprint,
     routing::{Hostname, Match},
-    translate::{memory::Admissions, pattern::path_pattern, resolve::Binding, served::Served},
+    translate::{
+        dns::DnsNames, memory::Admissions, pattern::path_pattern, resolve::Binding, served::Served,
+    },
 };
 
 impl Guard<'_> {
@@ -20,12 +22,12 @@ impl Guard<'_> {
     }
 }
 
-/// What to know of the guards from now on. `serves` says whether visitors of a hostname come to a tunnel.
+/// What to know of the guards from now on.
 pub fn remember(
     served: &[Served],
     waiting: &[Binding],
     earlier: &Admissions,
-    serves: impl Fn(usize, &Hostname) -> bool,
+    dns: &DnsNames,
 ) -> Admissions {
     let bindings = || served.iter().map(|it| &it.binding);
     let tenants = LazyCell::new(|| tenants_by_hostname(bindings()));
@@ -35,10 +37,8 @@ pub fn remember(
     let mut next = Admissions::default();
     for guard in guards {
         let binding = guard.binding;
-        let mut own = next
-            .0
-            .remove(&binding.route.to_string())
-            .unwrap_or_default();
+        let route = binding.route.to_string();
+        let mut own = next.0.remove(&route).unwrap_or_default();
         for (hostname, earlier) in guard.admitted.into_iter().flatten() {
             if guard.hostnames.contains(hostname) {
                 own.entry(hostname.clone())
@@ -46,16 +46,14 @@ pub fn remember(
             }
         }
         let admitted = binding.tunnel.filter(|_| binding.is_accepted());
-        for (hostname, tunnel) in binding
-            .served_hostnames()
-            .filter_map(|name| Some((name, admitted?)))
-        {
+        for hostname in binding.served_hostnames() {
+            let Some(tunnel) = admitted else { break };
             let beside = hostname
                 .covering_keys()
                 .filter_map(|key| tenants.get(&(tunnel, key)))
                 .flatten();
             let mut others = beside
-                .filter(|it| **it != binding.tenant() && serves(tunnel, hostname))
+                .filter(|it| **it != binding.tenant() && dns.leads_to(tunnel, hostname))
                 .peekable();
             if others.peek().is_none() && binding.hostnames.contains(hostname) {
                 continue;
@@ -66,7 +64,7 @@ pub fn remember(
             neighbours.extend(others.map(|tenant| ((*tenant).into(), paths.clone())));
         }
         if !own.is_empty() {
-            next.0.insert(binding.route.to_string(), own);
+            next.0.insert(route, own);
         }
     }
     next
@@ -82,10 +80,8 @@ fn tenants_by_hostname<'a>(
             continue;
         };
         for hostname in binding.served_hostnames() {
-            tenants
-                .entry((tunnel, hostname.key()))
-                .or_default()
-                .insert(binding.tenant());
+            let beside = tenants.entry((tunnel, hostname.key())).or_default();
+            beside.insert(binding.tenant());
         }
     }
     tenants

@@ -25,6 +25,17 @@ pub struct Guard<'a> {
     admitted: Option<&'a ByHostname>,
 }
 
+/// Those of the bindings that are judged, and of those that wait with no tunnel.
+pub fn all<'a>(
+    bindings: &'a [Binding],
+    waiting: &'a [Binding],
+    admissions: &'a Admissions,
+) -> Vec<Guard<'a>> {
+    let unjudged = waiting.iter().filter(|binding| binding.tunnel.is_none());
+    let all = bindings.iter().chain(unjudged);
+    all.filter_map(|it| Guard::of(it, admissions)).collect()
+}
+
 impl<'a> Guard<'a> {
     /// `None` if it has no such rule.
     pub fn of(binding: &'a Binding, admissions: &'a Admissions) -> Option<Self> {
@@ -33,17 +44,15 @@ impl<'a> Guard<'a> {
         let attached = || binding.attachments.iter().map(|it| &it.hostname);
         let is_named =
             |hostname: &&Hostname| binding.hostnames.iter().any(|own| own.covers(hostname));
-        let earlier = admitted
-            .into_iter()
-            .flat_map(|all| all.keys())
-            .filter(is_named);
-        let detached = binding
-            .hostnames
-            .iter()
-            .filter(|own| !attached().any(|it| own.covers(it)));
+        let earlier = admitted.into_iter().flat_map(|all| all.keys());
+        let is_detached = |own: &&Hostname| !attached().any(|it| own.covers(it));
+        let detached = binding.hostnames.iter().filter(is_detached);
         Some(Self {
             binding,
-            hostnames: attached().chain(earlier).chain(detached).collect(),
+            hostnames: attached()
+                .chain(earlier.filter(is_named))
+                .chain(detached)
+                .collect(),
             admitted,
         })
     }

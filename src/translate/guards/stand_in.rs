@@ -104,10 +104,7 @@ struct Taker<'t> {
 impl<'a, 'r> Exposure<'a, 'r> {
     pub fn new(candidates: &'r [Candidate<'a>], ranking: &'r Ranking, plane: Plane) -> Self {
         let served = candidates.iter().flat_map(|candidate| {
-            let serving = candidate
-                .attachments
-                .iter()
-                .filter(|it| it.listener.serves(&it.hostname));
+            let serving = candidate.attachments.iter().filter(|it| it.is_served());
             serving.map(|it| (candidate.route, &it.hostname))
         });
         Self {
@@ -138,17 +135,15 @@ impl<'a, 'r> Exposure<'a, 'r> {
                     Plane::Direct(_) => covering_path(written),
                 };
                 let is_widened = is_lost || matched != *written;
-                self.close_match(
-                    &Guarded {
-                        guard,
-                        hostname,
-                        rule,
-                        matched,
-                        is_widened,
-                        is_admitted,
-                    },
-                    written,
-                );
+                let guarded = Guarded {
+                    guard,
+                    hostname,
+                    rule,
+                    matched,
+                    is_widened,
+                    is_admitted,
+                };
+                self.close_match(&guarded, written);
             }
         }
     }
@@ -162,17 +157,11 @@ impl<'a, 'r> Exposure<'a, 'r> {
     }
 
     fn close_match(&mut self, guarded: &Guarded<'a, '_>, written: &Match) {
-        let Guarded {
-            guard,
-            hostname,
-            rule,
-            matched,
-            is_admitted,
-            ..
-        } = guarded;
+        let (guard, rule, is_admitted) = (guarded.guard, guarded.rule, guarded.is_admitted);
         let takers = takers(&self.matcher, self.candidates, self.authors, guarded);
         let (bound, unbound): (Vec<_>, Vec<_>) = takers.iter().partition(|taker| {
-            *is_admitted || guard.binds(self.candidates[taker.candidate].tenant, hostname, written)
+            let tenant = self.candidates[taker.candidate].tenant;
+            is_admitted || guard.binds(tenant, guarded.hostname, written)
         });
         let exposing = bound
             .iter()
@@ -180,24 +169,21 @@ impl<'a, 'r> Exposure<'a, 'r> {
         for taker in exposing {
             // A 503 in the guard's own place would also close what is not bound, so it then closes only the taker.
             let (hostname, matched) = if unbound.is_empty() {
-                (*hostname, matched)
+                (guarded.hostname, &guarded.matched)
             } else {
                 (taker.hostname, taker.matched)
             };
             let mut like = self.candidates[taker.candidate];
             like.route = &guard.binding.route;
-            if *is_admitted {
+            if is_admitted {
                 like.tenant = guard.binding.tenant();
             }
-            if self.closed.insert((
-                hostname.clone(),
-                matched.path.clone(),
-                matched.conditions.clone(),
-                like.tenant,
-            )) {
+            let (path, conditions) = (matched.path.clone(), matched.conditions.clone());
+            let requests = (hostname.clone(), path, conditions, like.tenant);
+            if self.closed.insert(requests) {
                 let closed = Arc::new(rule.closed(vec![matched.clone()]));
                 self.found.push(StandIn {
-                    is_admitted: *is_admitted,
+                    is_admitted,
                     ..StandIn::new(taker.candidate, like, hostname, closed)
                 });
             }
@@ -225,25 +211,20 @@ fn takers<'t>(
     guarded: &Guarded<'_, '_>,
 ) -> Vec<Taker<'t>> {
     let table = matcher.table();
-    let place = (guarded.matched.precedence(), guarded.guard.binding.age);
+    let (precedence, age) = (guarded.matched.precedence(), guarded.guard.binding.age);
     let mut takers = Vec::new();
-    for host in matcher
-        .hosts_behind(guarded.hostname)
-        .map(|index| &table.hosts[index])
-    {
+    for index in matcher.hosts_behind(guarded.hostname) {
+        let host = &table.hosts[index];
         for (entry, (rule, matched)) in host.entries.iter().zip(table.entries(host)) {
             if !matched.path.may_overlap(&guarded.matched.path) {
                 continue;
             }
             let candidate = &candidates[authors[entry.rule]];
             let takes_all = matched.covers(&guarded.matched);
-            let wins_tie = takes_all && !guarded.is_widened && candidate.age < place.1;
-            let is_ahead = (matched.precedence() < place.0
-                || (matched.precedence() == place.0 && wins_tie))
-                && candidate
-                    .attachments
-                    .iter()
-                    .any(|it| it.hostname == *guarded.hostname);
+            let wins_tie = takes_all && !guarded.is_widened && candidate.age < age;
+            let wins = matched.precedence() < precedence
+                || (matched.precedence() == precedence && wins_tie);
+            let is_ahead = wins && candidate.has_hostname(guarded.hostname);
             if !is_ahead && rule.action != Action::Closed {
                 takers.push(Taker {
                     candidate: authors[entry.rule],

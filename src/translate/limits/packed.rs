@@ -47,10 +47,8 @@ impl Default for PackedShares {
 
 impl PackedShares {
     pub fn add(&mut self, route: &impl Serialize) -> usize {
-        let (before, json) = (
-            self.0.total_out(),
-            serde_json::to_vec(route).unwrap_or_default(),
-        );
+        let before = self.0.total_out();
+        let json = serde_json::to_vec(route).unwrap_or_default();
         // A sink takes everything.
         self.0.write_all(&json).and_then(|()| self.0.flush()).ok();
         ((self.0.total_out() - before) as usize).max(json.len() / BEST_RATIO)

@@ -15,7 +15,7 @@ pub use self::{
     past::{Past, pattern},
 };
 use super::{
-    desired::{Desired, Leaving},
+    desired::{Desired, Leaving, TunnelKey},
     logins::Applications,
     plane::Plane,
     settings::ClassSettings,
@@ -58,6 +58,12 @@ pub struct TunnelMemory {
     pub past: Option<Past>,
     /// What has left it, and needs it no more.
     pub drained: Leaving,
+}
+
+impl Memory {
+    pub(super) fn of_tunnel(&self, key: &TunnelKey) -> Option<&TunnelMemory> {
+        self.tunnels.get(key.id()?)
+    }
 }
 
 impl TunnelMemory {

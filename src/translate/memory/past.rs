@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    routing::{Action, Hostname, Match, Table},
+    routing::{Action, Hostname, Match, Rule, Table},
     translate::pattern::path_pattern,
 };
 
@@ -23,7 +23,10 @@ type Served<'a> = (Option<&'a str>, String);
 
 impl Past {
     pub fn has(&self, hostname: &Hostname) -> bool {
-        !self.paths(hostname).is_empty()
+        match self {
+            Self::Table(table) => served(table, hostname).next().is_some(),
+            Self::Paths(paths) => paths.get(hostname).is_some_and(|it| !it.is_empty()),
+        }
     }
 
     pub fn hostnames(&self) -> BTreeSet<&Hostname> {
@@ -35,24 +38,24 @@ impl Past {
 
     pub fn paths(&self, hostname: &Hostname) -> Vec<Served<'_>> {
         match self {
-            Self::Table(table) => {
-                let over_http = table.over_http.iter().map(|variant| &variant.table);
-                let entries = over_http
-                    .chain([table])
-                    .flat_map(|table| table.entries_of(hostname));
-                let served = entries.filter(|(rule, _)| rule.action != Action::Closed);
-                served
-                    .map(|(rule, matched)| (Some(rule.id.namespace()), pattern(matched)))
-                    .collect()
-            }
+            Self::Table(table) => served(table, hostname)
+                .map(|(rule, matched)| (Some(rule.id.namespace()), pattern(matched)))
+                .collect(),
             Self::Paths(paths) => {
                 let patterns = paths.get(hostname).into_iter().flatten();
-                patterns
-                    .map(|pattern| (None, pattern.to_string()))
-                    .collect()
+                patterns.map(|it| (None, it.to_string())).collect()
             }
         }
     }
+}
+
+fn served<'t>(
+    table: &'t Arc<Table>,
+    hostname: &Hostname,
+) -> impl Iterator<Item = (&'t Arc<Rule>, &'t Match)> {
+    let tables = table.over_http.iter().map(|it| &it.table).chain([table]);
+    let entries = tables.flat_map(move |table| table.entries_of(hostname));
+    entries.filter(|(rule, _)| rule.action != Action::Closed)
 }
 
 /// The one form of a path that both kinds of [`Past`] have.

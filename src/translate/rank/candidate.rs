@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     api::Key,
-    routing::Rule,
+    routing::{Hostname, Rule},
     translate::resolve::{Attachment, Binding, PlainHttp},
 };
 
@@ -22,6 +22,10 @@ pub struct Candidate<'a> {
 }
 
 impl Candidate<'_> {
+    pub fn has_hostname(&self, hostname: &Hostname) -> bool {
+        self.attachments.iter().any(|it| it.hostname == *hostname)
+    }
+
     /// It takes no request from a hostname's owner, so it needs no claim and has none.
     pub fn is_https_redirect(&self) -> bool {
         self.rules.iter().all(|rule| rule.is_https_redirect())

@@ -59,11 +59,8 @@ impl<'a> Layout<'a> {
         let mut layout = Self::default();
         for listener in scope.listeners {
             for hostname in &listener.ceded {
-                layout
-                    .ceding
-                    .entry(hostname.key())
-                    .or_default()
-                    .push(listener.id);
+                let ceding = layout.ceding.entry(hostname.key()).or_default();
+                ceding.push(listener.id);
                 if !scope.unmanaged.contains(hostname) {
                     layout.block(scope, hostname);
                 }
@@ -71,15 +68,12 @@ impl<'a> Layout<'a> {
         }
         for (index, candidate) in candidates.iter().enumerate() {
             for (hostname, attachments) in Attachment::by_hostname(candidate.attachments) {
-                layout.add(
-                    scope,
-                    hostname,
-                    Member {
-                        index,
-                        candidate,
-                        attachments,
-                    },
-                );
+                let member = Member {
+                    index,
+                    candidate,
+                    attachments,
+                };
+                layout.add(scope, hostname, member);
             }
         }
         if let Some(owners) = scope.owners {
@@ -95,12 +89,10 @@ impl<'a> Layout<'a> {
     }
 
     fn block(&mut self, scope: Scope<'a>, hostname: &'a Hostname) -> &mut Block<'a> {
+        let owner = scope.owners.and_then(|owners| owners.get(hostname));
         self.blocks.entry(hostname.key()).or_insert_with(|| Block {
             hostname,
-            owner: scope
-                .owners
-                .and_then(|owners| owners.get(hostname))
-                .map(Name::namespace),
+            owner: owner.map(Name::namespace),
             members: Vec::with_capacity(1),
         })
     }
@@ -115,10 +107,8 @@ impl<'a> Layout<'a> {
         }
         for listener in member.listeners().filter(|listener| listener.is_accepted()) {
             if listener.ceded.iter().any(|ceded| hostname.covers(ceded)) {
-                self.by_listener
-                    .entry((listener.id, hostname.key()))
-                    .or_default()
-                    .push(member);
+                let key = (listener.id, hostname.key());
+                self.by_listener.entry(key).or_default().push(member);
             }
         }
         self.block(scope, hostname).members.push(member);
@@ -128,12 +118,10 @@ impl<'a> Layout<'a> {
     /// namespaces.
     fn inherit_owners(&mut self) {
         let mut heirs = Vec::new();
-        for (key, block) in self
-            .blocks
-            .iter()
-            .filter(|(_, block)| block.owner.is_none())
-        {
-            heirs.push((*key, self.wider(block).find_map(|wider| wider.owner)));
+        for (key, block) in &self.blocks {
+            if block.owner.is_none() {
+                heirs.push((*key, self.wider(block).find_map(|wider| wider.owner)));
+            }
         }
         for (key, owner) in heirs {
             self.blocks
@@ -151,11 +139,8 @@ impl<'a> Layout<'a> {
 
     /// The blocks that a request would fall through to, in order.
     pub fn wider(&self, block: &Block<'a>) -> impl Iterator<Item = &Block<'a>> {
-        block
-            .hostname
-            .covering_keys()
-            .skip(1)
-            .filter_map(|key| self.blocks.get(key))
+        let keys = block.hostname.covering_keys().skip(1);
+        keys.filter_map(|key| self.blocks.get(key))
     }
 
     /// Whether the next wider block serves just what this one should. `has_open_match` says whether a
@@ -172,25 +157,17 @@ impl<'a> Layout<'a> {
             member.applies_in(block) != member.applies_in(next) && has_open_match(member.candidate)
         };
         if block.owner != next.owner {
-            return !self
-                .wider(block)
-                .flat_map(|wider| &wider.members)
-                .any(differs);
+            let mut members = self.wider(block).flat_map(|wider| &wider.members);
+            return !members.any(differs);
         }
         // Only a listener that cedes a hostname between the two blocks can make them differ.
-        let between = block
-            .hostname
-            .covering_keys()
-            .take_while(|key| *key != next.hostname.key());
+        let keys = block.hostname.covering_keys();
+        let between = keys.take_while(|key| *key != next.hostname.key());
         for listener in between.filter_map(|key| self.ceding.get(key)).flatten() {
             let on_listener =
                 |wider: &Block<'a>| self.by_listener.get(&(*listener, wider.hostname.key()));
-            if self
-                .wider(block)
-                .filter_map(on_listener)
-                .flatten()
-                .any(differs)
-            {
+            let mut members = self.wider(block).filter_map(on_listener).flatten();
+            if members.any(differs) {
                 return false;
             }
         }
@@ -209,16 +186,12 @@ impl Block<'_> {
 
 impl<'a> Member<'a> {
     fn listeners(&self) -> impl Iterator<Item = &'a Listener> + use<'a> {
-        self.attachments
-            .iter()
-            .map(|attachment| &*attachment.listener)
+        self.attachments.iter().map(|it| &*it.listener)
     }
 
     /// Whether plain HTTP for a block's hostname is redirected.
     pub fn is_https_only(&self, block: &Block<'_>) -> bool {
-        let mut serving = self
-            .listeners()
-            .filter(|listener| listener.serves(block.hostname));
+        let mut serving = self.listeners().filter(|it| it.serves(block.hostname));
         match self.candidate.plain_http {
             PlainHttp::AsListenersSay => !serving.any(|listener| listener.is_cleartext),
             PlainHttp::Redirected => true,
@@ -228,10 +201,8 @@ impl<'a> Member<'a> {
 
     /// Whether neither a narrower listener nor another namespace shuts it out of a block's hostname.
     pub fn applies_in(&self, block: &Block<'_>) -> bool {
-        block.owner.is_none_or(|owner| {
-            owner == self.candidate.tenant || self.candidate.is_https_redirect()
-        }) && self
-            .listeners()
-            .any(|listener| listener.serves(block.hostname))
+        let is_welcome = block.owner.is_none_or(|it| it == self.candidate.tenant)
+            || self.candidate.is_https_redirect();
+        is_welcome && self.listeners().any(|it| it.serves(block.hostname))
     }
 }

@@ -1,4 +1,4 @@
-//! The second stage: decides who owns each hostname, and orders each tunnel's matches into one table.
+//! Decides who owns each hostname, and orders each tunnel's matches into one table.
 //!
 //! Precedence is the hostname, narrowest first, then [`crate::routing::Precedence`], then the order of
 //! the candidates and of their rules.

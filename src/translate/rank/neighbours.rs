@@ -10,22 +10,13 @@ use crate::{
 const MOST_TAKERS: usize = 256;
 
 pub fn note_takers(ranking: &mut Ranking, candidates: &[Candidate<'_>]) {
-    let Ranking {
-        table,
-        authors,
-        placements,
-        ..
-    } = ranking;
+    let (table, authors) = (&ranking.table, &ranking.authors);
     for host in table.hosts.iter().filter(|host| host.entries.len() > 1) {
         let entries = host.entries.iter().zip(table.entries(host));
         let own: Vec<_> = entries
             .map(|(entry, (rule, matched))| (authors[entry.rule], rule, matched))
             .filter(|(author, rule, matched)| {
-                let is_its_hostname = candidates[*author]
-                    .attachments
-                    .iter()
-                    .any(|it| it.hostname == host.hostname);
-                is_its_hostname
+                candidates[*author].has_hostname(&host.hostname)
                     && matched.place != Some(Place::Last)
                     && rule.action != Action::Closed
                     && !rule.is_https_redirect()
@@ -44,9 +35,8 @@ pub fn note_takers(ranking: &mut Ranking, candidates: &[Candidate<'_>]) {
                 );
                 let problem = Problem::new(Reason::Shadowed, cause)
                     .cure("if that is not meant, set exclusiveHostnames on the class");
-                placements[*author]
-                    .losses
-                    .add(candidate.route, Part::Rule(rule.id.index), problem);
+                let losses = &mut ranking.placements[*author].losses;
+                losses.add(candidate.route, Part::Rule(rule.id.index), problem);
             }
         }
     }

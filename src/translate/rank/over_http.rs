@@ -2,6 +2,8 @@
 
 use std::{rc::Rc, sync::Arc};
 
+use foldhash::HashMap;
+
 use super::{
     candidate::Candidate,
     layout::Scope,
@@ -50,13 +52,16 @@ fn has_upgrade(candidate: &Candidate<'_>) -> bool {
 
 /// Those that redirect, and those to which they cede a hostname.
 fn listeners(scope: Scope<'_>, redirected: &[&Attachment]) -> Vec<Rc<Listener>> {
+    let redirecting: HashMap<_, _> = redirected
+        .iter()
+        .map(|it| (it.listener.id, &it.listener))
+        .collect();
     let is_concerned = |listener: &&Rc<Listener>| {
-        let hostname = listener.hostname.as_ref();
-        let mut redirecting = redirected.iter().map(|attachment| &attachment.listener);
-        redirecting.any(|other| {
-            let is_ceded = hostname.is_some_and(|hostname| other.ceded.contains(hostname));
-            other.id == listener.id || (other.port == listener.port && is_ceded)
-        })
+        let cedes = |other: &&Rc<Listener>| {
+            other.port == listener.port
+                && listener.hostname.iter().any(|it| other.ceded.contains(it))
+        };
+        redirecting.contains_key(&listener.id) || redirecting.values().any(cedes)
     };
     let cleartext = scope.listeners.iter().filter(|it| it.is_cleartext);
     cleartext.filter(is_concerned).cloned().collect()
@@ -73,9 +78,8 @@ fn attach(
     for host in &second.table.hosts {
         for entry in &host.entries {
             let author = second.authors[entry.rule];
-            let mut attachments = narrowed[author].attachments.iter();
             if second.table.rules[entry.rule].redirects_to_https()
-                && attachments.any(|attachment| attachment.hostname == host.hostname)
+                && narrowed[author].has_hostname(&host.hostname)
             {
                 ranking.placements[selection.origin(author)].add(&host.hostname);
                 hostnames.push(host.hostname.clone());

@@ -31,17 +31,17 @@ pub struct Owners {
 
 /// Gives each hostname its owner, and takes it from other namespaces' bindings.
 pub fn claim_hostnames(
-    mut bindings: Vec<Binding>,
+    bindings: &mut [Binding],
     tunnels: &[TunnelGroup],
     holders: &Holders,
-) -> (Vec<Binding>, Owners) {
+) -> Owners {
     let exclusive_class = |binding: &Binding| -> Option<&ClassSettings> {
         let settings = &tunnels.get(binding.tunnel?)?.settings;
         let claims = || binding.has_matches() && !Candidate::from(binding).is_https_redirect();
         (settings.spec.exclusive_hostnames && claims()).then_some(settings)
     };
     let mut owners = Owners::default();
-    for binding in &bindings {
+    for binding in &*bindings {
         let Some(class) = exclusive_class(binding) else {
             continue;
         };
@@ -50,31 +50,26 @@ pub fn claim_hostnames(
         };
         let owned = owners.by_target.entry(class.target.clone()).or_default();
         for hostname in binding.served_hostnames() {
-            if held
-                .get(hostname)
-                .is_some_and(|holder| **holder == *binding.tenant())
-            {
+            if held.get(hostname).map(|it| &**it) == Some(binding.tenant()) {
                 owned
                     .entry(hostname.clone())
                     .or_insert_with(|| binding.owner.clone());
             }
         }
     }
-    for binding in &mut bindings {
+    for binding in bindings {
         let Some(class) = exclusive_class(binding) else {
             continue;
         };
-        claim(
-            binding,
-            owners.by_target.entry(class.target.clone()).or_default(),
-        );
+        let owned = owners.by_target.entry(class.target.clone()).or_default();
+        claim(binding, owned);
         let held = owners.holders.entry(class.class.to_string()).or_default();
         for hostname in binding.served_hostnames() {
             held.entry(hostname.clone())
                 .or_insert_with(|| binding.tenant().into());
         }
     }
-    (bindings, owners)
+    owners
 }
 
 fn claim(binding: &mut Binding, owners: &mut HashMap<Hostname, Name>) {

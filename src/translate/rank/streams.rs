@@ -2,58 +2,62 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use crate::{
-    api::finding::{Part, Problem, Reason},
+    api::{
+        Key,
+        finding::{Part, Problem, Reason},
+    },
     routing::Action,
-    translate::resolve::{Attachment, Binding},
+    translate::resolve::Binding,
 };
 
 /// Drops each such rule that would take a hostname from an older route. `bindings` are in order of age, and
 /// have lost the hostnames that another namespace holds.
 pub fn yield_to_older_routes(bindings: &mut [Binding]) {
+    if !bindings.iter().any(has_stream) {
+        return;
+    }
+    // The positions of those that lead to a backend, by tunnel and hostname.
+    let mut users: HashMap<_, Vec<usize>> = HashMap::default();
     for index in 0..bindings.len() {
-        let (older, [binding, ..]) = bindings.split_at_mut(index) else {
-            return;
-        };
-        if !binding.rules.iter().any(|rule| rule.stream().is_some()) {
-            continue;
-        }
-        let Some(holder) = older.iter().find(|other| shares_a_hostname(other, binding)) else {
-            continue;
-        };
-        for rule in binding
-            .rules
-            .iter_mut()
-            .filter(|rule| rule.stream().is_some())
+        let binding = &bindings[index];
+        let names = binding.attachments.iter().map(|it| it.hostname.clone());
+        let keys: Vec<_> = names.map(|name| (binding.tunnel, name)).collect();
+        let older = keys.iter().filter_map(|key| users.get(key)).flatten();
+        let rivals = older.filter(|it| bindings[**it].route != binding.route);
+        if has_stream(binding)
+            && let Some(oldest) = rivals.min()
         {
-            let cause = format!(
-                "a rule for SSH or TCP takes a whole hostname, and the older {} uses it",
-                holder.route
-            );
-            let problem = Problem::new(Reason::Conflicted, cause).cure("use another hostname");
-            binding
-                .dropped
-                .add(&binding.route, Part::Rule(rule.id.index), problem);
-            let rule = Arc::make_mut(rule);
-            rule.matches.clear();
-            rule.action = Action::Invalid;
+            let holder = bindings[*oldest].route.clone();
+            drop_streams(&mut bindings[index], &holder);
         }
-        if binding.is_accepted() && !binding.has_matches() {
-            binding.refuse_for_dropped_rules();
+        let binding = &bindings[index];
+        if binding.is_accepted() && binding.rules.iter().any(|it| !it.backends().is_empty()) {
+            for key in keys {
+                users.entry(key).or_default().push(index);
+            }
         }
     }
 }
 
-fn shares_a_hostname(older: &Binding, binding: &Binding) -> bool {
-    let has = |own: &Attachment| {
-        older
-            .attachments
-            .iter()
-            .any(|it| it.hostname == own.hostname)
-    };
-    older.route != binding.route
-        && older.tunnel == binding.tunnel
-        && older.is_accepted()
-        && older.rules.iter().any(|rule| !rule.backends().is_empty())
-        && binding.attachments.iter().any(has)
+fn has_stream(binding: &Binding) -> bool {
+    binding.rules.iter().any(|rule| rule.stream().is_some())
+}
+
+fn drop_streams(binding: &mut Binding, holder: &Key) {
+    let cause =
+        format!("a rule for SSH or TCP takes a whole hostname, and the older {holder} uses it");
+    let problem = Problem::new(Reason::Conflicted, cause).cure("use another hostname");
+    for rule in binding.rules.iter_mut().filter(|it| it.stream().is_some()) {
+        let part = Part::Rule(rule.id.index);
+        binding.dropped.add(&binding.route, part, problem.clone());
+        let rule = Arc::make_mut(rule);
+        rule.matches.clear();
+        rule.action = Action::Invalid;
+    }
+    if binding.is_accepted() && !binding.has_matches() {
+        binding.refuse_for_dropped_rules();
+    }
 }

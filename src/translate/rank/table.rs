@@ -149,11 +149,7 @@ impl<'a> Builder<'a> {
             unmatched: Unmatched::FallThrough,
         };
         let mut taken = Taken::new();
-        for member in block
-            .members
-            .iter()
-            .filter(|member| !member.applies_in(block))
-        {
+        for member in block.members.iter().filter(|it| !it.applies_in(block)) {
             self.lose(member.index, Part::Whole, || isolated(block.hostname));
         }
         for offer in self.offers(&block.members, block) {
@@ -190,16 +186,11 @@ impl<'a> Builder<'a> {
         host: &mut Host,
         taken: &mut Taken<'a, Winner<'a>>,
     ) {
-        for wider in layout
-            .wider(block)
-            .filter(|wider| !wider.is_rival_of(block))
-        {
+        for wider in layout.wider(block).filter(|it| !it.is_rival_of(block)) {
             for offer in self.offers(&wider.members, block) {
                 match taken.covering(offer.matched) {
                     Some(winner) => share_schemes(host, winner, &offer),
-                    None => {
-                        self.add_entry(host, taken, &offer);
-                    }
+                    None => self.add_entry(host, taken, &offer),
                 }
             }
         }

@@ -52,19 +52,12 @@ impl<'a, W: Copy> Taken<'a, W> {
     pub fn covering(&self, matched: &Match) -> Option<W> {
         let path = &matched.path;
         let stem = stem(path);
+        let equal = |conditions| self.others.get(&(path, conditions)).copied();
+        let exact = || self.exact.get(&*stem).filter(|_| is_one_path(path));
         self.whole_host
-            .or_else(|| {
-                self.others
-                    .get(&(path, matched.conditions.as_deref()))
-                    .copied()
-            })
-            .or_else(|| self.others.get(&(path, None)).copied())
-            .or_else(|| {
-                self.exact
-                    .get(&*stem)
-                    .copied()
-                    .filter(|_| is_one_path(path))
-            })
+            .or_else(|| equal(matched.conditions.as_deref()))
+            .or_else(|| equal(None))
+            .or_else(|| exact().copied())
             .or_else(|| self.covering_prefix(&stem))
             .or_else(|| self.covering_call(path))
     }

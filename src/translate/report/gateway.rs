@@ -81,12 +81,8 @@ pub fn gateways(
             (None, Some(freeze)) => GatewayState::Frozen(freeze.clone()),
             _ => {
                 let tunnel = gateway.group.and_then(|index| desired.get(index).copied());
-                judge(
-                    gateway,
-                    &attached,
-                    resolved.plane(&gateway.name).no_proxy(),
-                    tunnel,
-                )
+                let no_proxy = resolved.plane(&gateway.name).no_proxy();
+                judge(gateway, &attached, no_proxy, tunnel)
             }
         },
     });

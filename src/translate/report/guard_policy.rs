@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashSet;
+
 use crate::{
     api::{
         Key, Kind, Name,
@@ -28,18 +30,13 @@ pub fn guard_policies(
         return Vec::new();
     }
     let mut of_traffic = traffic_uses(resolved, served);
-    let ours = resolved
-        .routes
-        .iter()
-        .filter(|route| !route.parents.is_empty());
-    let private = resolved
-        .private_routes
-        .iter()
-        .filter(|it| !it.claims.is_empty() && resolved.gateways.contains_key(&it.gateway));
-    let ours: BTreeSet<&Key> = ours
-        .map(|route| &route.key)
-        .chain(private.map(|route| &route.key))
-        .collect();
+    let routes = resolved.routes.iter().filter(|it| !it.parents.is_empty());
+    let mut ours: HashSet<&Key> = routes.map(|route| &route.key).collect();
+    for route in &resolved.private_routes {
+        if !route.claims.is_empty() && resolved.gateways.contains_key(&route.gateway) {
+            ours.insert(&route.key);
+        }
+    }
     let is_unjudged =
         |target: &Key| target.kind == Kind::Gateway && resolved.unjudged.contains(&target.name);
     let mut reports = Vec::new();
@@ -51,10 +48,8 @@ pub fn guard_policies(
         };
         let mut on_gateways = uses.remove(&key.name).unwrap_or_default();
         for target in BTreeSet::from_iter(targets) {
-            if let Some(gateway) = resolved
-                .gateways
-                .values()
-                .find(|it| it.is_or_has(target) && it.settings.is_some())
+            let mut gateways = resolved.gateways.values();
+            if let Some(gateway) = gateways.find(|it| it.is_or_has(target) && it.settings.is_some())
             {
                 let unused = Use {
                     tunnel: gateway.group,
@@ -66,17 +61,12 @@ pub fn guard_policies(
                 ancestors.push((target.clone(), Some(not_found(target))));
             }
         }
-        ancestors.extend(
-            on_gateways
-                .into_iter()
-                .map(|(gateway, usage)| (Key::new(Kind::Gateway, &gateway), Some(usage))),
-        );
-        ancestors.extend(
-            resolved
-                .unjudged
-                .iter()
-                .map(|gateway| (Key::new(Kind::Gateway, gateway), None)),
-        );
+        for (gateway, usage) in on_gateways {
+            ancestors.push((Key::new(Kind::Gateway, &gateway), Some(usage)));
+        }
+        for gateway in &resolved.unjudged {
+            ancestors.push((Key::new(Kind::Gateway, gateway), None));
+        }
         reports.push(GuardPolicyReport {
             key: key.clone(),
             ancestors,
@@ -89,11 +79,8 @@ fn traffic_uses(resolved: &Resolved, served: &[Served]) -> Uses {
     let mut uses = Uses::new();
     for Served { binding, .. } in served {
         for (policy, problem) in &binding.traffic_policies {
-            let usage = uses
-                .entry(policy.clone())
-                .or_default()
-                .entry(binding.gateway.clone())
-                .or_default();
+            let by_gateway = uses.entry(policy.clone()).or_default();
+            let usage = by_gateway.entry(binding.gateway.clone()).or_default();
             usage.tunnel = binding.tunnel;
             usage.routes.insert(binding.route.clone());
             usage.refusal = usage.refusal.take().or_else(|| problem.clone());

@@ -33,12 +33,7 @@ impl Attached {
         let mut reached = HashSet::default();
         for of_route in served.chunk_by(|one, other| one.binding.route == other.binding.route) {
             for Served { binding, .. } in of_route.iter().filter(|one| one.binding.is_accepted()) {
-                reached.extend(
-                    binding
-                        .attachments
-                        .iter()
-                        .map(|attachment| attachment.listener.id),
-                );
+                reached.extend(binding.attachments.iter().map(|it| it.listener.id));
             }
             for listener in reached.drain() {
                 *counts.entry(listener).or_default() += 1;
@@ -118,14 +113,13 @@ pub fn invalid(listeners: &[&Rc<Listener>]) -> Option<Problem> {
 pub fn unusable(listeners: &[&Rc<Listener>]) -> Option<Problem> {
     let mut faults = Vec::new();
     for listener in listeners {
-        let served_anyway = || {
-            let problem = listener
-                .bad_certificate
+        let fault = match (&listener.rejection, &listener.bad_certificate) {
+            (Some(rejection), _) => rejection.clone(),
+            (None, Some(problem)) if !listener.awaits_certificate => problem
                 .clone()
-                .filter(|_| !listener.awaits_certificate)?;
-            Some(problem.within("its routes are served, but its certificate is not valid"))
+                .within("its routes are served, but its certificate is not valid"),
+            (None, _) => return None,
         };
-        let fault = listener.rejection.clone().or_else(served_anyway)?;
         faults.push(fault.within(&listener.name));
     }
     let cause = format!("No listener is valid. {}", Problem::merge(&faults)?);

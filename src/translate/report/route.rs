@@ -10,7 +10,7 @@ use crate::{
     },
     routing::{Hostname, Rule, RuleId},
     translate::{
-        resolve::{Parent, Route, service::expose::Exposure},
+        resolve::{Parent, Route, expose::Exposure},
         served::Served,
     },
 };
@@ -89,13 +89,8 @@ pub fn routes(routes: Vec<Route>, served: Vec<Served>) -> Vec<RouteReport> {
     reports
 }
 
-fn judge(
-    Served {
-        binding,
-        hostnames,
-        shadowed_by,
-    }: Served,
-) -> ParentState {
+fn judge(served: Served) -> ParentState {
+    let binding = served.binding;
     let mut conditions = vec![
         Condition::unless(
             ConditionType::Accepted,
@@ -118,18 +113,16 @@ fn judge(
     if let Some(degraded) = binding.degraded.merge() {
         conditions.push(Condition::reports(ConditionType::Degraded, &degraded));
     }
-    let has_listener = binding
-        .attachments
-        .iter()
-        .any(|attachment| attachment.listener.is_accepted());
+    let mut attachments = binding.attachments.iter();
+    let has_listener = attachments.any(|it| it.listener.is_accepted());
     let publication = match binding.tunnel {
         Some(tunnel) if has_listener => Ok(Publication {
             tunnel,
             route: binding.route.name,
-            hostnames,
+            hostnames: served.hostnames,
             ranked: binding.rules,
             dropped: binding.dropped,
-            shadowed_by,
+            shadowed_by: served.shadowed_by,
         }),
         _ => Err(
             Problem::new(Reason::Invalid, "None of the route's listeners is accepted")

@@ -30,13 +30,8 @@ pub fn for_backends(
         return Ok(None);
     };
     let invalid = Reason::InvalidClientCertificateRef;
-    let Some(secret) = tls_secret(
-        cx,
-        &Key::new(Kind::Gateway, &gateway.meta.name),
-        reference,
-        invalid,
-    )?
-    else {
+    let owner = Key::new(Kind::Gateway, &gateway.meta.name);
+    let Some(secret) = tls_secret(cx, &owner, reference, invalid)? else {
         return Ok(None);
     };
     let [chain, key] = ["tls.crt", "tls.key"]
@@ -67,17 +62,8 @@ fn check_usable(pair: &KeyPair) -> Result<(), &'static str> {
     }
 }
 
-pub fn check_key_pair(
-    cx: &Context<'_>,
-    owner: &Key,
-    reference: &Reference,
-    invalid: Reason,
-) -> Result<(), Problem> {
-    tls_secret(cx, owner, reference, invalid).map(drop)
-}
-
 /// `invalid` is the reason for any fault but a missing grant.
-fn tls_secret<'a>(
+pub fn tls_secret<'a>(
     cx: &Context<'a>,
     owner: &Key,
     reference: &Reference,
@@ -88,18 +74,15 @@ fn tls_secret<'a>(
     cx.permit((owner.kind, owner.name.namespace()), (kind, &name))?;
     let fault = if reference.is(Kind::Secret) {
         match cx.secret(&name) {
-            Ok(Some(SecretContent {
-                key_pair: Err(why), ..
-            })) => Problem::new(invalid, format!("Secret {name} {why}")).cure("mend it"),
+            Ok(Some(content)) if let Err(why) = &content.key_pair => {
+                Problem::new(invalid, format!("Secret {name} {why}")).cure("mend it")
+            }
             Ok(content) => return Ok(content),
             Err(problem) => problem.with_reason(invalid),
         }
     } else {
-        Problem::new(
-            invalid,
-            format!("{name} is a {}", reference.describe_kind()),
-        )
-        .cure("name a Secret")
+        let cause = format!("{name} is a {}", reference.describe_kind());
+        Problem::new(invalid, cause).cure("name a Secret")
     };
     Err(fault.or_cure("drop the reference: the edge has its own certificate"))
 }
@@ -116,10 +99,8 @@ pub fn ca_bundle<'a>(
         return Err(Problem::new(Reason::InvalidKind, cause).cure("name a ConfigMap"));
     }
     let invalid = |why: &str| {
-        Problem::new(
-            Reason::InvalidCaCertificateRef,
-            format!("ConfigMap {name} {why}"),
-        )
+        let cause = format!("ConfigMap {name} {why}");
+        Problem::new(Reason::InvalidCaCertificateRef, cause)
     };
     let Some(config_map) = cx.snapshot.config_maps.get(&name) else {
         return Err(invalid("is not found").cure("create it, or let tunnelgate list ConfigMaps"));

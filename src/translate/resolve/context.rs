@@ -40,15 +40,11 @@ pub struct Reads {
     pub generated: HashSet<Key>,
 }
 
-/// One kind of reference that a ReferenceGrant allows.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Permission<'a> {
-    from_kind: &'a str,
-    from_namespace: &'a str,
-    to_kind: &'a str,
-    to_namespace: &'a str,
-    to_name: Option<&'a str>,
-}
+/// For the kind and namespace that refer, and the kind referred to: the namespaces that ReferenceGrants open,
+/// each with the one name if that is all.
+type Grants<'a> = HashMap<(&'a str, &'a str, &'a str), BTreeSet<(&'a str, Option<&'a str>)>>;
+/// By the namespace and name of their Service.
+type Slices<'a> = HashMap<(&'a str, &'a str), Vec<&'a Object<EndpointSlice>>>;
 
 pub struct Context<'a> {
     pub snapshot: &'a Snapshot,
@@ -58,31 +54,13 @@ pub struct Context<'a> {
     pub traffic: TrafficPolicies<'a>,
     hostnames: OnceCell<HashSet<&'a str>>,
     users: RefCell<HashMap<(Name, UserFormat), Result<UserList, Problem>>>,
-    permissions: HashSet<Permission<'a>>,
+    slices: OnceCell<Slices<'a>>,
+    grants: Grants<'a>,
     reads: RefCell<Reads>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(snapshot: &'a Snapshot, options: &'a Options) -> Self {
-        let mut permissions = HashSet::default();
-        for (name, grant) in &snapshot.grants {
-            for from in grant
-                .spec
-                .from
-                .iter()
-                .filter(|from| Kind::find(&from.group, &from.kind).is_some())
-            {
-                permissions.extend(grant.spec.to.iter().filter(|to| to.group.is_empty()).map(
-                    |to| Permission {
-                        from_kind: &from.kind,
-                        from_namespace: &from.namespace,
-                        to_kind: &to.kind,
-                        to_namespace: name.namespace(),
-                        to_name: to.name.as_deref(),
-                    },
-                ));
-            }
-        }
         Self {
             snapshot,
             options,
@@ -91,7 +69,8 @@ impl<'a> Context<'a> {
             traffic: TrafficPolicies::new(snapshot),
             hostnames: OnceCell::new(),
             users: RefCell::default(),
-            permissions,
+            slices: OnceCell::new(),
+            grants: grants(snapshot),
             reads: RefCell::default(),
         }
     }
@@ -103,18 +82,9 @@ impl<'a> Context<'a> {
         (kind, from): (Kind, &str),
         (to_kind, to): (&str, &Name),
     ) -> Result<(), Problem> {
-        let any_name = Permission {
-            from_kind: kind.name(),
-            from_namespace: from,
-            to_kind,
-            to_namespace: to.namespace(),
-            to_name: None,
-        };
-        let granted = |to_name| {
-            self.permissions.contains(&Permission {
-                to_name,
-                ..any_name
-            })
+        let granted = |name| {
+            let open = self.grants.get(&(kind.name(), from, to_kind));
+            open.is_some_and(|it| it.contains(&(to.namespace(), name)))
         };
         if from == to.namespace() || granted(None) || granted(Some(to.local())) {
             return Ok(());
@@ -128,14 +98,8 @@ impl<'a> Context<'a> {
     pub fn trusted_by(&self, from: &Key) -> Vec<Trusted> {
         let own = from.name.namespace();
         let asker = (from.kind.name(), own, Kind::Service.name());
-        let granted = self
-            .permissions
-            .iter()
-            .filter(|it| (it.from_kind, it.from_namespace, it.to_kind) == asker);
-        let all: BTreeSet<_> = granted
-            .map(|it| (it.to_namespace, it.to_name))
-            .chain([(own, None)])
-            .collect();
+        let mut all = self.grants.get(&asker).cloned().unwrap_or_default();
+        all.insert((own, None));
         let trusted = all.into_iter().map(|(namespace, service)| Trusted {
             namespace: namespace.into(),
             service: service.map(|name| (&Name::new(namespace, name)).into()),
@@ -146,19 +110,14 @@ impl<'a> Context<'a> {
     /// Whether some route or Ingress has this very hostname.
     pub fn is_routed(&self, hostname: &str) -> bool {
         let all = self.hostnames.get_or_init(|| {
-            let of_routes = self
-                .snapshot
-                .routes()
-                .flat_map(|(_, it)| &it.spec.hostnames);
-            let of_ingresses = self
-                .snapshot
-                .ingresses
-                .values()
-                .flat_map(|it| &it.spec.rules);
-            of_routes
-                .map(String::as_str)
-                .chain(of_ingresses.map(|it| &*it.host))
-                .collect()
+            let mut all = HashSet::default();
+            for (_, route) in self.snapshot.routes() {
+                all.extend(route.spec.hostnames.iter().map(String::as_str));
+            }
+            for ingress in self.snapshot.ingresses.values() {
+                all.extend(ingress.spec.rules.iter().map(|it| &*it.host));
+            }
+            all
         });
         all.contains(hostname)
     }
@@ -187,22 +146,16 @@ impl<'a> Context<'a> {
         self.snapshot.config_maps.get(name).map(|it| &it.spec)
     }
 
-    pub fn slices(&self, service: &Name) -> Vec<&'a EndpointSlice> {
-        let namespace = service.namespace();
-        let later = self
-            .snapshot
-            .endpoint_slices
-            .range(Name::new(namespace, "")..);
-        let near = later.take_while(|(name, _)| name.namespace() == namespace);
-        let own = Vec::from_iter(
-            near.filter(|(_, it)| it.meta.label(SERVICE_LABEL) == Some(service.local())),
-        );
+    pub fn slices<'s>(&'s self, service: &'s Name) -> Vec<&'s EndpointSlice> {
+        let all = self.slices.get_or_init(|| slices(self.snapshot));
+        let own = all.get(&(service.namespace(), service.local()));
+        let own = own.map_or(&[][..], Vec::as_slice);
         let mut reads = self.reads.borrow_mut();
         reads.sticky_services.insert(service.clone());
         reads
             .slices
-            .extend(own.iter().map(|(name, _)| (*name).clone()));
-        own.into_iter().map(|(_, slice)| &slice.spec).collect()
+            .extend(own.iter().map(|it| it.meta.name.clone()));
+        own.iter().map(|slice| &slice.spec).collect()
     }
 
     pub fn service(&self, name: &Name) -> Option<&'a Object<ServiceSpec>> {
@@ -248,4 +201,35 @@ impl<'a> Context<'a> {
     pub fn into_reads(self) -> Reads {
         self.reads.into_inner()
     }
+}
+
+fn grants(snapshot: &Snapshot) -> Grants<'_> {
+    let mut grants = Grants::default();
+    for (name, grant) in &snapshot.grants {
+        for from in &grant.spec.from {
+            let is_known = Kind::find(&from.group, &from.kind).is_some();
+            for to in grant
+                .spec
+                .to
+                .iter()
+                .filter(|to| is_known && to.group.is_empty())
+            {
+                let open = grants.entry((&from.kind, &from.namespace, &to.kind));
+                open.or_default()
+                    .insert((name.namespace(), to.name.as_deref()));
+            }
+        }
+    }
+    grants
+}
+
+fn slices(snapshot: &Snapshot) -> Slices<'_> {
+    let mut slices = Slices::default();
+    for (name, slice) in &snapshot.endpoint_slices {
+        if let Some(service) = slice.meta.label(SERVICE_LABEL) {
+            let own = slices.entry((name.namespace(), service)).or_default();
+            own.push(slice);
+        }
+    }
+    slices
 }

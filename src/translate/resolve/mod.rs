@@ -13,30 +13,42 @@ mod policy;
 mod private_route;
 mod remember;
 mod route;
-pub mod service;
+mod service;
 mod users;
 
 use std::collections::BTreeSet;
 
-use self::gateway::{class, listener_set, tunnel};
-pub use context::Reads;
-pub use gateway::class::Classes;
-pub use gateway::listener::{Listener, ListenerId};
-pub use gateway::listener_set::ListenerSet;
-pub use gateway::tunnel::TunnelGroup;
-pub use gateway::version::BundleVersion;
-pub use gateway::{Departed, Gateway, Gateways, OptionalField, Stored};
-pub use ingress::{Effect, Review, reviews};
-pub use policy::login::Claim;
-pub use policy::tls_policy::{Ancestor, Demand, PolicyUse};
-pub use private_route::{PrivateRoute, PrivateState};
-pub use route::attachment::Attachment;
-pub use route::binding::{Binding, PlainHttp};
-pub use route::{Parent, Route, concerns_us, missing_parent};
-pub use service::expose;
-
-use self::{context::Context, policy::tls_policy::Policies, service::expose::Exposure};
-use super::{memory::Memory, options::Options, plane::Plane};
+use self::{
+    context::Context,
+    gateway::{class, listener_set, tunnel},
+    policy::tls_policy::Policies,
+    service::expose::Exposure,
+};
+pub use self::{
+    context::Reads,
+    gateway::{
+        Departed, Gateway, Gateways, OptionalField, Stored,
+        class::Classes,
+        listener::{Listener, ListenerId},
+        listener_set::ListenerSet,
+        tunnel::TunnelGroup,
+        version::BundleVersion,
+    },
+    ingress::{Effect, Review, reviews},
+    policy::{
+        login::Claim,
+        tls_policy::{Ancestor, Demand, PolicyUse},
+    },
+    private_route::{PrivateRoute, PrivateState},
+    route::{
+        Parent, Route,
+        attachment::Attachment,
+        binding::{Binding, PlainHttp},
+        concerns_us, missing_parent,
+    },
+    service::expose,
+};
+use super::{memory::Memory, options::Options, plane::Plane, settings::ClassSettings};
 use crate::api::{
     Key, Kind, Name, finding::Problem, identity::TunnelId, policy::TargetRef, snapshot::Snapshot,
 };
@@ -61,6 +73,7 @@ pub struct Resolved {
     pub policies: Vec<PolicyUse>,
     /// Each AccessPolicy and TrafficPolicy, with its targets and why it is not valid.
     pub guard_policies: Vec<(Key, Vec<Key>, Option<Problem>)>,
+    /// The frozen Gateways, and those of a sibling instance.
     pub unjudged: Vec<Name>,
     pub exposure: Exposure,
     pub reads: Reads,
@@ -68,33 +81,38 @@ pub struct Resolved {
 }
 
 impl Resolved {
+    pub fn tunnel_of(&self, gateway: &Name) -> Option<&TunnelGroup> {
+        self.tunnels.get(self.gateways.get(gateway)?.group?)
+    }
+
+    fn class_of(&self, gateway: &Name) -> Option<&ClassSettings> {
+        self.gateways.get(gateway)?.settings.as_deref()
+    }
+
     /// That of a Gateway's tunnel, or of its class if it has none.
     pub fn plane(&self, gateway: &Name) -> Plane {
-        let gateway = self.gateways.get(gateway);
-        let of_tunnel = gateway.and_then(|it| self.tunnels.get(it.group?));
-        let of_class = || Some(gateway?.settings.as_ref()?.plane);
-        of_tunnel
-            .map(|group| group.tunnel.desired.plane)
-            .or_else(of_class)
-            .unwrap_or_default()
+        match self.tunnel_of(gateway) {
+            Some(group) => group.tunnel.desired.plane,
+            None => self.class_of(gateway).map_or(Plane::Proxy, |it| it.plane),
+        }
+    }
+
+    /// Both a Gateway's class and the one that governs its tunnel must consent to Access applications.
+    pub fn class_without_access(&self, gateway: &Name) -> Option<&Name> {
+        let governing = self.tunnel_of(gateway).map(|it| &*it.settings);
+        let mut classes = self.class_of(gateway).into_iter().chain(governing);
+        Some(&classes.find(|it| !it.spec.access.enabled)?.class)
     }
 
     /// The namespaces that have a route on a frozen Gateway, and so are not known to have given a name up.
     pub fn unjudged_tenants(&self) -> BTreeSet<&str> {
-        let is_frozen = |route: &&Route| {
-            route
-                .parents
-                .iter()
-                .any(|(_, parent)| matches!(parent, Parent::Frozen(_)))
-        };
-        let routes = self.routes.iter().filter(is_frozen);
+        let is_frozen = |(_, parent): &(_, Parent)| matches!(parent, Parent::Frozen(_));
+        let routes = self
+            .routes
+            .iter()
+            .filter(|it| it.parents.iter().any(is_frozen));
         routes
-            .map(|route| {
-                self.exposure
-                    .service_of(&route.key)
-                    .unwrap_or(&route.key.name)
-                    .namespace()
-            })
+            .map(|it| self.exposure.owner_of(&it.key).namespace())
             .collect()
     }
 }
@@ -114,11 +132,7 @@ pub fn resolve(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Resol
         tunnels: &tunnels,
         memory,
     };
-    let route::Routes {
-        routes,
-        bindings,
-        unjudged: unjudged_bindings,
-    } = route::resolve(&cx, &gateways, &exposure, former, &mut policies);
+    let found = route::resolve(&cx, &gateways, &exposure, former, &mut policies);
 
     let unjudged = gateway::unjudged(&cx, &gateways);
     Resolved {
@@ -130,40 +144,31 @@ pub fn resolve(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Resol
         guard_policies: guard_policies(&cx),
         private_routes: private_route::resolve(&cx, &gateways, &tunnels),
         unjudged,
-        memory: remember::in_use(memory, &gateways, &routes),
+        memory: remember::in_use(memory, &gateways, &found.routes),
         reads: cx.into_reads(),
         classes,
         gateways,
         tunnels,
-        routes,
-        bindings,
-        unjudged_bindings,
+        routes: found.routes,
+        bindings: found.bindings,
+        unjudged_bindings: found.unjudged,
         exposure,
     }
 }
 
 fn guard_policies(cx: &Context<'_>) -> Vec<(Key, Vec<Key>, Option<Problem>)> {
-    let entry = |kind, name, targets: &[TargetRef], problem| {
+    let mut all = Vec::new();
+    let mut add = |kind, name, targets: &[TargetRef], problem| {
         let targets = targets.iter().filter_map(|target| target.key(name));
-        (Key::new(kind, name), targets.collect(), problem)
+        all.push((Key::new(kind, name), targets.collect(), problem));
     };
-    let access = cx.snapshot.access_policies.iter();
-    let access = access.map(|(name, it)| {
-        entry(
-            Kind::AccessPolicy,
-            name,
-            &it.spec.target_refs,
-            cx.logins.problem(name),
-        )
-    });
-    let traffic = cx.snapshot.traffic_policies.iter();
-    let traffic = traffic.map(|(name, it)| {
-        entry(
-            Kind::TrafficPolicy,
-            name,
-            &it.spec.target_refs,
-            cx.traffic.problem(name),
-        )
-    });
-    access.chain(traffic).collect()
+    for (name, it) in &cx.snapshot.access_policies {
+        let problem = cx.logins.problem(name);
+        add(Kind::AccessPolicy, name, &it.spec.target_refs, problem);
+    }
+    for (name, it) in &cx.snapshot.traffic_policies {
+        let problem = cx.traffic.problem(name);
+        add(Kind::TrafficPolicy, name, &it.spec.target_refs, problem);
+    }
+    all
 }

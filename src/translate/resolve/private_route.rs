@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use super::{
     context::Context,
     gateway::{Gateway, Gateways, tunnel::TunnelGroup},
-    policy::login::{Claim, Place},
+    policy::{login::Claim, targets::Place},
+    service::backend,
 };
 use crate::{
     api::{
@@ -66,9 +67,11 @@ pub fn resolve(
                 no_parent(format!("Gateway {name} does not exist")).cure("mend parentRef"),
             ),
         };
+        let place = place(cx, key.name.namespace(), &name, gateway);
+        let claims = cx.logins.claims(&key, &place, 0, &RouteRule::default());
         routes.push(PrivateRoute {
             state: yield_to_older(state, &key, &mut holders),
-            claims: claims(cx, &key, &name, gateway),
+            claims,
             gateway: name,
             key,
         });
@@ -91,27 +94,16 @@ fn judge(
         return Err(Problem::unsupported(why));
     }
     let is_usable = gateway.is_accepted() && !gateway.is_leaving;
-    let (tunnel, class) = gateway
-        .group
-        .zip(gateway.settings.as_ref())
-        .filter(|_| is_usable)
-        .ok_or_else(|| {
-            no_parent(format!(
-                "Gateway {} is not accepted, or is being deleted",
-                gateway.name
-            ))
-        })?;
-    if place(cx, namespace, &gateway.name, Some(gateway))
-        .listeners
-        .is_empty()
-    {
-        let cause = format!(
-            "No listener of Gateway {} admits the namespace {namespace}",
-            gateway.name
-        );
-        return Err(
-            Problem::new(Reason::NotAllowedByListeners, cause).cure("widen its allowedRoutes")
-        );
+    let name = &gateway.name;
+    let (true, Some(tunnel), Some(class)) = (is_usable, gateway.group, &gateway.settings) else {
+        let cause = format!("Gateway {name} is not accepted, or is being deleted");
+        return Err(no_parent(cause));
+    };
+    let place = place(cx, namespace, name, Some(gateway));
+    if place.listeners.is_empty() {
+        let cause = format!("No listener of Gateway {name} admits the namespace {namespace}");
+        let problem = Problem::new(Reason::NotAllowedByListeners, cause);
+        return Err(problem.cure("widen its allowedRoutes"));
     }
     // The class that governs a shared tunnel must consent too.
     let classes = [&**class, &*tunnels[tunnel].settings];
@@ -121,10 +113,8 @@ fn judge(
         (Some(service), None, None) => {
             let name = Name::new(namespace, &service.name);
             let Some(targets) = of_service(cx, &name)? else {
-                let missing = Problem::new(
-                    Reason::BackendNotFound,
-                    format!("Service {name} does not exist"),
-                );
+                let cause = format!("Service {name} does not exist");
+                let missing = Problem::new(Reason::BackendNotFound, cause);
                 return Ok(PrivateState::Closed(missing.cure("create it")));
             };
             targets
@@ -183,20 +173,13 @@ fn check_consent(class: &ClassSettings, target: &Target) -> Result<(), Problem> 
 /// Its author takes the route to be guarded.
 fn check_no_traffic_policy(cx: &Context<'_>, route: &Name) -> Result<(), Problem> {
     let key = Key::new(Kind::PrivateRoute, route);
-    for (name, policy) in &cx.snapshot.traffic_policies {
-        if policy
-            .spec
-            .target_refs
-            .iter()
-            .any(|it| it.key(name).as_ref() == Some(&key))
-        {
-            let cause = format!(
-                "TrafficPolicy {name} targets it, and private traffic does not pass the proxy"
-            );
-            return Err(Problem::unsupported(cause).cure("use an AccessPolicy"));
-        }
-    }
-    Ok(())
+    let Some((policy, _)) = cx.traffic.targets.of(&key).first() else {
+        return Ok(());
+    };
+    let name = &policy.meta.name;
+    let cause =
+        format!("TrafficPolicy {name} targets it, and private traffic does not pass the proxy");
+    Err(Problem::unsupported(cause).cure("use an AccessPolicy"))
 }
 
 fn exact_hostname(text: &str) -> Result<Hostname, Problem> {
@@ -227,21 +210,11 @@ fn of_service(cx: &Context<'_>, name: &Name) -> Result<Option<Vec<Target>>, Prob
             "name a Service that has a ClusterIP",
         );
     }
-    let full_name = format!(
-        "{}.{}.svc.{}",
-        name.local(),
-        name.namespace(),
-        cx.options.cluster_domain
-    );
-    let addresses = spec
-        .addresses()
-        .into_iter()
-        .map(|it| Target::Network(it.into()));
-    Ok(Some(
-        addresses
-            .chain([Target::Hostname(Hostname::lenient(&full_name))])
-            .collect(),
-    ))
+    let addresses = spec.addresses().into_iter();
+    let mut targets = Vec::from_iter(addresses.map(|it| Target::Network(it.into())));
+    let full_name = backend::cluster_name(cx, name);
+    targets.push(Target::Hostname(Hostname::lenient(&full_name)));
+    Ok(Some(targets))
 }
 
 /// An account can route a hostname only once.
@@ -277,9 +250,4 @@ fn place<'p>(
         gateway: name,
         listeners: admitting.map(|it| (&it.owner, it.name.as_str())).collect(),
     }
-}
-
-fn claims(cx: &Context<'_>, key: &Key, name: &Name, gateway: Option<&Gateway>) -> Vec<Claim> {
-    let place = place(cx, key.name.namespace(), name, gateway);
-    cx.logins.claims(key, &place, 0, &RouteRule::default())
 }

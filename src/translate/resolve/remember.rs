@@ -15,10 +15,8 @@ use crate::{
 pub fn with_settings(memory: &Memory, classes: &Classes, snapshot: &Snapshot) -> Memory {
     let mut memory = memory.clone();
     let has_gateway = |class: &Name| {
-        snapshot
-            .gateways
-            .values()
-            .any(|gateway| gateway.spec.gateway_class_name == class.as_str())
+        let mut gateways = snapshot.gateways.values();
+        gateways.any(|it| it.spec.gateway_class_name == class.as_str())
     };
     memory
         .settings
@@ -63,12 +61,9 @@ pub fn in_use(memory: &Memory, gateways: &Gateways, routes: &[Route]) -> Memory 
         let Some(id) = gateway.tunnel_id() else {
             continue;
         };
-        next.provisioned.extend(
-            gateway
-                .provisioned_name
-                .clone()
-                .map(|name| (name, id.clone())),
-        );
+        if let Some(name) = &gateway.provisioned_name {
+            next.provisioned.insert(name.clone(), id.clone());
+        }
         next.deleted.extend(memory.deleted.get(id).cloned());
     }
     next
@@ -76,18 +71,13 @@ pub fn in_use(memory: &Memory, gateways: &Gateways, routes: &[Route]) -> Memory 
 
 /// A frozen Gateway keeps what is remembered of it.
 fn with_ingresses(memory: &Memory, gateways: &Gateways, routes: &[Route]) -> BTreeSet<String> {
-    let ingresses = routes
-        .iter()
-        .filter(|route| route.key.kind == Kind::Ingress);
+    let ingresses = routes.iter().filter(|it| it.key.kind == Kind::Ingress);
     let named = ingresses.filter_map(|route| Some(route.parents.first()?.0.target("")));
     let named: BTreeSet<_> = named.collect();
     let has_some = |gateway: &&Gateway| {
         named.contains(&gateway.name)
             || (gateway.freeze.is_some() && memory.with_ingresses.contains(gateway.name.as_str()))
     };
-    gateways
-        .values()
-        .filter(has_some)
-        .map(|gateway| gateway.name.to_string())
-        .collect()
+    let serving = gateways.values().filter(has_some);
+    serving.map(|gateway| gateway.name.to_string()).collect()
 }

@@ -10,11 +10,10 @@ use crate::{
         gateway::GatewayClassSpec,
         identity::{AccountId, Credentials, Token, TunnelId},
     },
-    routing::network::parse_range,
-    routing::{Hostname, OriginOptions},
-    translate::connector::{RAW_PATHS_VARIABLE, TOKEN_VARIABLE},
-    translate::desired::Failover,
+    routing::{Hostname, OriginOptions, network::parse_range},
     translate::{
+        connector::{RAW_PATHS_VARIABLE, TOKEN_VARIABLE},
+        desired::Failover,
         memory::Memory,
         options::{Options, ProxyUse},
         plane::{NoProxy, Plane},
@@ -38,18 +37,16 @@ pub struct Class {
 
 impl Class {
     pub fn problem(&self) -> Option<&Problem> {
-        self.settings
-            .as_ref()
-            .err()
-            .or(self.secret_problem.as_ref())
+        let invalid = self.settings.as_ref().err();
+        invalid.or(self.secret_problem.as_ref())
     }
 
     fn without_config(settings: Result<Arc<ClassSettings>, Problem>) -> Self {
         Self {
             config: None,
             safeguards: settings
-                .as_ref()
-                .map(|settings| settings.safeguards.clone())
+                .as_deref()
+                .map(|it| it.safeguards.clone())
                 .unwrap_or_default(),
             settings,
             secret_problem: None,
@@ -78,14 +75,10 @@ pub fn resolve(cx: &Context<'_>, memory: &Memory) -> Classes {
             (None, Some(reference)) => from_config(cx, object, reference),
             (None, None) => Class::without_config(from_environment(cx, object)),
         };
-        let has_config = class
-            .config
-            .as_ref()
-            .is_some_and(|config| cx.snapshot.configs[config].unreadable.is_none());
-        if let Some(last) = memory
-            .settings
-            .get(name)
-            .filter(|_| class.settings.is_err() && !has_config)
+        let config = class.config.as_ref().map(|it| &cx.snapshot.configs[it]);
+        if class.settings.is_err()
+            && config.is_none_or(|it| it.unreadable.is_some())
+            && let Some(last) = memory.settings.get(name)
         {
             class.safeguards = last.safeguards.clone();
         }
@@ -213,19 +206,17 @@ fn read_account(cx: &Context<'_>, secret: &SecretRef) -> Result<Option<AccountId
     const KEY: &str = "account-id";
     let name = secret.target(&cx.options.namespace);
     let text = cx.secret(&name)?.and_then(|content| content.get(KEY));
-    let account = text
-        .filter(|text| !text.trim().is_empty())
-        .map(AccountId::parse);
-    account
-        .transpose()
-        .map_err(|why| bad_value(&name, KEY, &why))
+    match text.filter(|text| !text.trim().is_empty()) {
+        Some(text) => AccountId::parse(text)
+            .map(Some)
+            .map_err(|why| bad_value(&name, KEY, &why)),
+        None => Ok(None),
+    }
 }
 
 fn bad_value(secret: &Name, key: &str, why: &str) -> Problem {
-    Problem::new(
-        Reason::SecretNotResolved,
-        format!("Secret {secret}, key {key:?}: {why}"),
-    )
+    let cause = format!("Secret {secret}, key {key:?}: {why}");
+    Problem::new(Reason::SecretNotResolved, cause)
 }
 
 /// Checks what the CRD's schema also does, since files and older schemas get past it.
@@ -236,15 +227,12 @@ fn check(
     secrets: SecretValues,
 ) -> Result<Arc<ClassSettings>, Problem> {
     let target = target(&spec)?;
-    let mut variables = spec.cloudflared.env.iter().flatten();
-    if let Some(own) =
-        variables.find(|it| [TOKEN_VARIABLE, RAW_PATHS_VARIABLE].contains(&it.name.as_str()))
-    {
-        return Err(invalid(format!(
-            "cloudflared.env has {}, which tunnelgate sets",
-            own.name
-        ))
-        .cure("remove it"));
+    for variable in spec.cloudflared.env.iter().flatten() {
+        let name = variable.name.as_str();
+        if [TOKEN_VARIABLE, RAW_PATHS_VARIABLE].contains(&name) {
+            let cause = format!("cloudflared.env has {name}, which tunnelgate sets");
+            return Err(invalid(cause).cure("remove it"));
+        }
     }
     let account = match &spec.account_id {
         Some(text) => Some(AccountId::parse(text).map_err(|why| invalid(why).within("accountId"))?),
@@ -256,12 +244,8 @@ fn check(
         Some(access) => origin_settings::guard(access, "originRequest.")?,
         None => None,
     };
-    let ranges: Result<_, _> = spec
-        .private_network
-        .cidrs
-        .iter()
-        .map(|it| parse_range(it))
-        .collect();
+    let cidrs = spec.private_network.cidrs.iter();
+    let ranges: Result<_, _> = cidrs.map(|it| parse_range(it)).collect();
     Ok(Arc::new(ClassSettings {
         class: class.meta.name.clone(),
         created: class.meta.created,

@@ -64,25 +64,19 @@ pub enum Admission {
 
 impl Admission {
     pub fn new(namespaces: &Namespaces, owner: &Name) -> Self {
-        match (
-            namespaces.from.as_deref().unwrap_or("Same"),
-            &namespaces.selector,
-        ) {
-            ("Same", _) => Self::Same(owner.clone()),
-            ("All", _) => Self::All,
-            ("Selector", None) => Self::Nobody(Problem::unsupported(
-                "from is Selector, but there is no selector",
-            )),
-            ("Selector", Some(selector)) => match Selector::try_from(selector.clone()) {
+        let nobody = |cause: String| Self::Nobody(Problem::unsupported(cause));
+        match (namespaces.from.as_deref(), &namespaces.selector) {
+            (None | Some("Same"), _) => Self::Same(owner.clone()),
+            (Some("All"), _) => Self::All,
+            (Some("Selector"), None) => nobody("from is Selector, but there is no selector".into()),
+            (Some("Selector"), Some(selector)) => match Selector::try_from(selector.clone()) {
                 Ok(selector) => Self::Selected(selector),
-                Err(error) => Self::Nobody(Problem::unsupported(format!(
-                    "the selector is not valid: {error}"
-                ))),
+                Err(error) => nobody(format!("the selector is not valid: {error}")),
             },
-            (other, _) => Self::Nobody(
-                Problem::unsupported(format!("from is {other:?}"))
-                    .cure("use Same, All or Selector"),
-            ),
+            (Some(other), _) => {
+                let problem = Problem::unsupported(format!("from is {other:?}"));
+                Self::Nobody(problem.cure("use Same, All or Selector"))
+            }
         }
     }
 
@@ -114,11 +108,8 @@ impl<'a> Merged<'a> {
             number,
             listeners: Vec::new(),
         };
-        merged.add(
-            cx,
-            &Key::new(Kind::Gateway, &gateway.meta.name),
-            &gateway.spec.listeners,
-        );
+        let key = Key::new(Kind::Gateway, &gateway.meta.name);
+        merged.add(cx, &key, &gateway.spec.listeners);
         merged
     }
 
@@ -154,15 +145,18 @@ impl<'a> Merged<'a> {
     }
 
     pub fn finish(self, held: Option<&Held>) -> Vec<Rc<Listener>> {
-        let all = self.listeners;
-        let ceded: Vec<_> = all
-            .iter()
-            .map(|listener| listener.cedes_to(&all, held))
-            .collect();
-        let finished = all.into_iter().zip(ceded);
-        finished
-            .map(|(listener, ceded)| Rc::new(Listener { ceded, ..listener }))
-            .collect()
+        // The hostnames that no wider listener gets, each with its port.
+        let mut claimed = Vec::new();
+        for it in &self.listeners {
+            if (it.is_accepted() || it.has_filters) && !it.would_take_anothers(held) {
+                claimed.extend(it.hostname.clone().map(|hostname| (it.port, hostname)));
+            }
+        }
+        let finish = |mut listener: Listener| {
+            listener.ceded = listener.narrower(&claimed);
+            Rc::new(listener)
+        };
+        self.listeners.into_iter().map(finish).collect()
     }
 }
 
@@ -196,11 +190,8 @@ impl Listener {
             check_certificates(cx, &gateway.meta.name, owner, spec, validation).err();
         let mut certificates = spec.tls.iter().flat_map(|tls| &tls.certificate_refs);
         let is_absent = |it: &Reference| {
-            it.is(Kind::Secret)
-                && !cx
-                    .snapshot
-                    .secrets
-                    .contains_key(&it.target(owner.name.namespace()))
+            let name = it.target(owner.name.namespace());
+            it.is(Kind::Secret) && !cx.snapshot.secrets.contains_key(&name)
         };
         Self {
             id,
@@ -252,31 +243,27 @@ impl Listener {
         are_https && hostnames.is_some_and(|(one, other)| one.intersect(other).is_some())
     }
 
-    fn cedes_to(&self, all: &[Self], held: Option<&Held>) -> Vec<Hostname> {
+    fn narrower(&self, claimed: &[(i32, Hostname)]) -> Vec<Hostname> {
         let Some(own) = &self.hostname else {
             return Vec::new();
         };
-        let rivals = all
-            .iter()
-            .filter(|other| other.port == self.port && (other.is_accepted() || other.has_filters))
-            .filter(|other| !held.is_some_and(|held| other.would_take_anothers(held)));
-        let hostnames = rivals.filter_map(|other| other.hostname.as_ref());
-        hostnames
-            .filter(|narrower| *narrower != own && own.covers(narrower))
-            .cloned()
-            .collect()
+        let mut ceded = Vec::new();
+        for (port, other) in claimed {
+            if *port == self.port && other != own && own.covers(other) {
+                ceded.push(other.clone());
+            }
+        }
+        ceded
     }
 
-    fn would_take_anothers(&self, held: &Held) -> bool {
-        let overlaps = |name| {
-            self.hostname
-                .as_ref()
-                .is_some_and(|own| own.intersect(name).is_some())
+    fn would_take_anothers(&self, held: Option<&Held>) -> bool {
+        let (Kind::ListenerSet, Some(own), Some(held)) = (self.owner.kind, &self.hostname, held)
+        else {
+            return false;
         };
-        let mut others = held
-            .iter()
-            .filter(|(_, holder)| ***holder != *self.owner.name.namespace());
-        self.owner.kind == Kind::ListenerSet && others.any(|(name, _)| overlaps(name))
+        let namespace = self.owner.name.namespace();
+        held.iter()
+            .any(|(name, holder)| **holder != *namespace && own.intersect(name).is_some())
     }
 
     pub fn is_accepted(&self) -> bool {
@@ -295,11 +282,23 @@ impl Listener {
 
 /// Whether a parentRef's `sectionName` and `port` pick a listener.
 pub fn is_selected(name: &str, port: i32, parent: &Reference) -> bool {
-    parent
-        .section_name
-        .as_deref()
-        .is_none_or(|wanted| wanted == name)
-        && parent.port.is_none_or(|wanted| wanted == port)
+    let section = parent.section_name.as_deref();
+    section.is_none_or(|it| it == name) && parent.port.is_none_or(|it| it == port)
+}
+
+/// What a Gateway and a ListenerSet both need. `unreadable` is why the object's spec could not be read.
+pub fn check_listeners(
+    unreadable: Option<&str>,
+    listeners: &[ListenerSpec],
+) -> Result<(), Problem> {
+    if let Some(why) = unreadable {
+        return Err(Problem::new(Reason::Invalid, why));
+    }
+    if listeners.is_empty() {
+        let problem = Problem::new(Reason::Invalid, "spec.listeners is empty");
+        return Err(problem.cure("add an HTTP or HTTPS listener"));
+    }
+    Ok(())
 }
 
 fn is_http(spec: &ListenerSpec) -> bool {
@@ -314,11 +313,9 @@ fn on_same_port<'a>(
 ) -> impl Iterator<Item = &'a ListenerSpec> + Clone {
     let others = all
         .iter()
-        .enumerate()
-        .filter(move |(other, _)| *other != position);
-    others
-        .map(|(_, other)| other)
-        .filter(|other| other.port == spec.port && is_http(other) && is_http(spec))
+        .take(position)
+        .chain(all.iter().skip(position + 1));
+    others.filter(|other| other.port == spec.port && is_http(other) && is_http(spec))
 }
 
 fn unsupported_protocol(spec: &ListenerSpec) -> Option<Problem> {
@@ -337,23 +334,18 @@ fn unsupported_value(
     if let Admission::Nobody(problem) = admission {
         return Some(problem.clone().within("allowedRoutes.namespaces"));
     }
+    let refuse = |cause: &str, cure: &'static str| Some(Problem::unsupported(cause).cure(cure));
     if spec.has_filters() {
-        return Some(
-            Problem::unsupported("A listener's filters are not served")
-                .cure("put an AccessPolicy on the listener, or the filters on its routes"),
-        );
+        let cure = "put an AccessPolicy on the listener, or the filters on its routes";
+        return refuse("A listener's filters are not served", cure);
     }
     let mode = spec.tls.as_ref().and_then(|tls| tls.mode.as_deref());
     if mode.is_some_and(|mode| mode != "Terminate") {
-        return Some(
-            Problem::unsupported("Cloudflare's edge always terminates TLS").cure("remove tls.mode"),
-        );
+        return refuse("Cloudflare's edge always terminates TLS", "remove tls.mode");
     }
     // Serving it regardless would let in clients that have no certificate.
-    validation.map(|_| {
-        Problem::unsupported("Client certificates end at Cloudflare's edge")
-            .cure("check them there, and remove spec.tls.frontend")
-    })
+    let cure = "check them there, and remove spec.tls.frontend";
+    validation.and_then(|_| refuse("Client certificates end at Cloudflare's edge", cure))
 }
 
 fn check_certificates(
@@ -364,7 +356,7 @@ fn check_certificates(
     validation: Option<&ClientValidation>,
 ) -> Result<(), Problem> {
     for reference in spec.tls.iter().flat_map(|tls| &tls.certificate_refs) {
-        certificate::check_key_pair(cx, owner, reference, Reason::InvalidCertificateRef)?;
+        certificate::tls_secret(cx, owner, reference, Reason::InvalidCertificateRef)?;
     }
     match validation {
         Some(validation) => certificate::check_authorities(cx, gateway, validation),
@@ -373,51 +365,32 @@ fn check_certificates(
 }
 
 fn served_kind(spec: &ListenerSpec, listed: &RouteKind) -> Option<Kind> {
-    let kind = Kind::find(
-        listed.group.as_deref().unwrap_or(GATEWAY_GROUP),
-        &listed.kind,
-    )?;
+    let group = listed.group.as_deref().unwrap_or(GATEWAY_GROUP);
+    let kind = Kind::find(group, &listed.kind)?;
     (matches!(kind, Kind::HttpRoute | Kind::GrpcRoute) && is_http(spec)).then_some(kind)
 }
 
 fn route_kinds(spec: &ListenerSpec) -> Vec<Kind> {
     let listed = &spec.allowed_routes.kinds;
-    let is_listed = |kind: Kind| {
-        listed
-            .iter()
-            .any(|entry| served_kind(spec, entry) == Some(kind))
-    };
+    let is_listed = |kind| listed.iter().any(|it| served_kind(spec, it) == Some(kind));
     let mut kinds = vec![Kind::HttpRoute, Kind::GrpcRoute];
     kinds.retain(|kind| is_http(spec) && (listed.is_empty() || is_listed(*kind)));
     kinds
 }
 
 fn bad_kinds(spec: &ListenerSpec) -> Option<Problem> {
-    let bad = spec
-        .allowed_routes
-        .kinds
-        .iter()
-        .find(|listed| served_kind(spec, listed).is_none())?;
-    let cause = match bad.group.as_deref() {
-        None | Some(GATEWAY_GROUP) => format!("allowedRoutes.kinds lists {:?}", bad.kind),
-        Some(group) => format!(
-            "allowedRoutes.kinds lists {:?} of group {group:?}",
-            bad.kind
-        ),
+    let mut listed = spec.allowed_routes.kinds.iter();
+    let RouteKind { group, kind } = listed.find(|it| served_kind(spec, it).is_none())?;
+    let cause = match group.as_deref() {
+        None | Some(GATEWAY_GROUP) => format!("allowedRoutes.kinds lists {kind:?}"),
+        Some(group) => format!("allowedRoutes.kinds lists {kind:?} of group {group:?}"),
     };
-    Some(
-        Problem::new(Reason::InvalidRouteKinds, cause)
-            .cure("HTTP and HTTPS serve HTTPRoute and GRPCRoute"),
-    )
+    let cure = "HTTP and HTTPS serve HTTPRoute and GRPCRoute";
+    Some(Problem::new(Reason::InvalidRouteKinds, cause).cure(cure))
 }
 
 fn conflict(spec: &ListenerSpec, other: &ListenerSpec) -> Option<Problem> {
-    let ListenerSpec {
-        name,
-        port,
-        protocol,
-        ..
-    } = other;
+    let (name, port, protocol) = (&other.name, other.port, &other.protocol);
     if spec.protocol != *protocol {
         let cause = format!("Listener {name} uses port {port} for {protocol}");
         return Some(Problem::new(Reason::ProtocolConflict, cause).cure("move one of the two"));

@@ -1,6 +1,6 @@
 //! ListenerSets: which of them a Gateway takes listeners from.
 
-use super::listener::{Admission, Merged};
+use super::listener::{Admission, Merged, check_listeners};
 use crate::{
     api::{
         Key, Kind, Name, Object,
@@ -43,19 +43,16 @@ pub fn merge(
         let key = Key::new(Kind::ListenerSet, &object.meta.name);
         let rejection = check_allowed(cx, name, admission.as_ref(), key.name.namespace())
             .and_then(|()| check_parent(gateway, is_accepted))
-            .and_then(|()| check_spec(object))
+            .and_then(|()| check_listeners(object.unreadable.as_deref(), &object.spec.listeners))
             .err();
         if rejection.is_none() {
             merged.add(cx, &key, &object.spec.listeners);
         }
+        let mut listeners = object.spec.listeners.iter();
         sets.push(ListenerSet {
             key,
             rejection,
-            has_tls_options: object
-                .spec
-                .listeners
-                .iter()
-                .any(ListenerSpec::has_tls_options),
+            has_tls_options: listeners.any(ListenerSpec::has_tls_options),
         });
     }
     sets
@@ -64,22 +61,13 @@ pub fn merge(
 /// The sets that have a status of ours, and name a Gateway that does not exist. Nobody else would mend it.
 pub fn orphans(cx: &Context<'_>) -> Vec<(Key, Problem)> {
     let mut orphans = Vec::new();
-    for (name, set) in cx
-        .snapshot
-        .listener_sets
-        .iter()
-        .filter(|(_, set)| set.is_written_by_us)
-    {
+    for (name, set) in &cx.snapshot.listener_sets {
         let gateway = set.spec.parent_ref.target(name.namespace());
-        if !cx.snapshot.gateways.contains_key(&gateway) {
-            let problem = Problem::new(
-                Reason::ParentNotAccepted,
-                format!("Gateway {gateway} does not exist"),
-            );
-            orphans.push((
-                Key::new(Kind::ListenerSet, name),
-                problem.cure("mend spec.parentRef"),
-            ));
+        if set.is_written_by_us && !cx.snapshot.gateways.contains_key(&gateway) {
+            let cause = format!("Gateway {gateway} does not exist");
+            let problem =
+                Problem::new(Reason::ParentNotAccepted, cause).cure("mend spec.parentRef");
+            orphans.push((Key::new(Kind::ListenerSet, name), problem));
         }
     }
     orphans
@@ -116,15 +104,4 @@ fn check_parent(gateway: &Object<GatewaySpec>, is_accepted: bool) -> Result<(), 
         gateway.meta.name
     );
     Err(Problem::new(Reason::ParentNotAccepted, cause).cure("see its status"))
-}
-
-fn check_spec(set: &Object<ListenerSetSpec>) -> Result<(), Problem> {
-    if let Some(why) = &set.unreadable {
-        return Err(Problem::new(Reason::Invalid, why));
-    }
-    if set.spec.listeners.is_empty() {
-        let problem = Problem::new(Reason::Invalid, "spec.listeners is empty");
-        return Err(problem.cure("add an HTTP or HTTPS listener"));
-    }
-    Ok(())
 }

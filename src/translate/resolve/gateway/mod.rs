@@ -108,10 +108,8 @@ pub fn resolve(cx: &Context<'_>, classes: &Classes, memory: &Memory) -> Gateways
 }
 
 fn is_anothers(cx: &Context<'_>, gateway: &Object<GatewaySpec>) -> bool {
-    gateway
-        .meta
-        .annotation(INSTALLATION_LABEL)
-        .is_some_and(|mark| mark != cx.installation)
+    let mark = gateway.meta.annotation(INSTALLATION_LABEL);
+    mark.is_some_and(|mark| mark != cx.installation)
 }
 
 /// The frozen Gateways and those of a sibling instance, whose entries in a policy's status stay as they are.
@@ -120,12 +118,8 @@ pub fn unjudged(cx: &Context<'_>, ours: &Gateways) -> Vec<Name> {
         Some(gateway) => gateway.settings.is_none(),
         None => cx.is_siblings(name),
     };
-    cx.snapshot
-        .gateways
-        .keys()
-        .filter(is_unjudged)
-        .cloned()
-        .collect()
+    let all = cx.snapshot.gateways.keys();
+    all.filter(is_unjudged).cloned().collect()
 }
 
 pub fn departed(cx: &Context<'_>, ours: &Gateways) -> Vec<Departed> {
@@ -156,7 +150,7 @@ impl Gateway {
     ) -> Self {
         let Object { meta, spec, .. } = object;
         let class_name = Name::of(&spec.gateway_class_name);
-        let stored = stored(object);
+        let mut stored = stored(object);
         let freeze =
             freeze(&class_name, class).or_else(|| withheld(cx, &meta.name, class, &stored, memory));
         // Clean-up goes on with what is remembered, so that objects can be deleted in any order.
@@ -165,6 +159,10 @@ impl Gateway {
         } else {
             class.and_then(|class| class.settings.clone().ok())
         };
+        // The status of a restored Gateway speaks of the cluster that it was copied from.
+        if memory.is_restored && settings.as_ref().is_some_and(|it| it.owns_its_tunnels()) {
+            stored.adopted = false;
+        }
         let client_certificate = certificate::for_backends(cx, object);
         let rejection = settings
             .as_ref()
@@ -193,15 +191,6 @@ impl Gateway {
             optional_fields: optional_fields(spec),
             allows_insecure_fallback: allows_insecure_fallback(spec),
         };
-        // The status of a restored Gateway speaks of the cluster that it was copied from.
-        if memory.is_restored
-            && gateway
-                .settings
-                .as_ref()
-                .is_some_and(|it| it.owns_its_tunnels())
-        {
-            gateway.stored.adopted = false;
-        }
         gateway.choose_tunnel(memory);
         gateway
     }
@@ -212,14 +201,10 @@ impl Gateway {
         let Some(settings) = &self.settings else {
             return;
         };
-        let was_there = self
-            .stored
-            .tunnel
-            .as_ref()
-            .is_some_and(|stored| match &settings.target {
-                Target::Existing(id) => stored == id,
-                Target::Provision { .. } => true,
-            });
+        let was_there = match &settings.target {
+            Target::Existing(id) => self.stored.tunnel.as_ref() == Some(id),
+            Target::Provision { .. } => self.stored.tunnel.is_some(),
+        };
         let has_had_one =
             (self.is_finalized && was_there) || (self.is_leaving && self.rejection.is_none());
         if !self.is_accepted() && !has_had_one {
@@ -250,10 +235,7 @@ impl Gateway {
 
     /// The listeners of the Gateway itself, or of one of its sets.
     pub fn listeners_of(&self, owner: &Key) -> Vec<&Rc<Listener>> {
-        let own = self
-            .listeners
-            .iter()
-            .filter(|listener| listener.owner == *owner);
+        let own = self.listeners.iter().filter(|it| it.owner == *owner);
         own.collect()
     }
 
@@ -272,31 +254,25 @@ impl Gateway {
 
     /// What freezes its tunnel. One that was refused has no rules to lose, so it freezes nothing.
     pub fn freezes(&self) -> Option<&Problem> {
-        let may_have_rules = if self.settings.is_some() {
-            self.is_accepted()
-        } else {
-            self.stored.accepted
+        let may_have_rules = match self.settings {
+            Some(_) => self.is_accepted(),
+            None => self.stored.accepted,
         };
         self.freeze.as_ref().filter(|_| may_have_rules)
     }
 
     /// Whether its status says that this very tunnel is adopted.
     pub fn has_adopted_its_tunnel(&self) -> bool {
-        self.stored.adopted
-            && self
-                .tunnel_id()
-                .is_some_and(|id| self.stored.tunnel.as_ref() == Some(id))
+        let id = self.tunnel_id();
+        self.stored.adopted && id.is_some() && id == self.stored.tunnel.as_ref()
     }
 
     /// For one that is deleted with no known settings: the tunnel whose next sync, if others use it,
     /// drops its rules.
     pub fn awaited_tunnel(&self) -> Option<TunnelKey> {
         let is_unknown = self.is_leaving && self.tunnel.is_none();
-        self.stored
-            .tunnel
-            .clone()
-            .filter(|_| is_unknown)
-            .map(TunnelKey::Id)
+        let stored = self.stored.tunnel.clone().filter(|_| is_unknown);
+        stored.map(TunnelKey::Id)
     }
 
     /// The tunnel that its status should name.
@@ -337,35 +313,27 @@ fn withheld(
     stored: &Stored,
     memory: &Memory,
 ) -> Option<Problem> {
+    let settings = class.and_then(|class| class.settings.as_ref().ok());
     let was_used = |kind: &&Kind| match kind {
         Kind::ListenerSet => stored.has_sets,
         Kind::Ingress | Kind::IngressClass => memory.with_ingresses.contains(gateway.as_str()),
         Kind::PrivateRoute => memory.with_private_routes.contains(gateway.as_str()),
-        Kind::AccessPolicy => class.is_some_and(|class| {
-            class
-                .settings
-                .as_ref()
-                .is_ok_and(|it| it.spec.access.enabled)
-        }),
+        Kind::AccessPolicy => settings.is_some_and(|it| it.spec.access.enabled),
         kind => {
             kind.guards_any_class() && cx.snapshot.crds.contains_key(&Name::of(&kind.crd_name()))
         }
     };
     let resource = cx.snapshot.withheld.iter().find(was_used)?.plural();
     let cause = format!("The tunnel stays as it is, since {resource} cannot be listed");
-    Some(
-        Problem::new(Reason::Frozen, cause)
-            .cure("grant list and watch on them, or see the daemon's log"),
-    )
+    let cure = "grant list and watch on them, or see the daemon's log";
+    Some(Problem::new(Reason::Frozen, cause).cure(cure))
 }
 
 fn stored(object: &Object<GatewaySpec>) -> Stored {
     let status: GatewayStatus = object.status();
     let holds = |kind: ConditionType| {
-        status
-            .conditions
-            .iter()
-            .any(|stored| stored.r#type == kind.as_str() && stored.status == "True")
+        let mut conditions = status.conditions.iter();
+        conditions.any(|it| it.r#type == kind.as_str() && it.status == "True")
     };
     Stored {
         tunnel: status.tunnel(),
@@ -378,11 +346,8 @@ fn stored(object: &Object<GatewaySpec>) -> Stored {
 fn check(object: &Object<GatewaySpec>, settings: &ClassSettings) -> Result<(), Problem> {
     let spec = &object.spec;
     let allowed = &settings.spec.gateway_namespaces;
-    if !allowed.is_empty()
-        && !allowed
-            .iter()
-            .any(|namespace| namespace == object.meta.name.namespace())
-    {
+    let namespace = object.meta.name.namespace();
+    if !allowed.is_empty() && !allowed.iter().any(|it| it == namespace) {
         let cause = format!(
             "GatewayClass {} allows Gateways only in {}",
             settings.class,
@@ -390,18 +355,10 @@ fn check(object: &Object<GatewaySpec>, settings: &ClassSettings) -> Result<(), P
         );
         return Err(Problem::new(Reason::NotAllowed, cause));
     }
-    if let Some(why) = &object.unreadable {
-        return Err(Problem::new(Reason::Invalid, why));
-    }
-    if spec.listeners.is_empty() {
-        return Err(Problem::new(Reason::Invalid, "spec.listeners is empty")
-            .cure("add an HTTP or HTTPS listener"));
-    }
+    listener::check_listeners(object.unreadable.as_deref(), &spec.listeners)?;
     if spec.infrastructure.parameters_ref.is_some() {
-        let problem = Problem::new(
-            Reason::InvalidParameters,
-            "Settings belong to the GatewayClass",
-        );
+        let cause = "Settings belong to the GatewayClass";
+        let problem = Problem::new(Reason::InvalidParameters, cause);
         return Err(problem.cure("remove spec.infrastructure.parametersRef"));
     }
     if let Some(reach) = spec.addresses.iter().find_map(Address::narrower_reach) {

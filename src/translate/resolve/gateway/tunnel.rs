@@ -59,14 +59,12 @@ pub fn group(
     let mut groups = Vec::new();
     for (key, members) in members {
         let freeze = key.id().and_then(|id| frozen.get(id)).copied();
-        groups.extend(
-            Sharing {
-                key,
-                members,
-                classes,
-            }
-            .into_group(cx, freeze, memory),
-        );
+        let sharing = Sharing {
+            key,
+            members,
+            classes,
+        };
+        groups.extend(sharing.into_group(cx, freeze, memory));
     }
     groups
 }
@@ -93,17 +91,10 @@ fn frozen(gateways: &Gateways) -> BTreeMap<&TunnelId, &Problem> {
 pub fn held(groups: &[TunnelGroup], gateways: &Gateways) -> BTreeSet<TunnelId> {
     let mut held = BTreeSet::new();
     // Until a provisioned tunnel is found, its Gateway's address may be that very tunnel.
-    for gateway in gateways
-        .values()
-        .filter(|gateway| matches!(gateway.tunnel, Some(TunnelKey::Name(_))))
-    {
-        held.extend(
-            gateway
-                .stored
-                .tunnel
-                .clone()
-                .filter(|_| !gateway.is_leaving),
-        );
+    for gateway in gateways.values() {
+        if matches!(gateway.tunnel, Some(TunnelKey::Name(_))) && !gateway.is_leaving {
+            held.extend(gateway.stored.tunnel.clone());
+        }
     }
     held.extend(frozen(gateways).into_keys().cloned());
     for TunnelGroup { tunnel, .. } in groups {
@@ -145,11 +136,8 @@ impl<'a> Sharing<'a> {
     ) -> Option<TunnelGroup> {
         let by_age = self.settings_by_age();
         let settings = *by_age.first()?;
-        let unmanaged = self
-            .safeguards()
-            .flat_map(|safeguards| &safeguards.unmanaged);
-        let known = self.key.id().and_then(|id| memory.tunnels.get(id));
-        let mut known = known.cloned().unwrap_or_default();
+        let unmanaged = self.safeguards().flat_map(|it| &it.unmanaged);
+        let mut known = memory.of_tunnel(&self.key).cloned().unwrap_or_default();
         let (allowed, last) = planes(settings, cx.options, known.plane);
         known.plane = last;
         let desired = Desired {
@@ -164,33 +152,23 @@ impl<'a> Sharing<'a> {
             members: self.members.iter().map(|gateway| member(gateway)).collect(),
             credentials: by_age.iter().find_map(|class| class.credentials.clone()),
             hold: self.hold(freeze),
-            is_adopted: self
-                .members
-                .iter()
-                .any(|gateway| gateway.has_adopted_its_tunnel()),
+            is_adopted: self.members.iter().any(|it| it.has_adopted_its_tunnel()),
             connector: self.connector(cx, settings),
             desired: Arc::new(desired),
             has_access: settings.spec.access.enabled,
             dns: None,
             private: None,
         };
-        let listeners = self
-            .live()
-            .flat_map(|gateway| &gateway.listeners)
-            .cloned()
-            .collect();
+        let listeners = self.live().flat_map(|gateway| &gateway.listeners);
         Some(TunnelGroup {
             tunnel,
-            listeners,
+            listeners: listeners.cloned().collect(),
             settings: settings.clone(),
         })
     }
 
     fn live(&self) -> impl Iterator<Item = &'a Gateway> {
-        self.members
-            .iter()
-            .copied()
-            .filter(|gateway| !gateway.is_leaving)
+        self.members.iter().copied().filter(|it| !it.is_leaving)
     }
 
     /// Every class that names the tunnel by its id, whether or not it has a Gateway.
@@ -201,24 +179,19 @@ impl<'a> Sharing<'a> {
             .filter(move |class| id.is_some() && class.safeguards.tunnel.as_ref() == id)
     }
 
+    fn member_settings(&self) -> impl Iterator<Item = &'a Arc<ClassSettings>> {
+        self.members.iter().filter_map(|it| it.settings.as_ref())
+    }
+
     fn settings_by_age(&self) -> Vec<&'a Arc<ClassSettings>> {
-        let of_members = self
-            .members
-            .iter()
-            .filter_map(|gateway| gateway.settings.as_ref());
-        let of_classes = self
-            .naming_classes()
-            .filter_map(|class| class.settings.as_ref().ok());
-        let mut all: Vec<_> = of_members.chain(of_classes).collect();
+        let of_classes = self.naming_classes().flat_map(|class| &class.settings);
+        let mut all: Vec<_> = self.member_settings().chain(of_classes).collect();
         all.sort_by_key(|class| (class.created, &class.class));
         all
     }
 
     fn safeguards(&self) -> impl Iterator<Item = &'a Safeguards> {
-        let of_members = self
-            .members
-            .iter()
-            .filter_map(|gateway| Some(&gateway.settings.as_ref()?.safeguards));
+        let of_members = self.member_settings().map(|it| &it.safeguards);
         of_members.chain(self.naming_classes().map(|class| &class.safeguards))
     }
 
@@ -226,34 +199,25 @@ impl<'a> Sharing<'a> {
         if self.safeguards().any(|safeguards| safeguards.is_paused) {
             return Some(Hold::Paused);
         }
-        self.live()
-            .find_map(Gateway::freezes)
-            .or(freeze)
-            .cloned()
-            .map(Hold::Frozen)
+        let cause = self.live().find_map(Gateway::freezes).or(freeze)?;
+        Some(Hold::Frozen(cause.clone()))
     }
 
     /// A class that names the tunnel by its id may need it yet.
     fn provisioned(&self) -> Option<Provisioned> {
-        let gateway = self
-            .members
-            .iter()
-            .find(|gateway| gateway.provisioned_name.is_some())?;
+        let mut members = self.members.iter();
+        let (name, settings) =
+            members.find_map(|it| it.provisioned_name.as_ref().zip(it.settings.as_ref()))?;
         let is_retained = self
             .safeguards()
-            .any(|safeguards| safeguards.retains || safeguards.tunnel.is_some());
-        let policy = if is_retained {
-            DeletionPolicy::Retain
-        } else {
-            DeletionPolicy::Delete
-        };
+            .any(|it| it.retains || it.tunnel.is_some());
         Some(Provisioned {
-            name: gateway.provisioned_name.clone()?,
-            policy,
-            has_only_our_connectors: gateway
-                .settings
-                .as_ref()
-                .is_some_and(|it| it.owns_its_tunnels()),
+            name: name.clone(),
+            policy: match is_retained {
+                true => DeletionPolicy::Retain,
+                false => DeletionPolicy::Delete,
+            },
+            has_only_our_connectors: settings.owns_its_tunnels(),
         })
     }
 

@@ -24,23 +24,19 @@ pub struct BundleVersion {
 impl BundleVersion {
     pub fn of(snapshot: &Snapshot) -> Self {
         let crd = |kind: Kind| {
-            snapshot
-                .crds
-                .get(&Name::of(&kind.crd_name()))
-                .map(|crd| &crd.meta)
+            let name = Name::of(&kind.crd_name());
+            snapshot.crds.get(&name).map(|crd| &crd.meta)
         };
-        let odd: Vec<String> = Kind::ALL
-            .into_iter()
-            .filter(|kind| kind.group() == GATEWAY_GROUP)
-            .filter_map(|kind| Some((kind, crd(kind)?)))
-            .filter(|(_, crd)| !minor(crd).is_some_and(|minor| SUPPORTED_MINORS.contains(&minor)))
-            .map(|(kind, crd)| {
-                format!(
-                    "{kind} is {}",
-                    crd.annotation(VERSION).unwrap_or("unversioned")
-                )
-            })
-            .collect();
+        let mut odd = Vec::new();
+        for kind in Kind::ALL {
+            if kind.group() == GATEWAY_GROUP
+                && let Some(crd) = crd(kind)
+                && !minor(crd).is_some_and(|minor| SUPPORTED_MINORS.contains(&minor))
+            {
+                let version = crd.annotation(VERSION).unwrap_or("unversioned");
+                odd.push(format!("{kind} is {version}"));
+            }
+        }
         let (first, last) = SUPPORTED_MINORS.into_inner();
         let message = format!(
             "Gateway API v1.{first} to v1.{last} is supported, but {}",
@@ -61,10 +57,6 @@ impl BundleVersion {
 }
 
 fn minor(crd: &Meta) -> Option<u32> {
-    crd.annotation(VERSION)?
-        .strip_prefix("v1.")?
-        .split('.')
-        .next()?
-        .parse()
-        .ok()
+    let rest = crd.annotation(VERSION)?.strip_prefix("v1.")?;
+    rest.split('.').next()?.parse().ok()
 }

@@ -30,11 +30,9 @@ impl Reading {
         let mut annotated = nginx::read(&mut reader);
         let mut faults = reader.faults;
         faults.extend(read_strrl(meta, &mut annotated.origin).err());
-        faults.extend(
-            meta.annotations
-                .iter()
-                .filter_map(|(key, value)| foreign(key, value)),
-        );
+        for (key, value) in &meta.annotations {
+            faults.extend(foreign(key, value));
+        }
         faults.sort_by_key(|fault| std::cmp::Reverse(fault.stake));
         Self { annotated, faults }
     }
@@ -57,61 +55,51 @@ fn foreign(key: &str, value: &str) -> Option<Fault> {
     };
     // One of ours that we do not know may have been meant as the login.
     if key.starts_with(OUR_GROUP) && !OURS.contains(&key) {
-        return fault(
-            Stake::Ingress,
-            format!("it is unknown; use one of {}", OURS.join(", ")),
-        );
+        let cause = format!("it is unknown; use one of {}", OURS.join(", "));
+        return fault(Stake::Ingress, cause);
     }
     let of_nginx = key.strip_prefix(NGINX_PREFIX);
     if of_nginx.and_then(catalogue::find).is_some() || key.starts_with(STRRL_PREFIX) {
         return None;
     }
-    let (stake, what, cure) = match annotations::demand(key, value)? {
-        Demand::Login => (
-            Stake::Ingress,
-            "a login",
-            "an AccessPolicy or a TrafficPolicy",
-        ),
-        Demand::AllowList => (Stake::Ingress, "an address list", "a TrafficPolicy"),
-        Demand::Snippet if key.ends_with("/server-snippets") => (
-            Stake::Host,
-            "settings that may hold a login",
-            "a TrafficPolicy",
-        ),
-        Demand::Snippet => (
-            Stake::Ingress,
-            "settings that may hold a login",
-            "an AccessPolicy or a TrafficPolicy",
-        ),
-        Demand::Rewrite => (
+    let replace = |stake, what: &str, cure: &str| {
+        let cause = format!("it asks another controller for {what}; replace it with {cure}");
+        fault(stake, cause)
+    };
+    let policies = "an AccessPolicy or a TrafficPolicy";
+    let snippet = "settings that may hold a login";
+    match annotations::demand(key, value)? {
+        Demand::Login => replace(Stake::Ingress, "a login", policies),
+        Demand::AllowList => replace(Stake::Ingress, "an address list", "a TrafficPolicy"),
+        Demand::Snippet if key.ends_with("/server-snippets") => {
+            replace(Stake::Host, snippet, "a TrafficPolicy")
+        }
+        Demand::Snippet => replace(Stake::Ingress, snippet, policies),
+        Demand::Rewrite => replace(
             Stake::Ingress,
             "a rewrite",
             "an HTTPRoute's URLRewrite filter",
         ),
-        Demand::Regex => (
+        Demand::Regex => replace(
             Stake::Ingress,
             "regular expressions",
             "an HTTPRoute's RegularExpression match",
         ),
         // ingress-nginx itself passes over what it does not know.
-        Demand::Refinement if of_nginx.is_some() => return None,
-        Demand::Refinement => (
+        Demand::Refinement if of_nginx.is_some() => None,
+        Demand::Refinement => replace(
             Stake::Nothing,
             "other answers than the backend's",
             "an HTTPRoute's filters",
         ),
-    };
-    fault(
-        stake,
-        format!("it asks another controller for {what}; replace it with {cure}"),
-    )
+    }
 }
 
 fn read_strrl(meta: &Meta, origin: &mut OriginSettingsSpec) -> Result<(), Fault> {
-    let text = |name| Strrl(meta).get(name, |it| Ok(it.to_owned()));
-    let switch = |name| Strrl(meta).get(name, nginx::switch);
+    let text = |name| strrl(meta, name, |it| Ok(it.to_owned()));
+    let switch = |name| strrl(meta, name, nginx::switch);
     let request = &mut origin.request;
-    if let Some(scheme) = Strrl(meta).parsed("backend-protocol")? {
+    if let Some(scheme) = strrl(meta, "backend-protocol", parsed)? {
         origin.scheme = Some(scheme);
         // That controller too checks a certificate only on request.
         request.no_tls_verify = (scheme == Scheme::Https).then_some(true);
@@ -126,37 +114,31 @@ fn read_strrl(meta: &Meta, origin: &mut OriginSettingsSpec) -> Result<(), Fault>
     request.tls_timeout = text("tls-timeout")?;
     request.tcp_keep_alive = text("tcp-keepalive")?;
     request.keep_alive_timeout = text("keepalive-timeout")?;
-    request.keep_alive_connections = Strrl(meta).parsed("keepalive-connections")?;
+    request.keep_alive_connections = strrl(meta, "keepalive-connections", parsed)?;
     request.no_happy_eyeballs = switch("no-happy-eyeballs")?;
     request.disable_chunked_encoding = switch("disable-chunked-encoding")?;
     request.http2_origin = switch("http2-origin")?;
     Ok(())
 }
 
-struct Strrl<'a>(&'a Meta);
+fn strrl<T>(
+    meta: &Meta,
+    name: &str,
+    parse: impl Fn(&str) -> Result<T, String>,
+) -> Result<Option<T>, Fault> {
+    let mut all = meta.annotations.iter();
+    let Some((key, value)) = all.find(|(key, _)| key.strip_prefix(STRRL_PREFIX) == Some(name))
+    else {
+        return Ok(None);
+    };
+    parse(value).map(Some).map_err(|cause| Fault {
+        annotation: key.clone(),
+        stake: Stake::Ingress,
+        cause,
+    })
+}
 
-impl Strrl<'_> {
-    fn get<T>(
-        &self,
-        name: &str,
-        parse: impl Fn(&str) -> Result<T, String>,
-    ) -> Result<Option<T>, Fault> {
-        let mut all = self.0.annotations.iter();
-        let found = all.find(|(key, _)| key.strip_prefix(STRRL_PREFIX) == Some(name));
-        let read = |(key, value): (&String, &String)| {
-            parse(value).map_err(|cause| Fault {
-                annotation: key.clone(),
-                stake: Stake::Ingress,
-                cause,
-            })
-        };
-        found.map(read).transpose()
-    }
-
-    fn parsed<T: FromStr>(&self, name: &str) -> Result<Option<T>, Fault> {
-        self.get(name, |text| {
-            text.parse()
-                .map_err(|_| format!("it is {text:?}; mend or remove it"))
-        })
-    }
+fn parsed<T: FromStr>(text: &str) -> Result<T, String> {
+    text.parse()
+        .map_err(|_| format!("it is {text:?}; mend or remove it"))
 }

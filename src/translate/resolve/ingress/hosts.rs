@@ -28,16 +28,10 @@ pub fn apply_host_filters(mut bindings: Vec<&mut Binding>, tunnels: &[TunnelGrou
     }
     let mut by_hostname: HashMap<Hostname, BTreeSet<usize>> = HashMap::default();
     for (position, binding) in bindings.iter().enumerate() {
-        for hostname in binding
-            .attachments
-            .iter()
-            .map(|it| &it.hostname)
-            .chain(&binding.hostnames)
-        {
-            by_hostname
-                .entry(hostname.clone())
-                .or_default()
-                .insert(position);
+        let attached = binding.attachments.iter().map(|it| &it.hostname);
+        for hostname in attached.chain(&binding.hostnames) {
+            let positions = by_hostname.entry(hostname.clone()).or_default();
+            positions.insert(position);
         }
     }
     let mut additions: Vec<Vec<Filter>> = vec![Vec::new(); bindings.len()];
@@ -71,9 +65,10 @@ fn filters_for(
         .is_some_and(|it| !tunnels[it].settings.spec.exclusive_hostnames)
         && source.is_accepted()
         && source.served_hostnames().any(|it| it == hostname);
-    let mut matches = target.rules.iter().flat_map(|rule| &rule.matches);
     let may_outrank = target.route.kind != Kind::Ingress
-        && matches.any(|it| matches!(it.path, PathMatch::Expression(_)));
+        && target
+            .matches()
+            .any(|it| matches!(it.path, PathMatch::Expression(_)));
     let of_locations = source.location_guards.iter().filter(|_| may_outrank);
     let guards = source
         .host_filters
@@ -96,30 +91,27 @@ fn host_match(hostname: &Hostname) -> TextMatch {
 
 fn prepend(binding: &mut Binding, filters: &[Filter]) {
     let has_guard = filters.iter().any(Filter::is_guard);
-    for rule in binding
-        .rules
-        .iter_mut()
-        .filter(|it| !filters.is_empty() && !it.is_https_redirect())
-    {
-        match rule.action {
-            Action::Forward(_) if rule.stream().is_none() => drop(
-                Arc::make_mut(rule)
-                    .filters
-                    .splice(..0, filters.iter().cloned()),
-            ),
-            Action::Forward(_) if has_guard => *rule = Arc::new(rule.closed(rule.matches.clone())),
-            _ => {}
+    for rule in &mut binding.rules {
+        if filters.is_empty()
+            || rule.is_https_redirect()
+            || !matches!(rule.action, Action::Forward(_))
+        {
+            continue;
+        }
+        if rule.stream().is_none() {
+            let own = &mut Arc::make_mut(rule).filters;
+            own.splice(..0, filters.iter().cloned());
+        } else if has_guard {
+            *rule = Arc::new(rule.closed(rule.matches.clone()));
         }
     }
     // Where it is not served itself, its guard closes the whole host for those that it binds.
     let is_served = binding.is_accepted() && binding.tunnel.is_some();
-    if let Some(rule) = binding
-        .rules
-        .last()
-        .filter(|_| !is_served && binding.host_filters.iter().any(Filter::is_guard))
+    if !is_served
+        && binding.host_filters.iter().any(Filter::is_guard)
+        && let Some(rule) = binding.rules.last()
     {
-        binding
-            .lost_matches
-            .push((rule.id.index, Match::whole_host()));
+        let lost = (rule.id.index, Match::whole_host());
+        binding.lost_matches.push(lost);
     }
 }

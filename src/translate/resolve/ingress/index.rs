@@ -6,16 +6,16 @@ use super::annotated::Reading;
 use crate::{
     api::{
         Name, Object,
-        ingress::{HttpPath, IngressSpec},
+        ingress::{HttpPath, IngressClassSpec, IngressSpec},
         snapshot::Snapshot,
     },
-    translate::options::Options,
+    translate::{options::Options, resolve::nginx::Rewrite},
 };
 
 pub struct Ingress<'a> {
     pub object: &'a Object<IngressSpec>,
     pub reading: Reading,
-    class: &'a Name,
+    pub class: &'a Object<IngressClassSpec>,
 }
 
 pub struct Ingresses<'a> {
@@ -51,7 +51,7 @@ impl<'a> Ingresses<'a> {
             Some(Ingress {
                 object,
                 reading: Reading::of(&object.meta),
-                class: &class.meta.name,
+                class,
             })
         });
         let mut all: Vec<Ingress<'_>> = ours.collect();
@@ -59,7 +59,8 @@ impl<'a> Ingresses<'a> {
         let mut hosts: HashMap<_, Host<'_>> = HashMap::default();
         for (position, ingress) in all.iter().enumerate() {
             for rule in &ingress.object.spec.rules {
-                let host = hosts.entry((ingress.class, &*rule.host)).or_default();
+                let class = &ingress.class.meta.name;
+                let host = hosts.entry((class, &*rule.host)).or_default();
                 host.members.push(position);
                 host.with_host_annotations
                     .extend(ingress.has_host_annotations().then_some(position));
@@ -94,7 +95,7 @@ impl<'a> Ingresses<'a> {
         let hosts: &HashMap<(&Name, &str), Host<'_>> = &self.hosts;
         Neighbours {
             index: self,
-            host: hosts.get(&(ingress.class, host)),
+            host: hosts.get(&(&ingress.class.meta.name, host)),
         }
     }
 }
@@ -109,25 +110,16 @@ impl<'a> Ingress<'a> {
     }
 
     pub fn paths_on(&self, host: &str) -> impl Iterator<Item = &'a HttpPath> {
-        let rules = self
-            .object
-            .spec
-            .rules
-            .iter()
-            .filter(move |rule| &*rule.host == host);
-        rules.flat_map(|rule| &rule.http.paths)
+        let rules = self.object.spec.rules.iter();
+        let own = rules.filter(move |rule| &*rule.host == host);
+        own.flat_map(|rule| &rule.http.paths)
     }
 
     /// Whether ingress-nginx reads all paths of the host as expressions because of it.
     pub fn asks_for_patterns(&self, host: &str) -> bool {
         let annotated = &self.reading.annotated;
-        let rewrites = |path: &HttpPath| {
-            annotated
-                .rewrite
-                .as_ref()
-                .is_some_and(|it| it.changes(&path.path))
-        };
-        annotated.uses_regex || self.paths_on(host).any(rewrites)
+        let rewrites = |it: &Rewrite| self.paths_on(host).any(|path| it.changes(&path.path));
+        annotated.uses_regex || annotated.rewrite.as_ref().is_some_and(rewrites)
     }
 
     fn has_host_annotations(&self) -> bool {
@@ -150,7 +142,7 @@ impl<'i> Neighbours<'i> {
         let positions = self
             .host
             .into_iter()
-            .flat_map(|host| &host.with_host_annotations);
+            .flat_map(|it| &it.with_host_annotations);
         positions.map(|position| &self.index.all[*position])
     }
 

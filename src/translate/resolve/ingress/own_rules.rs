@@ -13,7 +13,7 @@ use crate::{
     translate::{
         resolve::{
             Binding,
-            nginx::{Location, catalogue::Stake},
+            nginx::{Location, catalogue::Stake, decides},
             route::rule::private_ranges,
         },
         settings::ClassSettings,
@@ -28,21 +28,18 @@ impl Site<'_> {
             if let Filter::Check(check) = filter
                 && let Some(problem) = private_ranges(check)
             {
-                binding.degraded.add(&binding.route, Part::Whole, problem);
+                binding.note_degraded(Part::Whole, problem);
             }
         }
         if self.host.is_empty() {
             return;
         }
         if reading.stake() == Stake::Host {
-            return self.push(
-                self.rule(Match::whole_host(), Vec::new(), Action::Unresolved),
-                binding,
-            );
+            let rule = self.rule(Match::whole_host(), Vec::new(), Action::Unresolved);
+            return self.push(rule, binding);
         }
         self.add_locations(binding);
         binding.host_filters = [&annotated.host_filters, annotated.app_root.as_slice()].concat();
-        let decides = |filter: &Filter| matches!(filter, Filter::Answer(_) | Filter::Check(_));
         // What the host is to answer by itself needs a rule, also where no path leads.
         let path = if annotated.host_filters.iter().any(decides) {
             Some(PathMatch::Otherwise)
@@ -51,17 +48,13 @@ impl Site<'_> {
                 .then(|| PathMatch::Exact("/".into()))
         };
         if let Some(path) = path {
-            self.push(
-                self.answering(last(path), vec![Answer::not_found().into()]),
-                binding,
-            );
+            let rule = self.answering(last(path), vec![Answer::not_found().into()]);
+            self.push(rule, binding);
         }
         if let Some(why) = class.plane.no_proxy().filter(|_| self.twin().is_some()) {
             let problem =
                 Problem::unsupported("cloudflared cannot redirect, so the host has no twin");
-            binding
-                .degraded
-                .add(&binding.route, Part::Whole, problem.cure(why.cure()));
+            binding.note_degraded(Part::Whole, problem.cure(why.cure()));
         }
     }
 
@@ -116,10 +109,8 @@ impl Site<'_> {
             port: None,
             path: None,
         });
-        self.push(
-            self.answering(last(PathMatch::Otherwise), vec![redirect]),
-            binding,
-        );
+        let rule = self.answering(last(PathMatch::Otherwise), vec![redirect]);
+        self.push(rule, binding);
     }
 
     fn answering(&self, matched: Match, filters: Vec<Filter>) -> Rule {

@@ -41,41 +41,29 @@ pub struct Effect {
 
 /// Of each Ingress of ours about which there is something to say.
 pub fn reviews(snapshot: &Snapshot, options: &Options) -> BTreeMap<Name, Review> {
-    let (cx, all) = (
-        Context::new(snapshot, options),
-        Ingresses::new(snapshot, options),
-    );
-    let reviews = all.all().iter().map(|ingress| {
-        let keys = ingress
-            .object
-            .meta
-            .annotations
-            .keys()
-            .filter(|key| *key != CLASS);
+    let cx = Context::new(snapshot, options);
+    let all = Ingresses::new(snapshot, options);
+    let mut reviews = BTreeMap::new();
+    for ingress in all.all() {
+        let annotations = &ingress.object.meta.annotations;
+        let keys = annotations.keys().filter(|key| *key != CLASS);
+        let sites = sites(&all, ingress);
         let review = Review {
             annotations: keys.map(|key| effect(ingress, key)).collect(),
-            notes: sites(&all, ingress)
-                .iter()
-                .flat_map(|site| notes(&cx, site))
-                .collect(),
+            notes: sites.iter().flat_map(|site| notes(&cx, site)).collect(),
         };
-        (ingress.name().clone(), review)
-    });
+        if !review.annotations.is_empty() || !review.notes.is_empty() {
+            reviews.insert(ingress.name().clone(), review);
+        }
+    }
     reviews
-        .filter(|(_, it)| !it.annotations.is_empty() || !it.notes.is_empty())
-        .collect()
 }
 
 fn effect(ingress: &Ingress<'_>, key: &str) -> Effect {
-    let fault = ingress
-        .reading
-        .faults
-        .iter()
-        .find(|it| it.annotation == key);
-    let (class, effect) = match (
-        fault,
-        key.strip_prefix(NGINX_PREFIX).and_then(catalogue::find),
-    ) {
+    let faults = &ingress.reading.faults;
+    let fault = faults.iter().find(|it| it.annotation == key);
+    let entry = key.strip_prefix(NGINX_PREFIX).and_then(catalogue::find);
+    let (class, effect) = match (fault, entry) {
         (Some(fault), _) => (
             Class::NotServed,
             format!("{}: {}", fault.stake.outcome(), fault.cause),

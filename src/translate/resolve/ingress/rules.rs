@@ -20,18 +20,14 @@ use crate::{
     },
     routing::{
         FieldName, Match, PathMatch, Rule, TextMatch,
-        filter::{Answer, Content, Filter, Replace},
-        template::{Test, Variable},
+        filter::{Answer, Filter},
     },
     translate::{
         resolve::{
             ask::Ask,
             context::Context,
-            nginx::{
-                catalogue::Stake,
-                variables::{self, Case},
-            },
-            policy::{login::Place, tls_policy::Policies},
+            nginx::catalogue::Stake,
+            policy::{targets::Place, tls_policy::Policies},
             route::{
                 binding::{Binding, PlainHttp},
                 rule::RuleResolver,
@@ -56,21 +52,16 @@ impl Site<'_> {
         binding: &mut Binding,
     ) {
         for fault in &self.ingress.reading.faults {
-            binding
-                .unresolved
-                .add(&binding.route, Part::Whole, fault.problem());
+            binding.note_unresolved(Part::Whole, fault.problem());
         }
         if self.ingress.is_canary() {
             return self.judge_canary(cx, class, binding);
         }
         let annotated = &self.ingress.reading.annotated;
-        binding.plain_http =
-            annotated
-                .plain_http
-                .unwrap_or(match self.ingress.object.spec.has_tls_for(self.host) {
-                    true => PlainHttp::Redirected,
-                    false => PlainHttp::AsListenersSay,
-                });
+        if self.ingress.object.spec.has_tls_for(self.host) {
+            binding.plain_http = PlainHttp::Redirected;
+        }
+        binding.plain_http = annotated.plain_http.unwrap_or(binding.plain_http);
         let is_guarded = self.is_guarded(cx);
         let mut resolve = |written: RouteRule, asks: Option<&[Ask]>, binding: &mut Binding| {
             let written = RouteRule {
@@ -89,10 +80,7 @@ impl Site<'_> {
             let asks = self.asks(path, reading, binding);
             for branch in self.branches(cx, class, path, backend) {
                 let written = RouteRule {
-                    matches: path
-                        .map(|path| paths::written(path, reading))
-                        .into_iter()
-                        .collect(),
+                    matches: path.iter().map(|it| paths::written(it, reading)).collect(),
                     backend_refs: branch.backends,
                     ..RouteRule::default()
                 };
@@ -104,11 +92,8 @@ impl Site<'_> {
             }
         }
         if self.answers_without_paths(is_guarded) {
-            let asks = [
-                &annotated.asks[..],
-                &[Ask::Filter(Answer::not_found().into())],
-            ]
-            .concat();
+            let mut asks = annotated.asks.clone();
+            asks.push(Ask::Filter(Answer::not_found().into()));
             let is_served = self.ingress.reading.stake() == Stake::Nothing;
             let mut rule = resolve(RouteRule::default(), is_served.then_some(&asks), binding);
             rule.matches = vec![last(PathMatch::Otherwise)];
@@ -124,7 +109,7 @@ impl Site<'_> {
             .no_proxy()
             .map(|why| Problem::new(Reason::InvalidAnnotation, cause).cure(why.cure()));
         let refusal = binding.refusal.take().or(no_proxy);
-        binding.refusal = refusal.or_else(|| self.lack_of_main(cx.snapshot));
+        binding.refusal = refusal.or_else(|| self.lack_of_main(cx));
     }
 
     /// Adds what a route's match cannot say.
@@ -143,9 +128,8 @@ impl Site<'_> {
             (Some(_), PathReading::AsTyped | PathReading::Closed) => {}
         }
         if let Some(header) = header {
-            Arc::make_mut(matched.conditions.get_or_insert_default())
-                .headers
-                .push(header);
+            let conditions = Arc::make_mut(matched.conditions.get_or_insert_default());
+            conditions.headers.push(header);
         }
     }
 
@@ -164,13 +148,11 @@ impl Site<'_> {
         if rule.matches.is_empty() {
             binding.lost_matches.push((self.index, Match::whole_host()));
         }
-        for matched in rule
-            .matches
-            .iter_mut()
-            .filter(|_| self.host.starts_with("*."))
-        {
-            Arc::make_mut(matched.conditions.get_or_insert_default()).labels =
-                Some(self.host.split('.').count());
+        if self.host.starts_with("*.") {
+            for matched in &mut rule.matches {
+                let conditions = Arc::make_mut(matched.conditions.get_or_insert_default());
+                conditions.labels = Some(self.host.split('.').count());
+            }
         }
         binding.rules.push(Arc::new(rule));
     }
@@ -185,20 +167,12 @@ impl Site<'_> {
             gateway: &Name::default(),
             listeners: Default::default(),
         };
-        let policies = cx.traffic.of_rule(
-            &Key::new(Kind::Ingress, self.ingress.name()),
-            &nowhere,
-            &written,
-        );
-        self.ingress
-            .reading
-            .annotated
-            .asks
-            .iter()
-            .any(Ask::is_guard)
-            || policies
-                .values()
-                .any(|it| it.asks.is_err() || it.guards_its_rule())
+        let key = Key::new(Kind::Ingress, self.ingress.name());
+        let policies = cx.traffic.of_rule(&key, &nowhere, &written);
+        let mut policies = policies.values();
+        let asks = &self.ingress.reading.annotated.asks;
+        asks.iter().any(Ask::is_guard)
+            || policies.any(|it| it.asks.is_err() || it.guards_its_rule())
     }
 
     /// `None` if the path is to answer 500.
@@ -212,87 +186,26 @@ impl Site<'_> {
         if self.ingress.reading.stake() > Stake::Nothing {
             return None;
         }
-        if let Some(path) =
-            path.filter(|it| reading != PathReading::Pattern && looks_like_pattern(it))
-        {
-            let problem =
-                Problem::unsupported(format!("path {:?} is taken as a plain prefix", path.path));
-            binding.degraded.add(
-                &binding.route,
-                Part::Rule(self.index),
-                problem.cure("set use-regex for a pattern"),
-            );
+        let part = Part::Rule(self.index);
+        let text = path.map_or("/", text_of);
+        if reading != PathReading::Pattern && path.is_some_and(looks_like_pattern) {
+            let problem = Problem::unsupported(format!("path {text:?} is taken as a plain prefix"));
+            binding.note_degraded(part, problem.cure("set use-regex for a pattern"));
         }
         let mut asks = Vec::from_iter(self.filters_without_a_host().into_iter().map(Ask::Filter));
         asks.extend_from_slice(&annotated.asks);
-        if let Err(why) = self.add_rewrite(path.map_or("/", text_of), reading, &mut asks) {
-            binding.unresolved.add(
-                &binding.route,
-                Part::Rule(self.index),
-                Problem::unsupported(why),
-            );
-            return None;
+        if let Some(rewrite) = annotated.rewrite.as_ref().filter(|it| it.changes(text)) {
+            // Its rule has matched already, and a plain path has no groups.
+            let pattern = match reading {
+                PathReading::Pattern => text,
+                _ => "",
+            };
+            if let Err(why) = rewrite.add_to(&mut asks, pattern) {
+                binding.note_unresolved(part, Problem::unsupported(why));
+                return None;
+            }
         }
         Some(asks)
-    }
-
-    fn add_rewrite(
-        &self,
-        path: &str,
-        reading: PathReading,
-        asks: &mut Vec<Ask>,
-    ) -> Result<(), String> {
-        let Some(rewrite) = self
-            .ingress
-            .reading
-            .annotated
-            .rewrite
-            .as_ref()
-            .filter(|it| it.changes(path))
-        else {
-            return Ok(());
-        };
-        // Its rule has matched already, and a plain path has no groups.
-        let expression = variables::start(
-            if reading == PathReading::Pattern {
-                path
-            } else {
-                ""
-            },
-            Case::Ignored,
-        )?;
-        let target = rewrite.target.clone();
-        let filter = if rewrite.is_redirect() {
-            let when = vec![Test::that(
-                Variable::Path,
-                TextMatch::Expression(expression),
-            )];
-            // Where the test fails, the request must not reach the backend as it is.
-            asks.insert(
-                0,
-                Ask::Filter(
-                    Answer {
-                        when,
-                        status: 302,
-                        content: Content::LocationWithQuery(target),
-                    }
-                    .into(),
-                ),
-            );
-            Answer::not_found().into()
-        } else {
-            Filter::Replace(Box::new(Replace {
-                expression,
-                path: target,
-            }))
-        };
-        asks.extend(
-            [filter]
-                .into_iter()
-                .chain(rewrite.prefix_header.clone())
-                .map(Ask::Filter),
-        );
-        Ok(())
     }
 
     /// The last takes all that is left.
@@ -309,15 +222,13 @@ impl Site<'_> {
         };
         let found = path
             .filter(|_| class.has_proxy())
-            .and_then(|path| self.canary_of(cx.snapshot, path));
+            .and_then(|path| self.canary_of(cx, path));
         let Some((_, canary, HttpPath { backend: other, .. })) = found else {
             return vec![only(backend, None)];
         };
         let chosen = canary.choices.iter().map(|(name, wanted, takes)| {
-            only(
-                if *takes { other } else { backend },
-                Some((name.clone(), wanted.clone())),
-            )
+            let chosen = if *takes { other } else { backend };
+            only(chosen, Some((name.clone(), wanted.clone())))
         });
         let shares = [
             (backend, canary.total - canary.weight),

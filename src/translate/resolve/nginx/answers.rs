@@ -1,11 +1,11 @@
 //! The annotations by which the proxy answers in a backend's place: redirects and CORS.
 
-use super::{Annotated, Rewrite, reader::Reader, variables::Scope};
+use super::{Annotated, reader::Reader, rewrite, variables::Scope};
 use crate::{
     routing::{
-        FieldName, FieldValue, Hostname,
-        filter::{Answer, Content, Cors, Edit, Filter},
-        template::{Template, Test},
+        FieldValue, Hostname,
+        filter::{Answer, Content, Cors, Filter},
+        template::Test,
     },
     translate::resolve::{ask::Ask, route::binding::PlainHttp},
 };
@@ -27,7 +27,7 @@ pub fn read(reader: &mut Reader<'_>, scope: &Scope, annotated: &mut Annotated) {
     let permanent = redirect(reader, scope, "permanent-redirect", 301);
     let filters = cors(reader).into_iter().chain(temporal.or(permanent));
     annotated.asks.extend(filters.map(Ask::Filter));
-    annotated.rewrite = rewrite(reader, scope);
+    annotated.rewrite = rewrite::read(reader, scope);
     annotated.app_root = reader
         .get("app-root", |path| app_root(path, scope))
         .flatten();
@@ -57,23 +57,6 @@ fn app_root(path: &str, scope: &Scope) -> Result<Option<Filter>, String> {
         content: Content::Location(scope.template(path)?),
     };
     Ok((path != "/").then(|| answer.into()))
-}
-
-fn rewrite(reader: &mut Reader<'_>, scope: &Scope) -> Option<Rewrite> {
-    let target = reader.get("rewrite-target", |text| match text.contains('?') {
-        true => Err("it cannot have a query".to_owned()),
-        false => scope.template(text),
-    })?;
-    let header = |value: Template| {
-        Ok(Filter::RequestEdit(
-            FieldName::parse("x-forwarded-prefix")?,
-            Edit::Set(value),
-        ))
-    };
-    Some(Rewrite {
-        target,
-        prefix_header: reader.get("x-forwarded-prefix", |text| header(scope.template(text)?)),
-    })
 }
 
 fn cors(reader: &mut Reader<'_>) -> Option<Filter> {

@@ -35,17 +35,14 @@ pub fn read(reader: &mut Reader<'_>, scope: &Scope, annotated: &mut Annotated) {
         text.split_once('/')
             .map_or(Name::new(namespace, text), |_| Name::of(text))
     };
-    let asks = [
-        reader
-            .text("custom-headers")
-            .map(qualified)
-            .map(Ask::Headers),
-        reader
-            .text("default-backend")
-            .map(|name| Ask::Fallback(Name::new(namespace, name))),
-        sticky(reader, scope).map(Ask::Sticky),
-    ];
-    annotated.asks.extend(asks.into_iter().flatten());
+    let asks = &mut annotated.asks;
+    if let Some(text) = reader.text("custom-headers") {
+        asks.push(Ask::Headers(qualified(text)));
+    }
+    if let Some(name) = reader.text("default-backend") {
+        asks.push(Ask::Fallback(Name::new(namespace, name)));
+    }
+    asks.extend(sticky(reader, scope).map(Ask::Sticky));
 }
 
 fn protocol(reader: &mut Reader<'_>, annotated: &mut Annotated) {
@@ -97,19 +94,16 @@ fn sticky(reader: &mut Reader<'_>, scope: &Scope) -> Option<Sticky> {
     let max_age: Option<u32> = reader
         .number("session-cookie-max-age")
         .or(reader.number("session-cookie-expires"));
-    let attributes = [
-        ("Domain", reader.get("session-cookie-domain", cookie_text)),
-        (
-            "SameSite",
-            reader.get("session-cookie-samesite", cookie_text),
-        ),
-        ("Max-Age", max_age.map(|it| it.to_string())),
-    ];
-    let attributes = attributes
-        .into_iter()
-        .filter_map(|(name, value)| Some(format!("; {name}={}", value?)));
+    let mut attributes = String::new();
+    if let Some(domain) = reader.get("session-cookie-domain", cookie_text) {
+        attributes += &format!("; Domain={domain}");
+    }
+    if let Some(same_site) = reader.get("session-cookie-samesite", cookie_text) {
+        attributes += &format!("; SameSite={same_site}");
+    }
+    attributes.extend(max_age.map(|it| format!("; Max-Age={it}")));
     Some(Sticky::Cookie(SessionCookie {
-        attributes: attributes.collect(),
+        attributes,
         name: reader
             .get("session-cookie-name", cookie_text)
             .unwrap_or("INGRESSCOOKIE".to_owned()),

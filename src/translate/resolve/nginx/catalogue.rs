@@ -1,5 +1,9 @@
 //! The class of each of ingress-nginx's annotations, and what it does here.
 
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::IntoStaticStr)]
 pub enum Class {
     #[strum(serialize = "served")]
@@ -50,9 +54,11 @@ const fn entry(class: Class, stake: Stake, names: &'static str, effect: &'static
 }
 
 pub fn find(name: &str) -> Option<&'static Entry> {
-    ENTRIES
-        .iter()
-        .find(|entry| entry.names.split(' ').any(|it| it == name))
+    static BY_NAME: LazyLock<HashMap<&str, &Entry>> = LazyLock::new(|| {
+        let names = |entry: &'static Entry| entry.names.split(' ').map(move |name| (name, entry));
+        ENTRIES.iter().flat_map(names).collect()
+    });
+    BY_NAME.get(name).copied()
 }
 
 #[rustfmt::skip]

@@ -30,23 +30,14 @@ pub fn read(
         _ => Err(format!("it is {text:?}; write any or all")),
     });
     let ranges = [listed_ranges(reader), ranges].concat();
-    let logins = basic(reader)
-        .into_iter()
-        .chain(forward(reader, scope, login));
-    let mut guards = Vec::from_iter(logins);
+    let mut guards = Vec::from_iter(basic(reader));
+    guards.extend(forward(reader, scope, login));
     if is_any_enough != Some(true) || guards.is_empty() {
-        let addresses = snippet::addresses(ranges).map(Guard::Ready);
-        return addresses
-            .into_iter()
-            .chain(guards)
-            .map(Ask::Guard)
-            .collect();
+        guards.splice(..0, snippet::addresses(ranges).map(Guard::Ready));
+        return guards.into_iter().map(Ask::Guard).collect();
     }
     // Only an address that is listed as allowed spares the login.
-    if ranges
-        .iter()
-        .any(|(entrance, _)| *entrance == Entrance::Allow)
-    {
+    if ranges.iter().any(|(it, _)| *it == Entrance::Allow) {
         let closed = [ranges, everyone(Entrance::Deny).into()].concat();
         guards.splice(..0, snippet::addresses(closed).map(Guard::Ready));
     }
@@ -71,10 +62,8 @@ fn basic(reader: &mut Reader<'_>) -> Option<Guard> {
     let namespace = reader.name().namespace();
     let kind = reader.text("auth-type");
     let secret = reader.text("auth-secret");
-    let secret = match (
-        kind,
-        secret.map(|it| it.split_once('/').unwrap_or((namespace, it))),
-    ) {
+    let secret = secret.map(|it| it.split_once('/').unwrap_or((namespace, it)));
+    let secret = match (kind, secret) {
         (None, None) => return None,
         (Some("basic"), Some((its_own, name))) if its_own == namespace => {
             Ok(Name::new(namespace, name))
@@ -103,10 +92,8 @@ fn basic(reader: &mut Reader<'_>) -> Option<Guard> {
 
 fn forward(reader: &mut Reader<'_>, scope: &Scope, snippet: Block) -> Option<Guard> {
     if reader.text("auth-url").is_none() && reader.text("auth-signin").is_some() {
-        reader.fail(
-            "auth-signin",
-            "it needs auth-url, as no global login is known here".to_owned(),
-        );
+        let cause = "it needs auth-url, as no global login is known here";
+        reader.fail("auth-signin", cause.to_owned());
     }
     let (url, mut question) =
         reader.get("auth-url", |text| LoginUrl::parse(&scope.template(text)?))?;
@@ -122,15 +109,11 @@ fn forward(reader: &mut Reader<'_>, scope: &Scope, snippet: Block) -> Option<Gua
         .list("auth-response-headers", FieldName::parse)
         .unwrap_or_default();
     question.always_sets_cookies = reader.switch("auth-always-set-cookie") == Some(true);
-    let redirect = |text| {
-        Ok((
-            FieldName::parse("x-auth-request-redirect")?,
-            Edit::Set(scope.template(text)?),
-        ))
-    };
-    question
-        .edits
-        .extend(reader.get("auth-request-redirect", redirect));
+    let redirect = reader.get("auth-request-redirect", |text| {
+        let name = FieldName::parse("x-auth-request-redirect")?;
+        Ok((name, Edit::Set(scope.template(text)?)))
+    });
+    question.edits.extend(redirect);
     for filter in snippet.edits {
         if let Filter::RequestEdit(name, edit) = filter {
             question.edits.push((name, edit));

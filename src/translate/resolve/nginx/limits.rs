@@ -26,12 +26,8 @@ pub fn read(reader: &mut Reader<'_>) -> Vec<Limit> {
         .number("limit-burst-multiplier")
         .unwrap_or(USUAL_BURST_MULTIPLIER)
         .min(LARGEST_BURST_MULTIPLIER);
-    let mut limits = Vec::from_iter(
-        reader
-            .get("proxy-body-size", size)
-            .filter(|most| *most > 0)
-            .map(Limit::Body),
-    );
+    let body = reader.get("proxy-body-size", size).filter(|most| *most > 0);
+    let mut limits = Vec::from_iter(body.map(Limit::Body));
     for (name, seconds) in [("limit-rps", 1), ("limit-rpm", 60)] {
         if let Some(requests) = reader.number(name).and_then(NonZeroU32::new) {
             let rate = Rate {
@@ -52,11 +48,8 @@ fn size(text: &str) -> Result<u64, String> {
     let lower = text.to_ascii_lowercase();
     let mut units = [("k", 10), ("m", 20), ("g", 30), ("", 0)].into_iter();
     let size = units.find_map(|(unit, bits)| {
-        lower
-            .strip_suffix(unit)?
-            .parse::<u64>()
-            .ok()?
-            .checked_mul(1 << bits)
+        let number: u64 = lower.strip_suffix(unit)?.parse().ok()?;
+        number.checked_mul(1 << bits)
     });
     size.ok_or_else(|| format!("{text:?} is not a size, such as 50m"))
 }

@@ -10,6 +10,7 @@ pub mod catalogue;
 mod guards;
 mod limits;
 mod reader;
+mod rewrite;
 mod snippet;
 mod syntax;
 pub mod variables;
@@ -20,16 +21,11 @@ use self::snippet::Snippets;
 pub use self::{
     canary::Canary,
     reader::{Fault, Reader, switch},
-    snippet::Location,
+    rewrite::Rewrite,
+    snippet::{Location, decides},
 };
 use super::{ask::Ask, route::binding::PlainHttp};
-use crate::{
-    api::origin::OriginSettingsSpec,
-    routing::{
-        filter::Filter,
-        template::{Piece, Template, Variable},
-    },
-};
+use crate::{api::origin::OriginSettingsSpec, routing::filter::Filter};
 
 /// What one Ingress asks for.
 #[derive(Default)]
@@ -51,56 +47,24 @@ pub struct Annotated {
     pub canary: Option<Canary>,
 }
 
-pub struct Rewrite {
-    pub target: Template,
-    /// For the requests whose path it changes.
-    pub prefix_header: Option<Filter>,
-}
-
-impl Rewrite {
-    pub fn is_redirect(&self) -> bool {
-        let has_scheme = matches!(
-            self.target.0.first(),
-            Some(Piece::Variable(Variable::Scheme))
-        );
-        has_scheme
-            || ["http://", "https://"]
-                .iter()
-                .any(|it| self.target.start().starts_with(it))
-    }
-
-    /// ingress-nginx leaves a path alone that is its own target.
-    pub fn changes(&self, path: &str) -> bool {
-        self.target.as_text() != Some(path)
-    }
-}
-
 /// The filters come in nginx's order: what answers at once, limits, guards, and then what the backend gets.
 pub fn read(reader: &mut Reader<'_>) -> Annotated {
     let snippets = Snippets::read(reader);
+    let (scope, of_paths) = (&snippets.scope, snippets.of_paths);
     let mut annotated = Annotated {
         uses_regex: reader.switch("use-regex") == Some(true),
         canary: canary::read(reader),
         ..Annotated::default()
     };
-    answers::read(reader, &snippets.scope, &mut annotated);
-    let asks = &mut annotated.asks;
-    asks.splice(..0, snippets.of_paths.answers.into_iter().map(Ask::Filter));
-    asks.extend(
-        limits::read(reader)
-            .into_iter()
-            .map(|it| Ask::Filter(it.into())),
-    );
-    asks.extend(guards::read(
-        reader,
-        &snippets.scope,
-        snippets.of_paths.ranges,
-        snippets.of_login,
-    ));
-    backends::read(reader, &snippets.scope, &mut annotated);
-    annotated
-        .asks
-        .extend(snippets.of_paths.edits.into_iter().map(Ask::Filter));
+    annotated.asks = of_paths.answers.into_iter().map(Ask::Filter).collect();
+    answers::read(reader, scope, &mut annotated);
+    let limits = limits::read(reader).into_iter().map(Filter::from);
+    annotated.asks.extend(limits.map(Ask::Filter));
+    let guards = guards::read(reader, scope, of_paths.ranges, snippets.of_login);
+    annotated.asks.extend(guards);
+    backends::read(reader, scope, &mut annotated);
+    let edits = of_paths.edits.into_iter().map(Ask::Filter);
+    annotated.asks.extend(edits);
     (annotated.host_filters, annotated.locations) = snippets.of_host.into_host_filters();
     annotated
 }

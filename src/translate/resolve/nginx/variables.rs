@@ -21,15 +21,11 @@ pub struct Scope(BTreeMap<String, Template>);
 
 impl Scope {
     pub fn of_ingress(name: &Name) -> Self {
-        let constants = [
-            ("namespace", name.namespace()),
-            ("ingress_name", name.local()),
-        ];
-        Self(
-            constants
-                .map(|(name, value)| (name.to_owned(), Template::text(value)))
-                .into(),
-        )
+        let constant = |name: &str, value| (name.to_owned(), Template::text(value));
+        Self(BTreeMap::from([
+            constant("namespace", name.namespace()),
+            constant("ingress_name", name.local()),
+        ]))
     }
 
     /// `name` has its `$`.
@@ -44,19 +40,21 @@ impl Scope {
     pub fn template(&self, text: &str) -> Result<Template, String> {
         let mut parts = text.split('$');
         let mut template = Template::default();
-        template.push(Piece::Text(parts.next().unwrap_or_default().into()));
+        let start = parts.next().unwrap_or_default();
+        template.push(Piece::Text(start.into()));
+        let mut size = start.len();
         for part in parts {
             let (name, rest) = split_name(part)
                 .ok_or_else(|| format!("{text:?} has a $ that starts no variable"))?;
-            let value = self.value(&name.to_ascii_lowercase(), name);
-            for piece in value
-                .ok_or_else(|| format!("the variable ${name} is not known here"))?
-                .0
-            {
+            let value = self
+                .value(&name.to_ascii_lowercase(), name)
+                .ok_or_else(|| format!("the variable ${name} is not known here"))?;
+            size += value.to_string().len() + rest.len();
+            for piece in value.0 {
                 template.push(piece);
             }
             template.push(Piece::Text(rest.into()));
-            if template.to_string().len() > LARGEST {
+            if size > LARGEST {
                 return Err(format!("{text:.40} grows past {LARGEST} bytes"));
             }
         }
@@ -127,15 +125,8 @@ pub enum Case {
 
 /// One that may match anywhere in a text.
 pub fn search(pattern: &str, case: Case) -> Result<Expression, String> {
-    around(
-        pattern,
-        case,
-        if pattern.starts_with('^') && !pattern.contains('|') {
-            ""
-        } else {
-            ".*?"
-        },
-    )
+    let is_anchored = pattern.starts_with('^') && !pattern.contains('|');
+    around(pattern, case, if is_anchored { "" } else { ".*?" })
 }
 
 /// One that must match at the start of a text.

@@ -1,7 +1,7 @@
 //! Another implementation's login. We cannot enforce it, so a route that counts on it is not served openly.
 
 use crate::api::{
-    Key, Kind, Meta,
+    Key, Kind, Meta, Name,
     finding::{Problem, Reason},
     route::RouteRule,
     snapshot::Snapshot,
@@ -11,16 +11,16 @@ const PUBLIC: &str = "tunnelgate.dev/public";
 
 /// Why a rule that has no guard of ours must be closed.
 pub fn login(snapshot: &Snapshot, route: &Key, rule: &RouteRule) -> Option<Problem> {
-    snapshot.security_policies.first_key_value()?;
+    let policies = &snapshot.security_policies;
+    if policies.is_empty() {
+        return None;
+    }
     let object = snapshot
         .route(route)
         .filter(|it| it.meta.annotation(PUBLIC) != Some("true"))?;
     let namespace = route.name.namespace();
-    let mut subjects: Vec<(Kind, &Meta, Option<&str>)> = vec![(
-        route.kind,
-        &object.meta,
-        Some(rule.name.as_deref().unwrap_or_default()),
-    )];
+    let rule_name = rule.name.as_deref().unwrap_or_default();
+    let mut subjects = vec![(route.kind, &object.meta, Some(rule_name))];
     for parent in &object.spec.parent_refs {
         let section = parent.section_name.as_deref();
         let set = snapshot
@@ -33,16 +33,15 @@ pub fn login(snapshot: &Snapshot, route: &Key, rule: &RouteRule) -> Option<Probl
             .and_then(|name| snapshot.gateways.get(&name));
         subjects.extend(gateway.map(|gateway| (Kind::Gateway, &gateway.meta, section)));
     }
-    let mut guards = snapshot
-        .security_policies
-        .iter()
-        .filter(|(_, it)| it.spec.is_guard() || it.unreadable.is_some());
-    let (name, _) = guards.find(|(name, policy)| {
-        let mut own = subjects
-            .iter()
-            .filter(|(_, meta, _)| meta.name.namespace() == name.namespace());
-        own.any(|(kind, meta, section)| policy.spec.targets(*kind, meta, *section))
-    })?;
+    let guard_of = |(kind, meta, section): (Kind, &Meta, Option<&str>)| {
+        let namespace = meta.name.namespace();
+        let later = policies.range(Name::new(namespace, "")..);
+        let near = later.take_while(|(name, _)| name.namespace() == namespace);
+        let mut guards = near.filter(|(_, it)| it.spec.is_guard() || it.unreadable.is_some());
+        let (name, _) = guards.find(|(_, it)| it.spec.targets(kind, meta, section))?;
+        Some(name)
+    };
+    let name = subjects.into_iter().filter_map(guard_of).min()?;
     let cause = format!(
         "SecurityPolicy {name} guards it, and tunnelgate does not enforce that, so it answers 503"
     );

@@ -4,7 +4,10 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use foldhash::HashMap;
 
-use super::login_spec;
+use super::{
+    login_spec,
+    targets::{Place, Targets},
+};
 use crate::{
     api::{
         Key, Kind, Name, Object,
@@ -41,18 +44,10 @@ impl Claim {
     }
 }
 
-/// Where a route is served.
-pub struct Place<'p> {
-    pub gateway: &'p Name,
-    /// Each by its Gateway or ListenerSet, and its name.
-    pub listeners: BTreeSet<(&'p Key, &'p str)>,
-}
-
 pub struct Logins<'a> {
     snapshot: &'a Snapshot,
     terms: HashMap<&'a Name, Result<Arc<PolicySpec>, Problem>>,
-    /// The policies that target each object, with the rule or listener if they name one.
-    by_target: HashMap<Key, Vec<(&'a Policy, Option<&'a str>)>>,
+    pub targets: Targets<'a, AccessPolicySpec>,
 }
 
 /// How closely a policy aims at a rule. Lower wins.
@@ -66,26 +61,15 @@ enum Aim<'a> {
 
 impl<'a> Logins<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        let mut logins = Self {
+        let policies = &snapshot.access_policies;
+        let terms = policies
+            .iter()
+            .map(|(name, policy)| (name, login_spec::check(policy).map(Arc::new)));
+        Self {
             snapshot,
-            terms: HashMap::default(),
-            by_target: HashMap::default(),
-        };
-        for (name, policy) in &snapshot.access_policies {
-            logins
-                .terms
-                .insert(name, login_spec::check(policy).map(Arc::new));
-            for target in &policy.spec.target_refs {
-                if let Some(route) = target.key(name) {
-                    logins
-                        .by_target
-                        .entry(route)
-                        .or_default()
-                        .push((policy, target.section_name.as_deref()));
-                }
-            }
+            terms: terms.collect(),
+            targets: Targets::new(policies, |spec| &spec.target_refs),
         }
-        logins
     }
 
     pub fn is_empty(&self) -> bool {
@@ -107,17 +91,13 @@ impl<'a> Logins<'a> {
         let mut own = self.own_claims(route, position, written);
         let (governor, mut claims) = self.inherit(place, position);
         if let Some(wider) = governor {
-            let mut governing = own
-                .iter_mut()
-                .filter(|claim| claim.rule.is_some())
-                .peekable();
-            let rule = governing.peek().is_none().then_some(position);
-            for claim in governing {
+            let is_replaced = own.iter().any(|claim| claim.rule.is_some());
+            for claim in own.iter_mut().filter(|claim| claim.rule.is_some()) {
                 if let Err(problem) = check_replacement(wider, &claim.policy) {
                     claim.terms = Err(problem);
                 }
             }
-            claims.push(self.inherited(wider, rule, None));
+            claims.push(self.inherited(wider, (!is_replaced).then_some(position), None));
         }
         claims.append(&mut own);
         claims
@@ -126,15 +106,12 @@ impl<'a> Logins<'a> {
     /// The policy that a place puts on its routes, and the claims of those that lost to it.
     fn inherit(&self, place: &Place<'_>, position: usize) -> (Option<&'a Policy>, Vec<Claim>) {
         let gateway = Key::new(Kind::Gateway, place.gateway);
-        let sets: BTreeSet<&Key> = place
-            .listeners
-            .iter()
-            .map(|(owner, _)| *owner)
-            .filter(|it| **it != gateway)
-            .collect();
+        let owners = place.listeners.iter().map(|(owner, _)| *owner);
+        let sets: BTreeSet<&Key> = owners.filter(|it| **it != gateway).collect();
+        // From the widest: the Gateway, its sets, and single listeners.
         let (mut claims, mut levels) = (Vec::new(), [const { Vec::new() }; 3]);
         for owner in [&gateway].into_iter().chain(sets) {
-            for (policy, section) in self.by_target.get(owner).into_iter().flatten().copied() {
+            for &(policy, section) in self.targets.of(owner) {
                 match section {
                     None => levels[usize::from(*owner != gateway)].push((policy, section)),
                     Some(name) if place.listeners.contains(&(owner, name)) => {
@@ -156,10 +133,8 @@ impl<'a> Logins<'a> {
             let Some((winner, its_section)) = level.first().copied() else {
                 continue;
             };
-            for (policy, section) in level
-                .into_iter()
-                .filter(|(it, _)| it.meta.name != winner.meta.name)
-            {
+            level.retain(|(policy, _)| policy.meta.name != winner.meta.name);
+            for (policy, section) in level {
                 let (rule, problem) = match section == its_section {
                     true => (None, conflict(&winner.meta.name, &gateway)),
                     false => (Some(position), on_two_listeners(&winner.meta.name)),
@@ -167,11 +142,10 @@ impl<'a> Logins<'a> {
                 claims.push(self.inherited(policy, rule, Some(problem)));
             }
             match governor.map_or(Ok(()), |wider| check_replacement(wider, &winner.meta.name)) {
-                Ok(()) => claims.extend(
-                    governor
-                        .replace(winner)
-                        .map(|wider| self.inherited(wider, None, None)),
-                ),
+                Ok(()) => {
+                    let replaced = governor.replace(winner);
+                    claims.extend(replaced.map(|wider| self.inherited(wider, None, None)));
+                }
                 Err(problem) => claims.push(self.inherited(winner, Some(position), Some(problem))),
             }
         }
@@ -190,52 +164,37 @@ impl<'a> Logins<'a> {
 
     fn own_claims(&self, route: &Key, position: usize, written: &RouteRule) -> Vec<Claim> {
         let named = written.policies(Kind::AccessPolicy, route.name.namespace());
-        let mut rivals = self.rivals(route, written, &named).into_iter();
+        let claim = |policy: &Name, governs: bool, terms| Claim {
+            policy: policy.clone(),
+            rule: governs.then_some(position),
+            terms,
+            is_inherited: false,
+        };
         let mut claims = Vec::new();
-        let winner = rivals.next();
-        if let Some((aim, policy)) = winner {
-            let name = &policy.meta.name;
-            let terms = match aim {
+        if let [(best, winner), losers @ ..] = &self.rivals(route, written, &named)[..] {
+            let winner = &winner.meta.name;
+            let terms = match best {
                 Aim::Astray(section) => {
-                    let cause = format!("{} has no rule named {section:?}", route);
+                    let cause = format!("{route} has no rule named {section:?}");
                     Err(Problem::new(Reason::TargetNotFound, cause).cure("mend sectionName"))
                 }
-                Aim::Rule | Aim::Route => self.terms[name].clone(),
+                Aim::Rule | Aim::Route => self.terms[winner].clone(),
             };
-            claims.push(Claim {
-                policy: name.clone(),
-                is_inherited: false,
-                rule: Some(position),
-                terms,
-            });
-        }
-        for (aim, policy) in rivals {
-            let name = &policy.meta.name;
-            let Some((best, winner)) = winner.filter(|(_, winner)| winner.meta.name != *name)
-            else {
-                continue;
-            };
-            // A route's policy that gives way to a rule's has not lost anything.
-            let terms = if aim == best {
-                Err(conflict(&winner.meta.name, route))
-            } else {
-                self.terms[name].clone()
-            };
-            // A rule is never served under another policy than the one that it names.
-            claims.push(Claim {
-                policy: name.clone(),
-                is_inherited: false,
-                rule: named.contains(name).then_some(position),
-                terms,
-            });
+            claims.push(claim(winner, true, terms));
+            for (aim, loser) in losers.iter().filter(|(_, it)| it.meta.name != *winner) {
+                let name = &loser.meta.name;
+                // A route's policy that gives way to a rule's has not lost anything.
+                let terms = if aim == best {
+                    Err(conflict(winner, route))
+                } else {
+                    self.terms[name].clone()
+                };
+                // A rule is never served under another policy than the one that it names.
+                claims.push(claim(name, named.contains(name), terms));
+            }
         }
         for name in named.iter().filter(|name| !self.terms.contains_key(name)) {
-            claims.push(Claim {
-                policy: name.clone(),
-                is_inherited: false,
-                rule: Some(position),
-                terms: Err(missing(name)),
-            });
+            claims.push(claim(name, true, Err(missing(name))));
         }
         claims
     }
@@ -252,7 +211,7 @@ impl<'a> Logins<'a> {
             .filter_map(|name| self.snapshot.access_policies.get(name));
         let mut rivals: Vec<(Aim<'_>, &Policy)> =
             named.map(|policy| (Aim::Rule, &**policy)).collect();
-        for (policy, section) in self.by_target.get(route).into_iter().flatten() {
+        for (policy, section) in self.targets.of(route) {
             let aim = match *section {
                 None => Aim::Route,
                 Some(section) if written.name.as_deref() == Some(section) => Aim::Rule,
@@ -267,11 +226,8 @@ impl<'a> Logins<'a> {
 }
 
 pub fn missing(policy: &Name) -> Problem {
-    Problem::new(
-        Reason::BackendNotFound,
-        format!("AccessPolicy {policy} does not exist"),
-    )
-    .cure("create it")
+    let cause = format!("AccessPolicy {policy} does not exist");
+    Problem::new(Reason::BackendNotFound, cause).cure("create it")
 }
 
 fn conflict(winner: &Name, route: &Key) -> Problem {

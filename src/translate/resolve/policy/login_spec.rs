@@ -75,20 +75,12 @@ fn check_require(require: &AllowList, admits: &Admits) -> Result<(), Problem> {
             invalid("require can narrow only allow").cure("remove it, or else policies or public")
         );
     }
-    let AllowList {
-        emails,
-        email_domains,
-        groups,
-        addresses,
-        service_tokens,
-        ..
-    } = require;
     let lengths = [
-        emails.len(),
-        email_domains.len(),
-        groups.len(),
-        addresses.len(),
-        service_tokens.len(),
+        require.emails.len(),
+        require.email_domains.len(),
+        require.groups.len(),
+        require.addresses.len(),
+        require.service_tokens.len(),
     ];
     let combinations: usize = lengths.into_iter().map(|length| length.max(1)).product();
     if combinations > MOST_COMBINATIONS {
@@ -131,14 +123,11 @@ fn entries(
     written: &Option<Vec<String>>,
 ) -> Result<std::vec::IntoIter<String>, Problem> {
     let written = written.clone().unwrap_or_default();
-    if written.len() > MOST_ENTRIES
-        || written
-            .iter()
-            .any(|entry| !(1..=LONGEST_ENTRY).contains(&entry.len()))
-    {
-        return Err(invalid(format!(
-            "{field} may have {MOST_ENTRIES} entries, of 1 to {LONGEST_ENTRY} bytes"
-        )));
+    let fits = |entry: &String| (1..=LONGEST_ENTRY).contains(&entry.len());
+    if written.len() > MOST_ENTRIES || !written.iter().all(fits) {
+        let cause =
+            format!("{field} may have {MOST_ENTRIES} entries, of 1 to {LONGEST_ENTRY} bytes");
+        return Err(invalid(cause));
     }
     Ok(written.into_iter())
 }

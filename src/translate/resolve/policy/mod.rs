@@ -4,5 +4,6 @@ pub mod foreign;
 pub mod login;
 mod login_spec;
 pub mod origin_settings;
+pub mod targets;
 pub mod tls_policy;
 pub mod traffic;

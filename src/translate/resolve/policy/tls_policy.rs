@@ -29,7 +29,7 @@ type Policy = Object<TlsPolicySpec>;
 pub struct Policies<'a> {
     /// Oldest policy first.
     by_service: HashMap<Name, Vec<Targeting<'a>>>,
-    /// Oldest first.
+    /// In the order of their names.
     demands: Vec<(&'a Policy, Demand)>,
     /// For each policy, the Gateways whose routes use a target, and which targets.
     users: BTreeMap<&'a Name, BTreeMap<Name, BTreeSet<Name>>>,
@@ -96,16 +96,9 @@ pub enum Ancestor {
 
 impl<'a> Policies<'a> {
     pub fn new(cx: &Context<'a>) -> Self {
-        let mut policies: Vec<&Policy> = cx
-            .snapshot
-            .tls_policies
-            .values()
-            .map(AsRef::as_ref)
-            .collect();
-        policies.sort_by_key(|policy| policy.meta.seniority());
         let mut by_service: HashMap<Name, Vec<Targeting<'_>>> = HashMap::default();
         let mut demands = Vec::new();
-        for policy in policies {
+        for policy in cx.snapshot.tls_policies.values().map(AsRef::as_ref) {
             let demand = Demand::new(cx, policy);
             for (service, section) in targets(policy) {
                 let targeting = Targeting {
@@ -116,6 +109,9 @@ impl<'a> Policies<'a> {
                 by_service.entry(service).or_default().push(targeting);
             }
             demands.push((policy, demand));
+        }
+        for rivals in by_service.values_mut() {
+            rivals.sort_by_key(|it| it.policy.meta.seniority());
         }
         Self {
             by_service,
@@ -131,10 +127,8 @@ impl<'a> Policies<'a> {
             if gateways.contains_key(gateway)
                 || gateways.len() + others_ancestors(cx, policy) < MOST_ANCESTORS
             {
-                gateways
-                    .entry(gateway.clone())
-                    .or_default()
-                    .insert(service.clone());
+                let services = gateways.entry(gateway.clone()).or_default();
+                services.insert(service.clone());
             }
         }
     }
@@ -148,19 +142,14 @@ impl<'a> Policies<'a> {
         port_name: &str,
         gateway: Option<&Name>,
     ) -> Result<Option<Arc<Verification>>, Problem> {
-        let Some(governing) = self
-            .winner(service, Some(port_name))
-            .or_else(|| self.winner(service, None))
-        else {
+        let of_port = self.winner(service, Some(port_name));
+        let Some(governing) = of_port.or_else(|| self.winner(service, None)) else {
             return Ok(None);
         };
         let name = &governing.policy.meta.name;
-        let is_ancestor = |gateway| {
-            self.users
-                .get(name)
-                .is_some_and(|users| users.contains_key(gateway))
-        };
-        // Without the proxy, lowering refuses any CA, which says more than that one is missing.
+        let users = self.users.get(name);
+        let is_ancestor = |gateway| users.is_some_and(|it| it.contains_key(gateway));
+        // Without the proxy, `restrict` refuses any CA, which says more than that one is missing.
         let verification = if class.has_proxy() {
             governing.demand.for_proxy()
         } else {
@@ -178,10 +167,8 @@ impl<'a> Policies<'a> {
     }
 
     fn winner(&self, service: &Name, section: Option<&str>) -> Option<&Targeting<'a>> {
-        self.by_service
-            .get(service)?
-            .iter()
-            .find(|target| target.section == section)
+        let mut rivals = self.by_service.get(service)?.iter();
+        rivals.find(|target| target.section == section)
     }
 
     pub fn uses(&self, cx: &Context<'_>, gateways: &Gateways, unjudged: &[Name]) -> Vec<PolicyUse> {
@@ -197,27 +184,19 @@ impl<'a> Policies<'a> {
                 let Some(class) = gateways.get(gateway).and_then(|it| it.settings.as_ref()) else {
                     continue;
                 };
-                let has_proxy = class.has_proxy();
-                ancestors.push((
-                    gateway.clone(),
-                    Ancestor::Judged {
-                        bad_target,
-                        has_proxy,
-                    },
-                ));
+                let ancestor = Ancestor::Judged {
+                    bad_target,
+                    has_proxy: class.has_proxy(),
+                };
+                ancestors.push((gateway.clone(), ancestor));
             }
-            ancestors.extend(
-                unjudged
-                    .iter()
-                    .map(|gateway| (gateway.clone(), Ancestor::Unjudged)),
-            );
+            ancestors.extend(unjudged.iter().map(|it| (it.clone(), Ancestor::Unjudged)));
             uses.push(PolicyUse {
                 name: name.clone(),
                 demand: demand.clone(),
                 ancestors,
             });
         }
-        uses.sort_by(|one, other| one.name.cmp(&other.name));
         uses
     }
 
@@ -229,48 +208,31 @@ impl<'a> Policies<'a> {
         section: Option<&str>,
     ) -> Result<(), Problem> {
         let Some(service) = cx.service(name) else {
-            return Err(Problem::new(
-                Reason::TargetNotFound,
-                format!("Service {name} does not exist"),
-            )
-            .cure("create it"));
+            let cause = format!("Service {name} does not exist");
+            return Err(Problem::new(Reason::TargetNotFound, cause).cure("create it"));
         };
         if let Some(wanted) = section
             && !service.spec.ports.iter().any(|port| &*port.name == wanted)
         {
-            return Err(Problem::new(
-                Reason::TargetNotFound,
-                format!("Service {name} has no port named {wanted:?}"),
-            ));
+            let cause = format!("Service {name} has no port named {wanted:?}");
+            return Err(Problem::new(Reason::TargetNotFound, cause));
         }
-        match self
-            .winner(name, section)
-            .map(|winner| &winner.policy.meta.name)
-        {
-            Some(winner) if winner != policy => {
-                let cause = format!(
-                    "The older BackendTLSPolicy {winner} has the same target, Service {name}"
-                );
-                Err(Problem::new(Reason::Conflicted, cause).cure("remove one"))
-            }
-            _ => Ok(()),
+        let winner = self.winner(name, section).map(|it| &it.policy.meta.name);
+        if let Some(winner) = winner.filter(|winner| *winner != policy) {
+            let cause =
+                format!("The older BackendTLSPolicy {winner} has the same target, Service {name}");
+            return Err(Problem::new(Reason::Conflicted, cause).cure("remove one"));
         }
+        Ok(())
     }
 }
 
 /// Each Service, with the name of the port if one is meant.
 fn targets(policy: &Policy) -> impl Iterator<Item = (Name, Option<&str>)> {
-    let services = policy
-        .spec
-        .target_refs
-        .iter()
-        .filter(|target| target.is(Kind::Service));
-    services.map(|target| {
-        (
-            Name::new(policy.meta.name.namespace(), &target.name),
-            target.section_name.as_deref(),
-        )
-    })
+    let namespace = policy.meta.name.namespace();
+    let all = policy.spec.target_refs.iter();
+    let services = all.filter(|target| target.is(Kind::Service));
+    services.map(|it| (Name::new(namespace, &it.name), it.section_name.as_deref()))
 }
 
 /// How many of a policy's ancestors other controllers have written.
@@ -297,32 +259,24 @@ fn verification(policy: &Policy, bundles: &[&str]) -> Result<Arc<Verification>, 
         return Err(Problem::new(Reason::Invalid, why));
     }
     let validation = &policy.spec.validation;
-    let roots = match (
-        validation.ca_certificate_refs.as_slice(),
-        validation.well_known_ca_certificates.as_str(),
-    ) {
-        ([], "System") => Roots::System,
-        ([], _) => {
-            return Err(Problem::new(
-                Reason::Invalid,
-                "wellKnownCACertificates must be System",
-            ));
-        }
-        _ => Roots::Own(bundles.join("\n").into()),
+    let roots = if !validation.ca_certificate_refs.is_empty() {
+        Roots::Own(bundles.join("\n").into())
+    } else if validation.well_known_ca_certificates == "System" {
+        Roots::System
+    } else {
+        let cause = "wellKnownCACertificates must be System";
+        return Err(Problem::new(Reason::Invalid, cause));
     };
     if !Hostname::parse(&validation.hostname).is_ok_and(|name| name.breadth() == Breadth::Exact) {
         let cause = "validation.hostname must be a lower-case DNS name with no wildcard";
         return Err(Problem::new(Reason::Invalid, cause));
     }
+    let alt_names = validation.subject_alt_names.iter().map(alt_name);
     Ok(Arc::new(Verification {
         policy: (&policy.meta.name).into(),
         hostname: validation.hostname.clone(),
         roots,
-        alt_names: validation
-            .subject_alt_names
-            .iter()
-            .map(alt_name)
-            .collect::<Result<_, _>>()?,
+        alt_names: alt_names.collect::<Result<_, _>>()?,
     }))
 }
 
@@ -331,11 +285,8 @@ fn alt_name(written: &SubjectAltName) -> Result<AltName, Problem> {
         "Hostname" => Ok(AltName::Dns(written.hostname.clone())),
         "URI" => Ok(AltName::Uri(written.uri.clone())),
         other => {
-            let problem = Problem::new(
-                Reason::Invalid,
-                format!("subjectAltNames has the type {other:?}"),
-            );
-            Err(problem.cure("use Hostname or URI"))
+            let cause = format!("subjectAltNames has the type {other:?}");
+            Err(Problem::new(Reason::Invalid, cause).cure("use Hostname or URI"))
         }
     }
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, num::NonZeroU32};
 use foldhash::HashMap;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
-use super::login::Place;
+use super::targets::{Place, Targets};
 use crate::{
     api::{
         Key, Kind, Name, Object,
@@ -27,6 +27,8 @@ use crate::{
     },
 };
 
+const LONGEST_PERIOD_MS: u128 = 744 * 3600 * 1000;
+
 /// In the order that they run, whichever policy has them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
@@ -43,8 +45,7 @@ type Asks = Vec<(Stage, Ask)>;
 pub struct TrafficPolicies<'a> {
     snapshot: &'a Snapshot,
     asks: HashMap<&'a Name, Result<Asks, Problem>>,
-    /// With the rule or listener, if they name one.
-    by_target: HashMap<Key, Vec<(&'a Name, Option<&'a str>)>>,
+    pub targets: Targets<'a, TrafficPolicySpec>,
 }
 
 /// One policy, as it bears on a rule.
@@ -56,23 +57,15 @@ pub struct Applied<'p> {
 
 impl<'a> TrafficPolicies<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        let (mut asks, mut by_target) = (HashMap::default(), HashMap::<_, Vec<_>>::default());
-        for (name, policy) in &snapshot.traffic_policies {
-            let read = read(policy).map_err(|cause| Problem::new(Reason::Invalid, cause));
-            asks.insert(name, read);
-            for target in &policy.spec.target_refs {
-                if let Some(key) = target.key(name) {
-                    by_target
-                        .entry(key)
-                        .or_default()
-                        .push((name, target.section_name.as_deref()));
-                }
-            }
-        }
+        let policies = &snapshot.traffic_policies;
+        let invalid = |cause| Problem::new(Reason::Invalid, cause);
+        let asks = policies
+            .iter()
+            .map(|(name, policy)| (name, read(policy).map_err(invalid)));
         Self {
             snapshot,
-            asks,
-            by_target,
+            asks: asks.collect(),
+            targets: Targets::new(policies, |spec| &spec.target_refs),
         }
     }
 
@@ -98,7 +91,8 @@ impl<'a> TrafficPolicies<'a> {
                 true => written.name.as_deref() == Some(section),
                 false => place.listeners.contains(&(owner, section)),
             };
-            for (policy, section) in self.by_target.get(owner).into_iter().flatten() {
+            for (policy, section) in self.targets.of(owner) {
+                let policy = &policy.meta.name;
                 let asks = match section.filter(|it| !is_its(it)) {
                     None => self.asks_of(policy),
                     Some(section) if self.snapshot.has_section(owner, section) => continue,
@@ -108,14 +102,9 @@ impl<'a> TrafficPolicies<'a> {
                         Err(Problem::new(Reason::TargetNotFound, cause).cure("mend sectionName"))
                     }
                 };
-                if asks.is_err() || !applied.contains_key(*policy) {
-                    applied.insert(
-                        (*policy).clone(),
-                        Applied {
-                            asks,
-                            is_inherited: owner != route,
-                        },
-                    );
+                if asks.is_err() || !applied.contains_key(policy) {
+                    let is_inherited = owner != route;
+                    applied.insert(policy.clone(), Applied { asks, is_inherited });
                 }
             }
         }
@@ -156,51 +145,29 @@ fn read(policy: &Object<TrafficPolicySpec>) -> Result<Asks, String> {
     let (name, spec) = (&policy.meta.name, &policy.spec);
     let ready = |check| Ask::Guard(Guard::Ready(check));
     let limit = |limit: Limit| Ask::Filter(limit.into());
-    let password = |secret: &str| {
-        Ok(Ask::Guard(Guard::Basic {
-            secret: Name::new(name.namespace(), secret),
-            format: UserFormat::File,
-            challenge: challenge("Restricted")?,
-        }))
-    };
-    let fields = [
-        (
-            "addresses",
-            Stage::Addresses,
-            spec.addresses.as_ref().map(|it| addresses(it).map(ready)),
-        ),
-        (
-            "countries",
-            Stage::Countries,
-            spec.countries.as_ref().map(|it| countries(it).map(ready)),
-        ),
-        (
-            "rateLimit",
-            Stage::Rate,
-            spec.rate_limit.as_ref().map(|it| rate(name, it).map(limit)),
-        ),
-        (
-            "maxBodySize",
-            Stage::Size,
-            spec.max_body_size.as_ref().map(|it| size(it).map(limit)),
-        ),
-        (
-            "basicAuth",
-            Stage::Password,
-            spec.basic_auth
-                .as_ref()
-                .map(|it| password(&it.secret_ref.name)),
-        ),
-        (
-            "forwardAuth",
-            Stage::Login,
-            spec.forward_auth.as_ref().map(login),
-        ),
-    ];
     let mut asks = Vec::new();
-    for (field, stage, ask) in fields {
-        let ask = ask.transpose().map_err(|why| format!("{field}: {why}"))?;
-        asks.extend(ask.map(|ask| (stage, ask)));
+    let mut add = |field: &str, stage, ask: Result<Ask, String>| {
+        let ask = ask.map_err(|why| format!("{field}: {why}"));
+        ask.map(|ask| asks.push((stage, ask)))
+    };
+    if let Some(it) = &spec.addresses {
+        add("addresses", Stage::Addresses, addresses(it).map(ready))?;
+    }
+    if let Some(it) = &spec.countries {
+        add("countries", Stage::Countries, countries(it).map(ready))?;
+    }
+    if let Some(it) = &spec.rate_limit {
+        add("rateLimit", Stage::Rate, rate(name, it).map(limit))?;
+    }
+    if let Some(it) = &spec.max_body_size {
+        add("maxBodySize", Stage::Size, size(it).map(limit))?;
+    }
+    if let Some(it) = &spec.basic_auth {
+        let secret = Name::new(name.namespace(), &it.secret_ref.name);
+        add("basicAuth", Stage::Password, password(secret))?;
+    }
+    if let Some(it) = &spec.forward_auth {
+        add("forwardAuth", Stage::Login, login(it))?;
     }
     // The API server drops a field that is misspelt.
     match asks.is_empty() {
@@ -246,30 +213,23 @@ fn rate(policy: &Name, written: &RateLimit) -> Result<Limit, String> {
         .ok()
         .and_then(NonZeroU32::new);
     let requests = requests.ok_or("requests must be at least 1")?;
-    let per = humantime::parse_duration(&written.per).ok();
-    let per = per.filter(|it| (1..=LONGEST_PERIOD_MS).contains(&it.as_millis()));
-    let per = per.ok_or_else(|| {
-        format!(
-            "per is {:?}; write a duration of up to 744h, such as 1m",
-            written.per
-        )
-    })?;
+    let text = &written.per;
+    let per = humantime::parse_duration(text)
+        .ok()
+        .filter(|it| (1..=LONGEST_PERIOD_MS).contains(&it.as_millis()))
+        .ok_or_else(|| format!("per is {text:?}; write a duration of up to 744h, such as 1m"))?;
     let meter = Meter {
         owner: format!("TrafficPolicy {policy}").into(),
         exempt: Vec::new(),
         status: 429,
     };
-    Ok(Limit::Rate(
-        Rate {
-            requests,
-            per,
-            burst: requests,
-        },
-        meter,
-    ))
+    let rate = Rate {
+        requests,
+        per,
+        burst: requests,
+    };
+    Ok(Limit::Rate(rate, meter))
 }
-
-const LONGEST_PERIOD_MS: u128 = 744 * 3600 * 1000;
 
 fn size(written: &IntOrString) -> Result<Limit, String> {
     let text = match written {
@@ -283,18 +243,22 @@ fn size(written: &IntOrString) -> Result<Limit, String> {
         .ok_or_else(|| format!("{text:?} is not a size, such as 10Mi"))
 }
 
+fn password(secret: Name) -> Result<Ask, String> {
+    Ok(Ask::Guard(Guard::Basic {
+        secret,
+        format: UserFormat::File,
+        challenge: challenge("Restricted")?,
+    }))
+}
+
 fn login(written: &ForwardAuth) -> Result<Ask, String> {
     let template = |text: &str| Scope::default().template(text);
     let (url, mut question) = LoginUrl::parse(&template(&written.url)?)?;
-    question.sign_in = written
-        .sign_in
-        .as_deref()
-        .map(template)
-        .transpose()?
-        .map(|it| sign_in(it, "rd"));
-    let names = written.response_headers.iter().flatten();
-    question.response_headers = names
-        .map(|it| FieldName::parse(it))
-        .collect::<Result<_, _>>()?;
+    if let Some(page) = &written.sign_in {
+        question.sign_in = Some(sign_in(template(page)?, "rd"));
+    }
+    for name in written.response_headers.iter().flatten() {
+        question.response_headers.push(FieldName::parse(name)?);
+    }
     Ok(Ask::Guard(Guard::Forward(url, Box::new(question))))
 }

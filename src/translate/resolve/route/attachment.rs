@@ -26,6 +26,10 @@ pub struct Attachment {
 }
 
 impl Attachment {
+    pub fn is_served(&self) -> bool {
+        self.listener.serves(&self.hostname)
+    }
+
     /// Splits sorted attachments into those of each hostname.
     pub fn by_hostname(all: &[Self]) -> impl Iterator<Item = (&Hostname, &[Self])> {
         let groups = all.chunk_by(|one, other| one.hostname == other.hostname);
@@ -82,12 +86,7 @@ pub fn attach(
         }
     }
     if attachments.is_empty() {
-        let has = list(
-            listeners
-                .iter()
-                .filter_map(|listener| listener.hostname.as_ref()),
-            ", ",
-        );
+        let has = list(listeners.iter().flat_map(|it| &it.hostname), ", ");
         let cause = format!("None of the route's hostnames is within those of {owner} ({has})");
         return Err(Problem::new(Reason::NoMatchingListenerHostname, cause));
     }

@@ -6,7 +6,7 @@ use super::attachment::Attachment;
 use crate::{
     api::{
         Key, Kind, Name,
-        finding::{Findings, Problem},
+        finding::{Findings, Part, Problem},
     },
     routing::{Hostname, KeyPair, Match, RouteKind, Rule, filter::Filter},
     translate::resolve::policy::login::Claim,
@@ -79,12 +79,24 @@ impl Binding {
     /// Those under which a listener serves it.
     pub fn served_hostnames(&self) -> impl Iterator<Item = &Hostname> {
         let by_hostname = Attachment::by_hostname(&self.attachments);
-        by_hostname.filter_map(|(hostname, attachments)| {
-            let mut listeners = attachments.iter().map(|it| &it.listener);
-            listeners
-                .any(|listener| listener.serves(hostname))
-                .then_some(hostname)
-        })
+        let served = by_hostname.filter(|(_, all)| all.iter().any(Attachment::is_served));
+        served.map(|(hostname, _)| hostname)
+    }
+
+    pub fn matches(&self) -> impl Iterator<Item = &Match> {
+        self.rules.iter().flat_map(|rule| &rule.matches)
+    }
+
+    pub fn note_dropped(&mut self, part: Part, problem: Problem) {
+        self.dropped.add(&self.route, part, problem);
+    }
+
+    pub fn note_unresolved(&mut self, part: Part, problem: Problem) {
+        self.unresolved.add(&self.route, part, problem);
+    }
+
+    pub fn note_degraded(&mut self, part: Part, problem: Problem) {
+        self.degraded.add(&self.route, part, problem);
     }
 
     /// For when no rule is left.
@@ -102,7 +114,7 @@ impl Binding {
 
     /// Whether it is accepted, and has a match to put in a table.
     pub fn has_matches(&self) -> bool {
-        self.is_accepted() && self.rules.iter().any(|rule| !rule.matches.is_empty())
+        self.is_accepted() && self.matches().next().is_some()
     }
 }
 

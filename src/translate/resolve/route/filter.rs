@@ -12,7 +12,7 @@ pub fn header_changes(changes: &written::HeaderChanges) -> Result<HeaderChanges,
     Ok(HeaderChanges {
         set: headers(&changes.set)?,
         add: headers(&changes.add)?,
-        remove: names(&changes.remove)?,
+        remove: each(&changes.remove, FieldName::parse)?,
     })
 }
 
@@ -34,11 +34,7 @@ pub fn redirect(redirect: &written::Redirect) -> Result<Redirect, Problem> {
     Ok(Redirect {
         status,
         scheme,
-        hostname: redirect
-            .hostname
-            .as_deref()
-            .map(exact_hostname)
-            .transpose()?,
+        hostname: exact_hostname(redirect.hostname.as_deref())?,
         port: redirect.port.map(port).transpose()?,
         path: redirect.path.as_ref().map(path_change).transpose()?,
     })
@@ -46,11 +42,7 @@ pub fn redirect(redirect: &written::Redirect) -> Result<Redirect, Problem> {
 
 pub fn rewrite(rewrite: &written::Rewrite) -> Result<Rewrite, Problem> {
     Ok(Rewrite {
-        hostname: rewrite
-            .hostname
-            .as_deref()
-            .map(exact_hostname)
-            .transpose()?,
+        hostname: exact_hostname(rewrite.hostname.as_deref())?,
         path: rewrite.path.as_ref().map(path_change).transpose()?,
     })
 }
@@ -71,9 +63,9 @@ pub fn cors(cors: &written::Cors) -> Result<Cors, Problem> {
     Ok(Cors {
         is_verbatim: false,
         origins: cors.allow_origins.clone(),
-        methods: values(&cors.allow_methods)?,
-        headers: values(&cors.allow_headers)?,
-        exposed_headers: values(&cors.expose_headers)?,
+        methods: each(&cors.allow_methods, FieldValue::parse)?,
+        headers: each(&cors.allow_headers, FieldValue::parse)?,
+        exposed_headers: each(&cors.expose_headers, FieldValue::parse)?,
         credentials: cors.allow_credentials,
         max_age: cors.max_age.unwrap_or(5),
     })
@@ -93,48 +85,36 @@ pub fn external_auth(
     Ok(ExternalAuth {
         origin,
         path_prefix: auth.http.path.clone(),
-        request_headers: names(&auth.http.allowed_headers)?,
-        response_headers: names(&auth.http.allowed_response_headers)?,
+        request_headers: each(&auth.http.allowed_headers, FieldName::parse)?,
+        response_headers: each(&auth.http.allowed_response_headers, FieldName::parse)?,
         body_limit: auth.forward_body.max_size,
     })
 }
 
 fn headers(headers: &[written::Header]) -> Result<Vec<(FieldName, FieldValue)>, Problem> {
-    let parse = |header: &written::Header| {
-        Ok((
-            FieldName::parse(&header.name)?,
-            FieldValue::parse(&header.value)?,
-        ))
-    };
-    headers
-        .iter()
-        .map(parse)
-        .collect::<Result<_, String>>()
-        .map_err(Problem::unsupported)
+    let mut parsed = Vec::with_capacity(headers.len());
+    for header in headers {
+        let name = FieldName::parse(&header.name).map_err(Problem::unsupported)?;
+        let value = FieldValue::parse(&header.value).map_err(Problem::unsupported)?;
+        parsed.push((name, value));
+    }
+    Ok(parsed)
 }
 
-fn names(texts: &[String]) -> Result<Vec<FieldName>, Problem> {
-    texts
-        .iter()
-        .map(|text| FieldName::parse(text).map_err(Problem::unsupported))
-        .collect()
+fn each<T>(texts: &[String], parse: fn(&str) -> Result<T, String>) -> Result<Vec<T>, Problem> {
+    let parsed: Result<_, _> = texts.iter().map(|text| parse(text)).collect();
+    parsed.map_err(Problem::unsupported)
 }
 
-fn values(texts: &[String]) -> Result<Vec<FieldValue>, Problem> {
-    texts
-        .iter()
-        .map(|text| FieldValue::parse(text).map_err(Problem::unsupported))
-        .collect()
-}
-
-fn exact_hostname(text: &str) -> Result<Hostname, Problem> {
+fn exact_hostname(text: Option<&str>) -> Result<Option<Hostname>, Problem> {
+    let Some(text) = text else { return Ok(None) };
     let hostname = Hostname::parse(text).map_err(Problem::unsupported)?;
     if hostname.breadth() != Breadth::Exact {
         return Err(
             Problem::unsupported(format!("hostname {text:?} is a wildcard")).cure("name one host"),
         );
     }
-    Ok(hostname)
+    Ok(Some(hostname))
 }
 
 fn port(number: i32) -> Result<u16, Problem> {

@@ -77,11 +77,7 @@ impl FormerClasses<'_> {
     /// Those of a tunnel that has served one of its hostnames, and may have to go on.
     fn of(self, binding: &Binding) -> Arc<ClassSettings> {
         let has_served_it = |group: &&TunnelGroup| {
-            let known = group
-                .tunnel
-                .key
-                .id()
-                .and_then(|id| self.memory.tunnels.get(id));
+            let known = self.memory.of_tunnel(&group.tunnel.key);
             let past = known.and_then(|known| known.past.as_ref());
             past.is_some_and(|past| binding.served_hostnames().any(|name| past.has(name)))
         };
@@ -144,14 +140,8 @@ pub fn resolve<'a>(
         binder.found.routes.extend(has_status.then_some(route));
     }
     let mut found = binder.found;
-    ingress::apply_host_filters(
-        found
-            .bindings
-            .iter_mut()
-            .chain(&mut found.unjudged)
-            .collect(),
-        former.tunnels,
-    );
+    let all = found.bindings.iter_mut().chain(&mut found.unjudged);
+    ingress::apply_host_filters(all.collect(), former.tunnels);
     found
 }
 
@@ -192,11 +182,9 @@ fn named_parents<'a>(
     route: &'a Object<RouteSpec>,
 ) -> Vec<NamedParent<'a>> {
     let mut found: Vec<NamedParent<'_>> = Vec::new();
+    let namespace = route.meta.name.namespace();
     for reference in &route.spec.parent_refs {
-        let Some(name) = cx
-            .snapshot
-            .gateway_of(reference, route.meta.name.namespace())
-        else {
+        let Some(name) = cx.snapshot.gateway_of(reference, namespace) else {
             continue;
         };
         let gateway = live(gateways, &name);
@@ -240,33 +228,20 @@ impl<'a> Binder<'a, '_> {
         let rules = |policies: &mut Policies<'a>, class: &ClassSettings, binding: &mut Binding| {
             add_rules(cx, policies, class, &object.spec, binding);
         };
-        let hostnames = &object.spec.hostnames;
+        let bid = |reference, gateway| Bid {
+            object,
+            hostnames: &object.spec.hostnames,
+            reference,
+            gateway,
+        };
         for (reference, gateway) in parents {
             match gateway {
-                Some(_) => self.bind(
-                    route,
-                    &Bid {
-                        object,
-                        hostnames,
-                        reference,
-                        gateway,
-                    },
-                    rules,
-                ),
+                Some(_) => self.bind(route, &bid(reference, gateway), rules),
                 None => route.parents.push((reference.clone(), Parent::Sibling)),
             }
         }
         if let Some(reference) = missing_parent(cx.snapshot, object) {
-            self.bind(
-                route,
-                &Bid {
-                    object,
-                    hostnames,
-                    reference,
-                    gateway: None,
-                },
-                rules,
-            );
+            self.bind(route, &bid(reference, None), rules);
         }
     }
 
@@ -279,22 +254,17 @@ impl<'a> Binder<'a, '_> {
         gateways: &Gateways,
     ) {
         let cx = self.cx;
-        let Some((class, own)) = cx
-            .snapshot
-            .class_of(object)
-            .zip(ingresses.get(&object.meta.name))
-        else {
+        let Some(own) = ingresses.get(&object.meta.name) else {
             return;
         };
+        let class = own.class;
         let name = class.spec.gateway();
         let gateway = name.as_ref().and_then(|name| live(gateways, name));
         let is_siblings =
             gateway.is_none() && name.as_ref().is_some_and(|name| cx.is_siblings(name));
         if gateway.is_none() && !is_siblings {
-            let problem = no_gateway(&class.meta.name, name.as_ref());
-            route
-                .parents
-                .push((Arc::default(), Parent::Missing(problem)));
+            let parent = Parent::Missing(no_gateway(&class.meta.name, name.as_ref()));
+            route.parents.push((Arc::default(), parent));
         }
         let reference = &Arc::new(Reference::to(Kind::Gateway, &name.unwrap_or_default()));
         for site in ingress::sites(ingresses, own) {
@@ -338,9 +308,8 @@ impl<'a> Binder<'a, '_> {
             return self.found.bindings.push(binding);
         }
         if let Some(freeze) = bid.gateway.and_then(|gateway| gateway.freeze.clone()) {
-            route
-                .parents
-                .push((bid.reference.clone(), Parent::Frozen(freeze)));
+            let parent = Parent::Frozen(freeze);
+            route.parents.push((bid.reference.clone(), parent));
         }
         add_rules(self.policies, &self.former.of(&binding), &mut binding);
         self.found.unjudged.push(binding);
@@ -364,22 +333,14 @@ impl<'a> Binder<'a, '_> {
             Ok(attachments) => (attachments, None),
             Err(problem) => (Vec::new(), Some(problem)),
         };
+        let gateway = bid.gateway;
         Binding {
             route: route.clone(),
-            owner: self
-                .exposure
-                .service_of(route)
-                .unwrap_or(&route.name)
-                .clone(),
+            owner: self.exposure.owner_of(route).clone(),
             age: self.found.bindings.len() + self.found.unjudged.len(),
-            gateway: bid
-                .gateway
-                .map(|gateway| gateway.name.clone())
-                .unwrap_or_default(),
-            client_certificate: bid
-                .gateway
-                .and_then(|gateway| gateway.client_certificate.clone()),
-            tunnel: bid.gateway.and_then(|gateway| gateway.group),
+            gateway: gateway.map(|it| it.name.clone()).unwrap_or_default(),
+            client_certificate: gateway.and_then(|it| it.client_certificate.clone()),
+            tunnel: gateway.and_then(|it| it.group),
             hostnames,
             attachments,
             plain_http: PlainHttp::AsListenersSay,

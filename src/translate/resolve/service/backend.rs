@@ -66,20 +66,15 @@ pub fn locate<'a>(
         return Err(no_such_port(name, spec, &number.to_string()));
     }
     let host = host(cx, class, name, spec)?;
-    let Some(dialled) =
-        dialled_port(spec, number, port).filter(|_| host.split('.').all(Hostname::is_label))
-    else {
-        return Err(not_found(
-            name,
-            &format!("has no usable address: {host:?}, port {number}"),
-        ));
+    let is_name = host.split('.').all(Hostname::is_label);
+    let Some(dialled) = dialled_port(spec, number, port).filter(|_| is_name) else {
+        let why = format!("has no usable address: {host:?}, port {number}");
+        return Err(not_found(name, &why));
     };
 
     let speaks = |what: &str| {
-        Problem::new(
-            Reason::UnsupportedProtocol,
-            format!("backend {name} speaks {what} on port {number}"),
-        )
+        let cause = format!("backend {name} speaks {what} on port {number}");
+        Problem::new(Reason::UnsupportedProtocol, cause)
     };
     if port.is_some_and(|port| !port.is_tcp()) {
         return Err(speaks("no TCP").cure("a tunnel carries nothing else"));
@@ -120,14 +115,13 @@ fn host(
             Err(Problem::new(Reason::RefNotPermitted, cause)
                 .cure("the class needs allowExternalName"))
         }
-        None => Ok([
-            name.local(),
-            name.namespace(),
-            "svc",
-            &cx.options.cluster_domain,
-        ]
-        .join(".")),
+        None => Ok(cluster_name(cx, name)),
     }
+}
+
+pub fn cluster_name(cx: &Context<'_>, service: &Name) -> String {
+    let domain = &cx.options.cluster_domain;
+    [service.local(), service.namespace(), "svc", domain].join(".")
 }
 
 /// A headless Service's name resolves to its pods, so nothing maps the port.
@@ -144,10 +138,8 @@ fn dialled_port(spec: &ServiceSpec, number: i32, port: Option<&ServicePort>) -> 
 }
 
 fn no_such_port(name: &Name, spec: &ServiceSpec, port: &str) -> Problem {
-    not_found(
-        name,
-        &format!("has no port {port} (it has {})", spec.describe_ports()),
-    )
+    let has = spec.describe_ports();
+    not_found(name, &format!("has no port {port} (it has {has})"))
 }
 
 fn not_found(name: &Name, why: &str) -> Problem {

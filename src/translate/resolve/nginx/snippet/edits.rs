@@ -27,19 +27,12 @@ pub fn edits(words: &[&str], scope: &Scope) -> Option<Result<Vec<Filter>, String
         Ok(side(FieldName::parse(name.trim())?, edit))
     };
     let lines = |side: Side, lines: &[&str], keeps_value: bool| {
-        let split = lines
-            .iter()
-            .map(|line| line.split_once(':').unwrap_or((line, "")));
-        split
-            .map(|(name, value)| {
-                one(
-                    side,
-                    name,
-                    Edit::Set,
-                    if keeps_value { value.trim() } else { "" },
-                )
-            })
-            .collect()
+        let edit = |line: &&str| {
+            let (name, value) = line.split_once(':').unwrap_or((line, ""));
+            let value = if keeps_value { value.trim() } else { "" };
+            one(side, name, Edit::Set, value)
+        };
+        lines.iter().map(edit).collect()
     };
     let (request, response): (Side, Side) = (Filter::RequestEdit, Filter::ResponseEdit);
     Some(match *words {

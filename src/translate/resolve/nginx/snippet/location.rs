@@ -29,6 +29,11 @@ impl Location {
     }
 }
 
+/// Whether a filter can answer a request by itself.
+pub fn decides(filter: &Filter) -> bool {
+    matches!(filter, Filter::Answer(_) | Filter::Check(_))
+}
+
 impl Block {
     pub(super) fn add_location(
         &mut self,
@@ -38,16 +43,11 @@ impl Block {
         scope: &Scope,
     ) -> Result<(), String> {
         let failure = || format!("location {} is not served", words.join(" "));
+        let search = |pattern, case| variables::search(pattern, case).map(TextMatch::Expression);
         let (wanted, prefix) = match *words {
             ["=", path] => (TextMatch::Exact(path.into()), None),
-            ["~", pattern] => (
-                TextMatch::Expression(variables::search(pattern, Case::Kept)?),
-                None,
-            ),
-            ["~*", pattern] => (
-                TextMatch::Expression(variables::search(pattern, Case::Ignored)?),
-                None,
-            ),
+            ["~", pattern] => (search(pattern, Case::Kept)?, None),
+            ["~*", pattern] => (search(pattern, Case::Ignored)?, None),
             ["^~", prefix] | [prefix] if prefix.starts_with('/') => {
                 let expression = variables::start(&regex_syntax::escape(prefix), Case::Kept)?;
                 (TextMatch::Expression(expression), Some(prefix.into()))
@@ -61,17 +61,14 @@ impl Block {
             filters.push(Answer::not_found().into());
         }
         // Headers are of no use on a refusal.
-        filters.retain(|it| !has_guard || matches!(it, Filter::Answer(_) | Filter::Check(_)));
+        filters.retain(|it| !has_guard || decides(it));
         if has_guard && within == Within::Server {
             self.locations.push(Location {
                 path: wanted,
                 prefix,
                 filters,
             });
-        } else if filters
-            .iter()
-            .all(|it| matches!(it, Filter::Answer(_) | Filter::Check(_)))
-        {
+        } else if filters.iter().all(decides) {
             let test = Test::that(Variable::Path, wanted);
             self.answers
                 .extend(filters.into_iter().map(|it| it.only_if(&test)));

@@ -6,7 +6,7 @@ mod location;
 
 use ipnet::IpNet;
 
-pub use self::location::Location;
+pub use self::location::{Location, decides};
 use self::{
     answers::{answer, condition_of},
     edits::edits,
@@ -102,22 +102,14 @@ impl Block {
 
 /// `None` where they keep nobody out.
 pub fn addresses(ranges: Vec<(Entrance, IpNet)>) -> Option<Check> {
-    let mut denials = ranges
-        .iter()
-        .filter(|(entrance, _)| *entrance == Entrance::Deny);
-    denials.next()?;
-    Some(match ranges.first() {
-        Some((Entrance::Deny, _)) if ranges.starts_with(&everyone(Entrance::Deny)) => {
-            Check::Refusal(403)
-        }
-        _ => Check::Addresses(
-            Addresses {
-                ranges,
-                otherwise: Entrance::Allow,
-            }
-            .into(),
-        ),
-    })
+    if ranges.iter().all(|(it, _)| *it == Entrance::Allow) {
+        return None;
+    }
+    if ranges.starts_with(&everyone(Entrance::Deny)) {
+        return Some(Check::Refusal(403));
+    }
+    let otherwise = Entrance::Allow;
+    Some(Check::Addresses(Addresses { ranges, otherwise }.into()))
 }
 
 pub fn everyone(entrance: Entrance) -> [(Entrance, IpNet); 2] {

@@ -29,7 +29,9 @@ impl RuleResolver<'_, '_> {
             Ask::Filter(filter) => vec![filter.clone()],
             Ask::Guard(guard) => {
                 let check = self.check(from, guard)?;
-                self.note_private_ranges(&check);
+                if let Some(problem) = private_ranges(&check) {
+                    self.degraded(problem);
+                }
                 vec![check.into()]
             }
             Ask::Headers(name) => match self.headers(from, name) {
@@ -94,12 +96,6 @@ impl RuleResolver<'_, '_> {
         })
     }
 
-    fn note_private_ranges(&mut self, check: &Check) {
-        if let Some(problem) = private_ranges(check) {
-            self.degraded(problem);
-        }
-    }
-
     fn login_service(&mut self, from: &Key, url: &LoginUrl) -> Result<LoginService, Problem> {
         let LoginUrl::At { scheme, host, port } = url else {
             return Ok(LoginService::SameHost(self.cx.trusted_by(from)));
@@ -116,10 +112,8 @@ impl RuleResolver<'_, '_> {
                 .map(LoginService::Backend);
         }
         if *scheme == Scheme::Http && !self.cx.is_routed(host) {
-            let problem = Problem::new(
-                Reason::RefNotPermitted,
-                format!("{host} is neither a Service nor a route's hostname"),
-            );
+            let cause = format!("{host} is neither a Service nor a route's hostname");
+            let problem = Problem::new(Reason::RefNotPermitted, cause);
             return Err(problem.cure("name a Service, or use https"));
         }
         let public = Origin {
@@ -159,10 +153,8 @@ impl RuleResolver<'_, '_> {
     }
 
     fn headers(&self, from: &Key, name: &Name) -> Result<Vec<Filter>, Problem> {
-        self.cx.permit(
-            (from.kind, from.name.namespace()),
-            (Kind::ConfigMap.name(), name),
-        )?;
+        let asker = (from.kind, from.name.namespace());
+        self.cx.permit(asker, (Kind::ConfigMap.name(), name))?;
         let unusable =
             |why: String| Problem::new(Reason::BackendNotFound, format!("ConfigMap {name} {why}"));
         let data = self
@@ -176,15 +168,10 @@ impl RuleResolver<'_, '_> {
         }
         let edit = |name: &str, value: &str| {
             FieldValue::parse(value)?;
-            Ok(Filter::ResponseEdit(
-                FieldName::parse(name)?,
-                Edit::Set(Template::text(value)),
-            ))
+            let edit = Edit::Set(Template::text(value));
+            Ok(Filter::ResponseEdit(FieldName::parse(name)?, edit))
         };
-        let edits = data
-            .headers
-            .iter()
-            .map(|(name, value)| edit(name, value.trim()));
+        let edits = data.headers.iter().map(|(name, it)| edit(name, it.trim()));
         edits
             .collect::<Result<_, String>>()
             .map_err(|why| unusable(format!("cannot be used: {why}")))
@@ -199,9 +186,8 @@ impl RuleResolver<'_, '_> {
             port: first_port.map(|it| it.port),
             ..Reference::to(Kind::Service, service)
         };
-        self.side_origin(&reference, Role::Serve)
-            .map(Box::new)
-            .map(Filter::Fallback)
+        let origin = self.side_origin(&reference, Role::Serve)?;
+        Some(Filter::Fallback(Box::new(origin)))
     }
 }
 

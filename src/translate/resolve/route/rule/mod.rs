@@ -95,14 +95,10 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
     fn plain_rule(&mut self, mut settings: Settings, written: &RouteRule) -> Rule {
         let filters = self.filters(&written.filters, &mut settings);
         let (backends, guard) = self.backends(&written.backend_refs, &settings);
-        let timeouts = written
-            .timeouts
-            .as_deref()
-            .and_then(|written| self.valid(timeouts(written)));
-        let retry = written
-            .retry
-            .as_deref()
-            .and_then(|written| self.valid(retry(written)));
+        let timeouts = written.timeouts.as_deref().map(timeouts);
+        let timeouts = timeouts.and_then(|it| self.valid(it));
+        let retry = written.retry.as_deref().map(retry);
+        let retry = retry.and_then(|it| self.valid(it));
         Rule {
             id: RuleId {
                 kind: self.kind(),
@@ -119,24 +115,18 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
     }
 
     fn complete(mut self, mut rule: Rule, written: &RouteRule, asks: &[Ask]) -> Rule {
+        let route = self.binding.route.clone();
         for ask in asks {
-            match self.grant(
-                &self.binding.route.clone(),
-                ask,
-                &rule,
-                &written.backend_refs,
-            ) {
+            match self.grant(&route, ask, &rule, &written.backend_refs) {
                 Ok(filters) => rule.filters.extend(filters),
                 Err(problem) => self.close(problem.within("it answers 503")),
             }
         }
-        if self.health == Health::Sound
-            && rule.stream().is_some()
-            && self
-                .valid(stream::check(&rule, &self.binding.attachments))
-                .is_some()
-        {
-            rule.matches = vec![Match::whole_host()];
+        if self.health == Health::Sound && rule.stream().is_some() {
+            let checked = stream::check(&rule, &self.binding.attachments);
+            if self.valid(checked).is_some() {
+                rule.matches = vec![Match::whole_host()];
+            }
         }
         match self.health {
             Health::Sound => {}
@@ -164,7 +154,7 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
                         rule: self.index,
                         index,
                     };
-                    self.binding.dropped.add(&self.binding.route, part, problem);
+                    self.binding.note_dropped(part, problem);
                 }
             }
         }
@@ -174,9 +164,7 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
     /// Passes a value on, or makes the rule invalid.
     fn valid<T>(&mut self, result: Result<T, Problem>) -> Option<T> {
         let drop_rule = |problem| {
-            self.binding
-                .dropped
-                .add(&self.binding.route, Part::Rule(self.index), problem);
+            self.binding.note_dropped(Part::Rule(self.index), problem);
             self.health = self.health.max(Health::Invalid);
         };
         result.map_err(drop_rule).ok()
@@ -193,13 +181,10 @@ impl<'a, 'b> RuleResolver<'a, 'b> {
 
     fn unresolved(&mut self, problem: Problem) {
         self.binding
-            .unresolved
-            .add(&self.binding.route, Part::Rule(self.index), problem);
+            .note_unresolved(Part::Rule(self.index), problem);
     }
 
     fn degraded(&mut self, problem: Problem) {
-        self.binding
-            .degraded
-            .add(&self.binding.route, Part::Rule(self.index), problem);
+        self.binding.note_degraded(Part::Rule(self.index), problem);
     }
 }

@@ -9,25 +9,18 @@ use crate::{
     translate::resolve::{
         Binding,
         context::Context,
-        policy::{
-            foreign,
-            login::{Claim, Place},
-            traffic::Applied,
-        },
+        policy::{foreign, login::Claim, targets::Place, traffic::Applied},
     },
 };
 
 fn place<'p>(cx: &Context<'_>, binding: &'p Binding) -> Place<'p> {
     let is_needed = !cx.logins.is_empty() || !cx.traffic.is_empty();
-    let serving = binding
-        .attachments
-        .iter()
-        .filter(|it| is_needed && it.listener.serves(&it.hostname));
+    let attachments = binding.attachments.iter();
+    let serving = attachments.filter(|it| is_needed && it.is_served());
+    let listeners = serving.map(|it| (&it.listener.owner, it.listener.name.as_str()));
     Place {
         gateway: &binding.gateway,
-        listeners: serving
-            .map(|it| (&it.listener.owner, it.listener.name.as_str()))
-            .collect(),
+        listeners: listeners.collect(),
     }
 }
 
@@ -71,11 +64,8 @@ impl RuleResolver<'_, '_> {
                 Ok(())
             });
             if let Err(problem) = &granted {
-                self.close(
-                    problem
-                        .clone()
-                        .within(format_args!("it answers 503 because of {from}")),
-                );
+                let outcome = format!("it answers 503 because of {from}");
+                self.close(problem.clone().within(outcome));
             }
             self.binding.traffic_policies.push((name, granted.err()));
         }

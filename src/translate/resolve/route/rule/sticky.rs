@@ -42,21 +42,15 @@ pub fn persistence(written: &SessionPersistence, rule: &RuleId) -> Result<Sticky
     let usual = || format!("session-{:.8}", fingerprint(&[&rule.to_string()]));
     let name = given
         .into_iter()
-        .flatten()
-        .next()
-        .cloned()
+        .find_map(Clone::clone)
         .unwrap_or_else(usual);
+    let path = written.cookie.path.as_deref();
     let max_age = lifetime.filter(|_| written.cookie.lifetime_type.as_deref() == Some("Permanent"));
     let max_age = max_age.map(|it| format!("; Max-Age={}", it.as_secs()));
     let read = || match written.r#type.as_deref() {
         None | Some("Cookie") => Ok(Sticky::Cookie(SessionCookie {
             name: cookie_text(&name)?,
-            path: written
-                .cookie
-                .path
-                .as_deref()
-                .map(cookie_text)
-                .transpose()?,
+            path: path.map(cookie_text).transpose()?,
             attributes: format!("; SameSite=Strict{}", max_age.unwrap_or_default()),
             lifetime,
         })),
@@ -80,14 +74,10 @@ pub fn affinity(
         Sticky::Key(key) => key.clone(),
         Sticky::Cookie(cookie) => {
             let path = cookie.path.clone().or_else(|| path_of(rule));
+            let path = path.as_deref().unwrap_or("/");
             let carrier = Carrier::Cookie {
                 name: (*cookie.name).into(),
-                attributes: format!(
-                    "; Path={}{}",
-                    path.as_deref().unwrap_or("/"),
-                    cookie.attributes
-                )
-                .into(),
+                attributes: format!("; Path={path}{}", cookie.attributes).into(),
             };
             AffinityKey::Session {
                 carrier,

@@ -4,7 +4,7 @@ mod annotations;
 mod generated;
 mod parents;
 
-use std::collections::BTreeMap;
+use std::{cell::LazyCell, collections::BTreeMap};
 
 use serde_json::Value;
 
@@ -40,6 +40,11 @@ impl Exposure {
         self.wanted.get(route)
     }
 
+    /// The object that a route speaks for.
+    pub fn owner_of<'a>(&'a self, route: &'a Key) -> &'a Name {
+        self.service_of(route).unwrap_or(&route.name)
+    }
+
     pub fn warn(&mut self, service: &Name, problem: Problem) {
         let service = Key::new(Kind::Service, service);
         self.warnings
@@ -63,13 +68,8 @@ pub fn plan(cx: &Context<'_>) -> Exposure {
     let involved = |it: &&Service| {
         annotation(it, "expose").is_some() || it.meta.has_finalizer(SERVICE_FINALIZER)
     };
-    let mut services: Vec<&Service> = cx
-        .snapshot
-        .services
-        .values()
-        .map(AsRef::as_ref)
-        .filter(involved)
-        .collect();
+    let all = cx.snapshot.services.values().map(AsRef::as_ref);
+    let mut services: Vec<&Service> = all.filter(involved).collect();
     services.sort_by_key(|service| service.meta.seniority());
 
     for service in services {
@@ -110,23 +110,16 @@ pub fn plan(cx: &Context<'_>) -> Exposure {
 /// With exposure turned off, what was generated keeps serving, but a Service that is deleted must not hang.
 fn let_go(cx: &Context<'_>) -> Exposure {
     let mut plan = Exposure::default();
-    let services = cx.snapshot.services.values().map(|service| &service.meta);
-    let deleted: Vec<_> = services
-        .filter(|it| it.deleting && it.has_finalizer(SERVICE_FINALIZER))
-        .collect();
-    if !deleted.is_empty() {
-        let existing = Generated::find(cx.snapshot, &cx.installation);
-        for name in deleted
-            .into_iter()
-            .map(|service| &service.name)
-            .filter(|name| existing.owns_finalizer(name))
-        {
+    let existing = LazyCell::new(|| Generated::find(cx.snapshot, &cx.installation));
+    for (name, service) in &cx.snapshot.services {
+        let is_held = service.meta.deleting && service.meta.has_finalizer(SERVICE_FINALIZER);
+        if is_held && existing.owns_finalizer(name) {
             let has = existing.of(name);
             plan.finalizers.push((name.clone(), !has.is_empty()));
-            plan.actions.extend(
-                has.iter()
-                    .map(|key| (name.clone(), key.clone(), Action::Delete)),
-            );
+            for key in has {
+                plan.actions
+                    .push((name.clone(), key.clone(), Action::Delete));
+            }
         }
     }
     plan
@@ -162,10 +155,8 @@ impl Exposure {
         }
         if !cx.snapshot.gateways.contains_key(&gateway) {
             let cause = format!("The default Gateway {gateway} does not exist");
-            self.warn(
-                name,
-                Problem::new(Reason::GatewayNotFound, cause).cure("create it"),
-            );
+            let problem = Problem::new(Reason::GatewayNotFound, cause);
+            self.warn(name, problem.cure("create it"));
         }
         Ok(true)
     }

@@ -41,25 +41,17 @@ pub fn still_admit(
     service: &Service,
     generated: &Key,
 ) -> bool {
-    cx.snapshot
-        .route(generated)
-        .into_iter()
-        .flat_map(|route| &route.spec.parent_refs)
-        .all(|parent| {
-            let gateway = parent.target(generated.name.namespace());
-            admitting(
-                cx,
-                default,
-                service,
-                &gateway,
-                parent.section_name.as_deref(),
-            )
-            .is_ok_and(|allowed| {
-                allowed
-                    .iter()
-                    .any(|it| it.section_name == parent.section_name)
-            })
-        })
+    let Some(route) = cx.snapshot.route(generated) else {
+        return true;
+    };
+    route.spec.parent_refs.iter().all(|parent| {
+        let gateway = parent.target(generated.name.namespace());
+        let section = parent.section_name.as_deref();
+        let allowed = admitting(cx, default, service, &gateway, section).unwrap_or_default();
+        allowed
+            .iter()
+            .any(|it| it.section_name.as_deref() == section)
+    })
 }
 
 fn admitting(
@@ -77,20 +69,11 @@ fn admitting(
     if *name == default.name && section == default.section.as_deref() {
         return Ok(vec![whole]);
     }
-    let missing = || {
-        Problem::new(
-            Reason::GatewayNotFound,
-            format!("Gateway {name} does not exist"),
-        )
-        .cure("check the annotations")
+    let Some(gateway) = cx.snapshot.gateways.get(name) else {
+        let cause = format!("Gateway {name} does not exist");
+        return Err(Problem::new(Reason::GatewayNotFound, cause).cure("check the annotations"));
     };
-    let listeners = &cx
-        .snapshot
-        .gateways
-        .get(name)
-        .ok_or_else(missing)?
-        .spec
-        .listeners;
+    let listeners = &gateway.spec.listeners;
     let namespace = service.meta.name.namespace();
     let (admitting, closed): (Vec<_>, Vec<_>) = listeners
         .iter()
