@@ -1,6 +1,6 @@
 //! The 503s that keep a guard's requests from the wider rules of one tunnel.
 
-use std::sync::Arc;
+use std::{cell::OnceCell, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
 
@@ -73,8 +73,9 @@ impl<'a> StandIn<'a> {
 /// One tunnel's table without stand-ins, in which guards look for rules that would get their requests.
 pub struct Exposure<'a, 'r> {
     candidates: &'r [Candidate<'a>],
-    authors: &'r [usize],
-    matcher: Matcher,
+    ranking: &'r Ranking,
+    /// It copies the table, and is needed only for a guard that is not served.
+    matcher: OnceCell<Matcher>,
     plane: Plane,
     /// Each route, with each hostname that it is served under here.
     served: HashSet<(&'a Key, &'a Hostname)>,
@@ -109,8 +110,8 @@ impl<'a, 'r> Exposure<'a, 'r> {
         });
         Self {
             candidates,
-            authors: &ranking.authors,
-            matcher: Matcher::new(Arc::new(ranking.table.clone())),
+            ranking,
+            matcher: OnceCell::new(),
             plane,
             served: served.collect(),
             found: Vec::new(),
@@ -158,7 +159,11 @@ impl<'a, 'r> Exposure<'a, 'r> {
 
     fn close_match(&mut self, guarded: &Guarded<'a, '_>, written: &Match) {
         let (guard, rule, is_admitted) = (guarded.guard, guarded.rule, guarded.is_admitted);
-        let takers = takers(&self.matcher, self.candidates, self.authors, guarded);
+        let Ranking { table, authors, .. } = self.ranking;
+        let matcher = self
+            .matcher
+            .get_or_init(|| Matcher::new(Arc::new(table.clone())));
+        let takers = takers(matcher, self.candidates, authors, guarded);
         let (bound, unbound): (Vec<_>, Vec<_>) = takers.iter().partition(|taker| {
             let tenant = self.candidates[taker.candidate].tenant;
             is_admitted || guard.binds(tenant, guarded.hostname, written)

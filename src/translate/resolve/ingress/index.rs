@@ -1,6 +1,6 @@
 //! Our Ingresses by host, since one's annotations can bear on another's paths.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::annotated::Reading;
 use crate::{
@@ -29,7 +29,9 @@ pub struct Ingresses<'a> {
 #[derive(Default)]
 struct Host<'a> {
     members: Vec<usize>,
-    /// Those of them that bear on others, which most do not.
+    /// The namespaces for which ingress-nginx would read all its paths as expressions.
+    with_patterns: HashSet<&'a str>,
+    /// The members that are canaries, or have aliases or `location`s. Most are not.
     with_host_annotations: Vec<usize>,
     /// By length, and then alphabetically.
     paths: Vec<&'a str>,
@@ -62,6 +64,9 @@ impl<'a> Ingresses<'a> {
                 let class = &ingress.class.meta.name;
                 let host = hosts.entry((class, &*rule.host)).or_default();
                 host.members.push(position);
+                if ingress.asks_for_patterns(&rule.host) {
+                    host.with_patterns.insert(ingress.name().namespace());
+                }
                 host.with_host_annotations
                     .extend(ingress.has_host_annotations().then_some(position));
                 host.paths
@@ -116,7 +121,7 @@ impl<'a> Ingress<'a> {
     }
 
     /// Whether ingress-nginx reads all paths of the host as expressions because of it.
-    pub fn asks_for_patterns(&self, host: &str) -> bool {
+    fn asks_for_patterns(&self, host: &str) -> bool {
         let annotated = &self.reading.annotated;
         let rewrites = |it: &Rewrite| self.paths_on(host).any(|path| it.changes(&path.path));
         annotated.uses_regex || annotated.rewrite.as_ref().is_some_and(rewrites)
@@ -124,15 +129,16 @@ impl<'a> Ingress<'a> {
 
     fn has_host_annotations(&self) -> bool {
         let annotated = &self.reading.annotated;
-        annotated.uses_regex
-            || annotated.rewrite.is_some()
-            || self.is_canary()
-            || !annotated.aliases.is_empty()
-            || !annotated.locations.is_empty()
+        self.is_canary() || !annotated.aliases.is_empty() || !annotated.locations.is_empty()
     }
 }
 
 impl<'i> Neighbours<'i> {
+    pub fn have_patterns(self, namespace: &str) -> bool {
+        self.host
+            .is_some_and(|it| it.with_patterns.contains(namespace))
+    }
+
     pub fn members(self) -> impl Iterator<Item = &'i Ingress<'i>> {
         let positions = self.host.into_iter().flat_map(|host| &host.members);
         positions.map(|position| &self.index.all[*position])

@@ -27,8 +27,8 @@ pub enum PathReading {
 impl Site<'_> {
     /// Only its own namespace can ask for them.
     pub fn has_patterns(&self) -> bool {
-        self.own_neighbours()
-            .any(|it| it.asks_for_patterns(self.host))
+        self.neighbours
+            .have_patterns(self.ingress.name().namespace())
     }
 
     /// How ingress-nginx reads it.

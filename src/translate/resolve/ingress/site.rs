@@ -75,7 +75,7 @@ impl<'i> Site<'i> {
         (is_first && self.is_free(&twin) && !self.hostnames().contains(&twin)).then_some(twin)
     }
 
-    /// The Ingresses of its namespace and host whose annotations bear on others. It can be among them.
+    /// The Ingresses of its namespace and host that are canaries, or have aliases or `location`s. It can be among them.
     pub fn own_neighbours(&self) -> impl Iterator<Item = &'i Ingress<'i>> {
         self.neighbours
             .with_host_annotations()
