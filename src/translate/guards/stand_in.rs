@@ -1,6 +1,6 @@
 //! The 503s that keep a guard's requests from the wider rules of one tunnel.
 
-use std::sync::Arc;
+use std::{cell::OnceCell, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
 
@@ -73,8 +73,9 @@ impl<'a> StandIn<'a> {
 /// One tunnel's table without stand-ins, in which guards look for rules that would get their requests.
 pub struct Exposure<'a, 'r> {
     candidates: &'r [Candidate<'a>],
-    authors: &'r [usize],
-    matcher: Matcher,
+    ranking: &'r Ranking,
+    /// It copies the table, and is needed only for a guard that is not served.
+    matcher: OnceCell<Matcher>,
     plane: Plane,
     /// Each route, with each hostname that it is served under here.
     served: HashSet<(&'a Key, &'a Hostname)>,
@@ -104,16 +105,13 @@ struct Taker<'t> {
 impl<'a, 'r> Exposure<'a, 'r> {
     pub fn new(candidates: &'r [Candidate<'a>], ranking: &'r Ranking, plane: Plane) -> Self {
         let served = candidates.iter().flat_map(|candidate| {
-            let serving = candidate
-                .attachments
-                .iter()
-                .filter(|it| it.listener.serves(&it.hostname));
+            let serving = candidate.attachments.iter().filter(|it| it.is_served());
             serving.map(|it| (candidate.route, &it.hostname))
         });
         Self {
             candidates,
-            authors: &ranking.authors,
-            matcher: Matcher::new(Arc::new(ranking.table.clone())),
+            ranking,
+            matcher: OnceCell::new(),
             plane,
             served: served.collect(),
             found: Vec::new(),
@@ -138,17 +136,15 @@ impl<'a, 'r> Exposure<'a, 'r> {
                     Plane::Direct(_) => covering_path(written),
                 };
                 let is_widened = is_lost || matched != *written;
-                self.close_match(
-                    &Guarded {
-                        guard,
-                        hostname,
-                        rule,
-                        matched,
-                        is_widened,
-                        is_admitted,
-                    },
-                    written,
-                );
+                let guarded = Guarded {
+                    guard,
+                    hostname,
+                    rule,
+                    matched,
+                    is_widened,
+                    is_admitted,
+                };
+                self.close_match(&guarded, written);
             }
         }
     }
@@ -162,17 +158,15 @@ impl<'a, 'r> Exposure<'a, 'r> {
     }
 
     fn close_match(&mut self, guarded: &Guarded<'a, '_>, written: &Match) {
-        let Guarded {
-            guard,
-            hostname,
-            rule,
-            matched,
-            is_admitted,
-            ..
-        } = guarded;
-        let takers = takers(&self.matcher, self.candidates, self.authors, guarded);
+        let (guard, rule, is_admitted) = (guarded.guard, guarded.rule, guarded.is_admitted);
+        let Ranking { table, authors, .. } = self.ranking;
+        let matcher = self
+            .matcher
+            .get_or_init(|| Matcher::new(Arc::new(table.clone())));
+        let takers = takers(matcher, self.candidates, authors, guarded);
         let (bound, unbound): (Vec<_>, Vec<_>) = takers.iter().partition(|taker| {
-            *is_admitted || guard.binds(self.candidates[taker.candidate].tenant, hostname, written)
+            let tenant = self.candidates[taker.candidate].tenant;
+            is_admitted || guard.binds(tenant, guarded.hostname, written)
         });
         let exposing = bound
             .iter()
@@ -180,24 +174,21 @@ impl<'a, 'r> Exposure<'a, 'r> {
         for taker in exposing {
             // A 503 in the guard's own place would also close what is not bound, so it then closes only the taker.
             let (hostname, matched) = if unbound.is_empty() {
-                (*hostname, matched)
+                (guarded.hostname, &guarded.matched)
             } else {
                 (taker.hostname, taker.matched)
             };
             let mut like = self.candidates[taker.candidate];
             like.route = &guard.binding.route;
-            if *is_admitted {
+            if is_admitted {
                 like.tenant = guard.binding.tenant();
             }
-            if self.closed.insert((
-                hostname.clone(),
-                matched.path.clone(),
-                matched.conditions.clone(),
-                like.tenant,
-            )) {
+            let (path, conditions) = (matched.path.clone(), matched.conditions.clone());
+            let requests = (hostname.clone(), path, conditions, like.tenant);
+            if self.closed.insert(requests) {
                 let closed = Arc::new(rule.closed(vec![matched.clone()]));
                 self.found.push(StandIn {
-                    is_admitted: *is_admitted,
+                    is_admitted,
                     ..StandIn::new(taker.candidate, like, hostname, closed)
                 });
             }
@@ -225,25 +216,20 @@ fn takers<'t>(
     guarded: &Guarded<'_, '_>,
 ) -> Vec<Taker<'t>> {
     let table = matcher.table();
-    let place = (guarded.matched.precedence(), guarded.guard.binding.age);
+    let (precedence, age) = (guarded.matched.precedence(), guarded.guard.binding.age);
     let mut takers = Vec::new();
-    for host in matcher
-        .hosts_behind(guarded.hostname)
-        .map(|index| &table.hosts[index])
-    {
+    for index in matcher.hosts_behind(guarded.hostname) {
+        let host = &table.hosts[index];
         for (entry, (rule, matched)) in host.entries.iter().zip(table.entries(host)) {
             if !matched.path.may_overlap(&guarded.matched.path) {
                 continue;
             }
             let candidate = &candidates[authors[entry.rule]];
             let takes_all = matched.covers(&guarded.matched);
-            let wins_tie = takes_all && !guarded.is_widened && candidate.age < place.1;
-            let is_ahead = (matched.precedence() < place.0
-                || (matched.precedence() == place.0 && wins_tie))
-                && candidate
-                    .attachments
-                    .iter()
-                    .any(|it| it.hostname == *guarded.hostname);
+            let wins_tie = takes_all && !guarded.is_widened && candidate.age < age;
+            let wins = matched.precedence() < precedence
+                || (matched.precedence() == precedence && wins_tie);
+            let is_ahead = wins && candidate.has_hostname(guarded.hostname);
             if !is_ahead && rule.action != Action::Closed {
                 takers.push(Taker {
                     candidate: authors[entry.rule],
