@@ -47,16 +47,10 @@ impl ServiceSpec {
 
     /// The ports, for a message.
     pub fn describe_ports(&self) -> String {
-        let numbers: Vec<String> = self
-            .ports
-            .iter()
-            .map(|port| port.port.to_string())
-            .collect();
-        if numbers.is_empty() {
-            "none".to_owned()
-        } else {
-            numbers.join(", ")
+        if self.ports.is_empty() {
+            return "none".to_owned();
         }
+        Vec::from_iter(self.ports.iter().map(|it| it.port.to_string())).join(", ")
     }
 }
 

@@ -111,13 +111,8 @@ pub struct SecretRef {
 
 impl SecretRef {
     pub fn target(&self, home: &str) -> Name {
-        Name::new(
-            self.namespace
-                .as_deref()
-                .filter(|namespace| !namespace.is_empty())
-                .unwrap_or(home),
-            &self.name,
-        )
+        let namespace = self.namespace.as_deref().filter(|it| !it.is_empty());
+        Name::new(namespace.unwrap_or(home), &self.name)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::reference::Reference;
+use super::Reference;
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -46,11 +46,8 @@ impl ForeignPolicySpec {
 
     /// Whether it may apply to an object of its namespace. `section` is absent where any of them counts.
     pub fn targets(&self, kind: Kind, object: &Meta, section: Option<&str>) -> bool {
-        let mut targets = self
-            .target_ref
-            .iter()
-            .chain(&self.target_refs)
-            .chain(&self.target_selectors);
+        let references = self.target_ref.iter().chain(&self.target_refs);
+        let mut targets = references.chain(&self.target_selectors);
         targets.any(|target| {
             let is_it = match &target.name {
                 Some(name) => name == object.name.local(),

@@ -15,11 +15,8 @@ pub struct TunnelId(Arc<str>);
 impl TunnelId {
     pub fn parse(text: &str) -> Result<Self, String> {
         let shaped = text.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
-        if shaped
-            && text
-                .bytes()
-                .all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
-        {
+        let is_allowed = |byte: u8| byte == b'-' || byte.is_ascii_hexdigit();
+        if shaped && text.bytes().all(is_allowed) {
             Ok(Self(text.to_ascii_lowercase().into()))
         } else {
             Err("a tunnel id is a UUID".to_owned())

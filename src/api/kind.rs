@@ -4,13 +4,14 @@ use std::fmt;
 
 use kube::core::{ApiResource, GroupVersionKind};
 use serde_json::{Value, json};
+use strum::{EnumCount, VariantArray};
 
 use super::{GATEWAY_GROUP, Name, OUR_GROUP};
 
 const NETWORKING_GROUP: &str = "networking.k8s.io";
 const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumCount, VariantArray)]
 pub enum Kind {
     GatewayClass,
     GatewayClassConfig,
@@ -42,34 +43,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 26] = [
-        Self::GatewayClass,
-        Self::GatewayClassConfig,
-        Self::Gateway,
-        Self::ListenerSet,
-        Self::HttpRoute,
-        Self::GrpcRoute,
-        Self::IngressClass,
-        Self::Ingress,
-        Self::ReferenceGrant,
-        Self::BackendTlsPolicy,
-        Self::OriginSettings,
-        Self::AccessPolicy,
-        Self::TrafficPolicy,
-        Self::PrivateRoute,
-        Self::SecurityPolicy,
-        Self::Service,
-        Self::EndpointSlice,
-        Self::Namespace,
-        Self::Secret,
-        Self::ConfigMap,
-        Self::Deployment,
-        Self::DisruptionBudget,
-        Self::ServiceAccount,
-        Self::Role,
-        Self::RoleBinding,
-        Self::Crd,
-    ];
+    pub const ALL: [Self; Self::COUNT] = *Self::VARIANTS.first_chunk().unwrap();
 
     /// Group, version, kind and plural. Each version is one that all supported releases serve.
     const fn coordinates(self) -> [&'static str; 4] {

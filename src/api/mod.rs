@@ -27,11 +27,14 @@ pub mod snapshot;
 pub mod traffic_policy;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-pub use kind::{Key, Kind};
 use kube::CustomResourceExt;
-pub use name::Name;
-pub use object::{AnyObject, MOST_HEADER_DATA, Meta, Object, RawObject, Spec, strip_nulls};
-pub use reference::Reference;
+
+pub use self::{
+    kind::{Key, Kind},
+    name::Name,
+    object::{AnyObject, MOST_HEADER_DATA, Meta, Object, RawObject, Spec, strip_nulls},
+    reference::Reference,
+};
 
 pub const GATEWAY_GROUP: &str = "gateway.networking.k8s.io";
 pub const OUR_GROUP: &str = "tunnelgate.dev";

@@ -99,7 +99,7 @@ pub struct Meta {
 }
 
 impl Meta {
-    fn new(kind: Kind, raw: RawMeta) -> Self {
+    fn new(kind: Kind, mut raw: RawMeta) -> Self {
         // Others' annotations can hold a whole Secret (`last-applied-configuration`).
         let used = |key: &str| {
             key.starts_with(OUR_GROUP)
@@ -116,17 +116,15 @@ impl Meta {
         };
         let can_be_selected = kind.has_listeners()
             || matches!(kind, Kind::Namespace | Kind::HttpRoute | Kind::GrpcRoute);
+        raw.labels
+            .retain(|key, _| can_be_selected || used(key) || key == SERVICE_LABEL);
         Self {
             name: raw.qualified_name(kind),
             uid: raw.uid,
             generation: raw.generation,
             created: raw.creation_timestamp.unwrap_or(Timestamp::MAX),
             deleting: raw.deletion_timestamp.is_some(),
-            labels: raw
-                .labels
-                .into_iter()
-                .filter(|(key, _)| can_be_selected || used(key) || key == SERVICE_LABEL)
-                .collect(),
+            labels: raw.labels,
             annotations: raw.annotations.into_iter().filter_map(kept).collect(),
             finalizers: raw.finalizers,
         }
@@ -197,16 +195,13 @@ impl<S: Spec> Object<S> {
         };
         let text = content.as_deref().map_or("{}", RawValue::get);
         let (spec, unreadable) = read_spec(text);
+        let is_ours = raw.metadata.labels.contains_key(INSTALLATION_LABEL);
         Self {
             resource_version: raw.metadata.resource_version.clone(),
             unreadable,
             is_written_by_us: raw.metadata.is_written_by_us,
             status: raw.status.filter(|_| kind != Kind::Service),
-            whole_spec: raw
-                .spec
-                .or(raw.rules)
-                .or(raw.subjects)
-                .filter(|_| raw.metadata.labels.contains_key(INSTALLATION_LABEL)),
+            whole_spec: raw.spec.or(raw.rules).or(raw.subjects).filter(|_| is_ours),
             meta: Meta::new(kind, raw.metadata),
             spec,
         }

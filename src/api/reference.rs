@@ -58,11 +58,7 @@ impl Reference {
     /// `Kind.group`, for messages.
     pub fn describe_kind(&self) -> String {
         let parts = [self.kind.as_deref(), self.group.as_deref()];
-        parts
-            .into_iter()
-            .flatten()
-            .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
-            .join(".")
+        let given = parts.into_iter().flatten().filter(|part| !part.is_empty());
+        Vec::from_iter(given).join(".")
     }
 }

@@ -10,7 +10,7 @@ use std::{
 
 use serde::Deserialize;
 
-use super::{filter::Filter, kind::Kind, name::Name, object::Spec, reference::Reference};
+use super::{Kind, Name, Reference, Spec, filter::Filter};
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

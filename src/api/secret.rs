@@ -30,17 +30,13 @@ impl SecretContent {
 
 impl From<Secret> for SecretContent {
     fn from(secret: Secret) -> Self {
-        let stored = secret
-            .data
-            .into_iter()
-            .flatten()
-            .map(|(key, bytes)| (key, bytes.0));
-        let written = secret
-            .string_data
-            .into_iter()
-            .flatten()
-            .map(|(key, text)| (key, text.into_bytes()));
-        let data: BTreeMap<String, Vec<u8>> = stored.chain(written).collect();
+        let mut data = BTreeMap::new();
+        for (key, bytes) in secret.data.unwrap_or_default() {
+            data.insert(key, bytes.0);
+        }
+        for (key, text) in secret.string_data.unwrap_or_default() {
+            data.insert(key, text.into_bytes());
+        }
         let [certificate, key] =
             ["tls.crt", "tls.key"].map(|key| data.get(key).map_or(&[][..], Vec::as_slice));
         let key_pair = if secret.type_.as_deref() != Some("kubernetes.io/tls") {

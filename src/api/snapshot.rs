@@ -11,6 +11,7 @@ use super::{
     foreign_policy::ForeignPolicySpec,
     gateway::{GatewayClassSpec, GatewaySpec, ListenerSetSpec},
     ingress::{IngressClassSpec, IngressSpec, annotations},
+    object::NoSpec,
     origin::OriginSettingsSpec,
     private_route::PrivateRouteSpec,
     route::RouteSpec,
@@ -39,15 +40,15 @@ pub struct Snapshot {
     pub security_policies: Objects<ForeignPolicySpec>,
     pub services: Objects<ServiceSpec>,
     pub endpoint_slices: Objects<EndpointSlice>,
-    pub namespaces: BTreeMap<Name, Box<Object>>,
-    pub secrets: BTreeMap<Name, Box<Object>>,
+    pub namespaces: Objects<NoSpec>,
+    pub secrets: Objects<NoSpec>,
     pub config_maps: Objects<ConfigMapData>,
-    pub deployments: BTreeMap<Name, Box<Object>>,
-    pub budgets: BTreeMap<Name, Box<Object>>,
-    pub service_accounts: BTreeMap<Name, Box<Object>>,
-    pub roles: BTreeMap<Name, Box<Object>>,
-    pub role_bindings: BTreeMap<Name, Box<Object>>,
-    pub crds: BTreeMap<Name, Box<Object>>,
+    pub deployments: Objects<NoSpec>,
+    pub budgets: Objects<NoSpec>,
+    pub service_accounts: Objects<NoSpec>,
+    pub roles: Objects<NoSpec>,
+    pub role_bindings: Objects<NoSpec>,
+    pub crds: Objects<NoSpec>,
     /// What the referenced Secrets hold, or why they could not be read.
     pub secret_contents: BTreeMap<Name, Result<SecretContent, String>>,
     /// The kinds that we may not list. Their objects are unknown, which is not the same as absent.
@@ -102,6 +103,12 @@ impl Snapshot {
         with_store!(kind, store = [&mut] self => replace(store, Object::new(kind, raw)))
     }
 
+    pub fn extend(&mut self, kind: Kind, objects: Vec<RawObject>) {
+        for raw in objects {
+            self.insert(kind, raw);
+        }
+    }
+
     pub fn remove(&mut self, key: &Key) -> Change {
         with_store!(key.kind, store = [&mut] self => store.remove(&key.name).map_or(Change::None, |_| Change::Material))
     }
@@ -116,15 +123,9 @@ impl Snapshot {
 
     /// HTTPRoutes and GRPCRoutes.
     pub fn routes(&self) -> impl Iterator<Item = (Kind, &Object<RouteSpec>)> {
-        let http = self
-            .http_routes
-            .values()
-            .map(|route| (Kind::HttpRoute, &**route));
-        http.chain(
-            self.grpc_routes
-                .values()
-                .map(|route| (Kind::GrpcRoute, &**route)),
-        )
+        let http = self.http_routes.values().map(|it| (Kind::HttpRoute, &**it));
+        let grpc = self.grpc_routes.values().map(|it| (Kind::GrpcRoute, &**it));
+        http.chain(grpc)
     }
 
     /// The Gateway that a parentRef in the namespace `from` leads to, directly or through a ListenerSet.
@@ -147,10 +148,8 @@ impl Snapshot {
         let classes = self.ingress_classes.values();
         let mut defaults =
             classes.filter(|class| class.meta.annotation(annotations::IS_DEFAULT) == Some("true"));
-        defaults
-            .next()
-            .filter(|_| defaults.next().is_none())
-            .map(AsRef::as_ref)
+        let first = defaults.next()?;
+        defaults.next().is_none().then_some(first)
     }
 
     /// Whether a Gateway, a ListenerSet or a route has a listener or a rule of this name.
@@ -179,18 +178,13 @@ impl Snapshot {
 }
 
 fn replace<S: Spec>(store: &mut Objects<S>, new: Object<S>) -> Change {
-    let change = match store.get(&new.meta.name) {
-        Some(old)
-            if (&old.meta, &old.spec, &old.unreadable)
-                == (&new.meta, &new.spec, &new.unreadable) =>
-        {
-            if old.resource_version == new.resource_version {
-                Change::None
-            } else {
-                Change::Incidental
-            }
-        }
-        _ => Change::Material,
+    let same = store.get(&new.meta.name).filter(|old| {
+        old.meta == new.meta && old.spec == new.spec && old.unreadable == new.unreadable
+    });
+    let change = match same {
+        Some(old) if old.resource_version == new.resource_version => Change::None,
+        Some(_) => Change::Incidental,
+        None => Change::Material,
     };
     store.insert(new.meta.name.clone(), Box::new(new));
     change

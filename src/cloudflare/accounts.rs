@@ -26,15 +26,11 @@ impl Session {
 
     /// The account that the credentials name, else the token's only one.
     pub async fn account(&self) -> Result<&AccountId, Error> {
-        match &self.credentials.account {
-            Some(account) => Ok(account),
-            None => {
-                self.shared
-                    .only_account
-                    .get_or_try_init(|| self.discover_account())
-                    .await
-            }
+        if let Some(account) = &self.credentials.account {
+            return Ok(account);
         }
+        let only = &self.shared.only_account;
+        only.get_or_try_init(|| self.discover_account()).await
     }
 
     async fn discover_account(&self) -> Result<AccountId, Error> {
@@ -50,15 +46,10 @@ impl Session {
             accounts.extend(zones.into_iter().map(|zone| zone.account));
         }
         let ids: BTreeSet<&str> = accounts.iter().map(|account| account.id.as_str()).collect();
-        match (ids.first(), ids.len()) {
-            (Some(id), 1) => {
-                AccountId::parse(id).map_err(|why| Error::new(ErrorKind::BadResponse, ACTION, why))
-            }
-            (_, count) => Err(Error::new(
-                ErrorKind::AccountUnknown,
-                ACTION,
-                format!("it can see {count} accounts"),
-            )),
-        }
+        let (Some(id), 1) = (ids.first(), ids.len()) else {
+            let seen = format!("it can see {} accounts", ids.len());
+            return Err(Error::new(ErrorKind::AccountUnknown, ACTION, seen));
+        };
+        AccountId::parse(id).map_err(|why| Error::bad_response(ACTION, why))
     }
 }

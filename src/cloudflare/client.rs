@@ -11,7 +11,7 @@ use std::{
 
 use anyhow::Context;
 use parking_lot::Mutex;
-use reqwest::{Method, RequestBuilder, Response, StatusCode, header::RETRY_AFTER};
+use reqwest::{Method, Request, RequestBuilder, StatusCode, header::RETRY_AFTER};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 use tokio::sync::OnceCell;
@@ -106,12 +106,8 @@ impl Client {
                 only_account: OnceCell::new(),
             })
         };
-        let shared = self
-            .tokens
-            .lock()
-            .entry(fingerprint(&[credentials.token.expose()]))
-            .or_insert_with(new)
-            .clone();
+        let key = fingerprint(&[credentials.token.expose()]);
+        let shared = self.tokens.lock().entry(key).or_insert_with(new).clone();
         Session {
             credentials,
             shared,
@@ -193,11 +189,7 @@ impl Session {
                 return Ok(all);
             }
         }
-        Err(Error::new(
-            ErrorKind::BadResponse,
-            action,
-            "the list has no end",
-        ))
+        Err(Error::bad_response(action, "the list has no end"))
     }
 
     async fn exchange<T: DeserializeOwned>(
@@ -215,23 +207,15 @@ impl Session {
             self.give_up_turn();
         };
         self.unless_stopped(turn).await.ok_or_else(stopped)?;
-        if !self
-            .permit
-            .as_ref()
-            .map_or(is_read, |permit| permit.leadership.borrow().holds())
-        {
+        let may_send = match &self.permit {
+            Some(permit) => permit.leadership.borrow().holds(),
+            None => is_read,
+        };
+        if !may_send {
             return Err(stopped());
         }
 
-        let answer = async {
-            let response = self
-                .client
-                .http
-                .execute(request)
-                .await
-                .map_err(|error| Error::transport(action, &error))?;
-            self.read(action, response).await
-        };
+        let answer = self.send(action, request);
         let result = if is_read {
             self.unless_stopped(answer).await.ok_or_else(stopped)?
         } else {
@@ -256,11 +240,13 @@ impl Session {
         }
     }
 
-    async fn read<T: DeserializeOwned>(
+    async fn send<T: DeserializeOwned>(
         &self,
         action: &'static str,
-        response: Response,
+        request: Request,
     ) -> Result<(T, Paging), Error> {
+        let broken = |error| Error::transport(action, &error);
+        let response = self.client.http.execute(request).await.map_err(broken)?;
         let status = response.status();
         let seconds = response
             .headers()
@@ -275,10 +261,7 @@ impl Session {
         } else {
             self.shared.pacer.let_through();
         }
-        let body = response
-            .bytes()
-            .await
-            .map_err(|error| Error::transport(action, &error))?;
+        let body = response.bytes().await.map_err(broken)?;
         let failed =
             |errors| Error::answered(action, status.as_u16(), errors, &self.credentials.token);
         let envelope: Envelope<'_> = serde_json::from_slice(&body).map_err(|_| failed(None))?;

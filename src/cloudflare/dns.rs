@@ -94,17 +94,12 @@ impl Record {
 
 impl fmt::Display for Record {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let proxied = if self.proxied == Some(true) {
-            " (proxied)"
-        } else {
-            ""
-        };
-        write!(
-            f,
-            "{} {}{proxied}",
-            self.r#type,
-            self.content.as_deref().unwrap_or_default()
-        )
+        let content = self.content.as_deref().unwrap_or_default();
+        write!(f, "{} {content}", self.r#type)?;
+        if self.proxied == Some(true) {
+            f.write_str(" (proxied)")?;
+        }
+        Ok(())
     }
 }
 
@@ -152,13 +147,8 @@ impl Session {
     }
 
     pub async fn records(&self, zone: &Zone) -> Result<Vec<Record>, Error> {
-        self.list(
-            "list DNS records",
-            &format!("/zones/{}/dns_records", zone.id),
-            &[],
-            5000,
-        )
-        .await
+        let path = format!("/zones/{}/dns_records", zone.id);
+        self.list("list DNS records", &path, &[], 5000).await
     }
 
     /// Where no record can be seen, any hostname may lead to the tunnel.
@@ -188,16 +178,11 @@ impl Session {
     ) -> Result<(), Error> {
         let deletes: Vec<Value> = delete.iter().map(|id| json!({"id": id})).collect();
         let posts: Vec<Value> = create.iter().map(|record| record.body()).collect();
-        let request = self.request(
-            Method::POST,
-            &format!("/zones/{}/dns_records/batch", zone.id),
-        );
-        self.call(
-            "change DNS records",
-            request.json(&json!({"deletes": deletes, "posts": posts})),
-        )
-        .await
-        .map(|IgnoredAny| ())
+        let path = format!("/zones/{}/dns_records/batch", zone.id);
+        let body = json!({"deletes": deletes, "posts": posts});
+        let request = self.request(Method::POST, &path).json(&body);
+        let IgnoredAny = self.call("change DNS records", request).await?;
+        Ok(())
     }
 }
 

@@ -130,6 +130,10 @@ impl Error {
         }
     }
 
+    pub(super) fn bad_response(action: &'static str, detail: impl Into<String>) -> Self {
+        Self::new(ErrorKind::BadResponse, action, detail)
+    }
+
     /// `errors` is `None` where the body was not the API's envelope.
     pub(super) fn answered(
         action: &'static str,
@@ -162,21 +166,12 @@ impl Error {
 
     pub(super) fn transport(action: &'static str, error: &reqwest::Error) -> Self {
         if error.is_timeout() {
-            return Self::new(
-                ErrorKind::Timeout,
-                action,
-                "Cloudflare did not answer in time",
-            );
+            let detail = "Cloudflare did not answer in time";
+            return Self::new(ErrorKind::Timeout, action, detail);
         }
-        let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| {
-            error.source()
-        });
-        let root = causes.last().map(ToString::to_string).unwrap_or_default();
-        Self::new(
-            ErrorKind::Unreachable,
-            action,
-            format!("the connection to Cloudflare failed ({root})"),
-        )
+        let root = anyhow::Chain::new(error).last().unwrap_or(error);
+        let detail = format!("the connection to Cloudflare failed ({root})");
+        Self::new(ErrorKind::Unreachable, action, detail)
     }
 
     pub fn has_code(&self, code: i64) -> bool {

@@ -207,12 +207,9 @@ impl Session {
     pub async fn delete_private_route(&self, route: &Route) -> Result<(), Error> {
         let path = self.account_path(route.target.collection().0).await?;
         let request = self.request(Method::DELETE, &format!("{path}/{}", route.id));
-        match self
-            .call::<IgnoredAny>("delete a private route", request)
-            .await
-        {
+        match self.call("delete a private route", request).await {
             Err(error) if error.failure != ErrorKind::NotFound => Err(error),
-            Ok(_) | Err(_) => Ok(()),
+            Ok(IgnoredAny) | Err(_) => Ok(()),
         }
     }
 

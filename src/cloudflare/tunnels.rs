@@ -78,7 +78,7 @@ impl TunnelInfo {
     }
 
     fn id(&self, action: &'static str) -> Result<TunnelId, Error> {
-        TunnelId::parse(&self.id).map_err(|why| Error::new(ErrorKind::BadResponse, action, why))
+        TunnelId::parse(&self.id).map_err(|why| Error::bad_response(action, why))
     }
 }
 
@@ -93,38 +93,29 @@ impl Session {
         id: &TunnelId,
         part: &str,
     ) -> Result<RequestBuilder, Error> {
-        Ok(self.request(
-            method,
-            &format!("{}/{id}{part}", self.tunnels_path().await?),
-        ))
+        let tunnels = self.tunnels_path().await?;
+        Ok(self.request(method, &format!("{tunnels}/{id}{part}")))
     }
 
     /// Fails for a deleted tunnel, which the API still answers with 200.
     pub async fn tunnel(&self, id: &TunnelId) -> Result<TunnelInfo, Error> {
-        let info: TunnelInfo = self
-            .call(READ_TUNNEL, self.about(Method::GET, id, "").await?)
-            .await?;
-        match info.deleted_at {
-            Some(_) => Err(Error::new(
-                ErrorKind::TunnelDeleted,
-                READ_TUNNEL,
-                format!("tunnel {id} is deleted"),
-            )),
-            None => Ok(info),
+        let request = self.about(Method::GET, id, "").await?;
+        let info: TunnelInfo = self.call(READ_TUNNEL, request).await?;
+        if info.deleted_at.is_some() {
+            let detail = format!("tunnel {id} is deleted");
+            return Err(Error::new(ErrorKind::TunnelDeleted, READ_TUNNEL, detail));
         }
+        Ok(info)
     }
 
     pub async fn find_tunnel(&self, name: &str) -> Result<Option<TunnelId>, Error> {
         const ACTION: &str = "list tunnels";
         let query = [("name", name), ("is_deleted", "false")];
-        let found: Vec<TunnelInfo> = self
-            .list(ACTION, &self.tunnels_path().await?, &query, 1000)
-            .await?;
-        found
-            .iter()
-            .find(|it| it.name == name && it.deleted_at.is_none())
-            .map(|it| it.id(ACTION))
-            .transpose()
+        let path = self.tunnels_path().await?;
+        let listed: Vec<TunnelInfo> = self.list(ACTION, &path, &query, 1000).await?;
+        let mut live = listed.iter().filter(|it| it.deleted_at.is_none());
+        let found = live.find(|it| it.name == name);
+        found.map(|it| it.id(ACTION)).transpose()
     }
 
     pub async fn create_tunnel(&self, name: &str) -> Result<TunnelId, Error> {
@@ -173,14 +164,10 @@ impl Session {
                 others: &config.others,
             },
         };
-        let request = self
-            .about(Method::PUT, id, "/configurations")
-            .await?
-            .json(&body);
-        Ok(self
-            .call::<Option<Versioned>>("write the tunnel's config", request)
-            .await?
-            .and_then(|it| it.version))
+        let request = self.about(Method::PUT, id, "/configurations").await?;
+        let request = request.json(&body);
+        let answer: Option<Versioned> = self.call("write the tunnel's config", request).await?;
+        Ok(answer.and_then(|it| it.version))
     }
 
     pub async fn tunnel_token(&self, id: &TunnelId) -> Result<Token, Error> {
@@ -188,23 +175,18 @@ impl Session {
         let text: String = self
             .call(ACTION, self.about(Method::GET, id, "/token").await?)
             .await?;
-        Token::parse(&text).map_err(|why| Error::new(ErrorKind::BadResponse, ACTION, why))
+        Token::parse(&text).map_err(|why| Error::bad_response(ACTION, why))
     }
 
     pub async fn count_connectors(&self, id: &TunnelId) -> Result<usize, Error> {
         let request = self.about(Method::GET, id, "/connections").await?;
-        Ok(self
-            .call::<Option<Vec<IgnoredAny>>>("list connectors", request)
-            .await?
-            .map_or(0, |all| all.len()))
+        let all: Option<Vec<IgnoredAny>> = self.call("list connectors", request).await?;
+        Ok(all.map_or(0, |all| all.len()))
     }
 
     pub async fn delete_tunnel(&self, id: &TunnelId) -> Result<(), Error> {
-        self.call(
-            "delete the tunnel",
-            self.about(Method::DELETE, id, "").await?,
-        )
-        .await
-        .map(|IgnoredAny| ())
+        let request = self.about(Method::DELETE, id, "").await?;
+        let IgnoredAny = self.call("delete the tunnel", request).await?;
+        Ok(())
     }
 }

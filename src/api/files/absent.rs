@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use crate::api::{Key, Kind, Name, Reference, snapshot::Snapshot};
+use crate::api::{Key, Kind, Name, snapshot::Snapshot};
 
 const HTTPS_PORT: i32 = 443;
 /// For the listeners and ports that are known only by name.
@@ -61,12 +61,10 @@ impl Absent {
         let ports = ports.map(|((name, port), free)| json!({"name": name.as_deref().unwrap_or_default(), "port": port.unwrap_or(free)}));
         let from = self.routes.iter().map(|it| json!({"group": it.kind.group(), "kind": it.kind.name(), "namespace": it.name.namespace()}));
         let grant = json!({"from": Value::from_iter(from), "to": [{"group": "", "kind": "Service", "name": name.local()}]});
+        let grant_name = Name::new(name.namespace(), &format!("{}-assumed", name.local()));
         [
             Kind::Service.manifest(name, json!({"ports": Value::from_iter(ports)})),
-            Kind::ReferenceGrant.manifest(
-                &Name::new(name.namespace(), &format!("{}-assumed", name.local())),
-                grant,
-            ),
+            Kind::ReferenceGrant.manifest(&grant_name, grant),
         ]
     }
 }
@@ -75,12 +73,8 @@ pub fn gateways(snapshot: &Snapshot) -> Absentees {
     let mut all = Absentees::new();
     for (kind, route) in snapshot.routes() {
         let key = Key::new(kind, &route.meta.name);
-        for parent in route
-            .spec
-            .parent_refs
-            .iter()
-            .filter(|it| it.is(Kind::Gateway))
-        {
+        let parents = route.spec.parent_refs.iter();
+        for parent in parents.filter(|it| it.is(Kind::Gateway)) {
             let gateway = all.entry(parent.target(key.name.namespace())).or_default();
             gateway.note(key.clone(), parent.section_name.clone(), parent.port);
         }
@@ -94,32 +88,22 @@ pub fn services(snapshot: &Snapshot) -> Absentees {
     for (kind, route) in snapshot.routes() {
         let key = Key::new(kind, &route.meta.name);
         let backends = route.spec.rules.iter().flat_map(|rule| &rule.backend_refs);
-        for backend in backends
-            .map(|it| &it.reference)
-            .filter(|it| Reference::is(it, Kind::Service))
-        {
-            all.entry(backend.target(key.name.namespace()))
-                .or_default()
-                .note(key.clone(), None, backend.port);
+        let references = backends.map(|it| &it.reference);
+        for backend in references.filter(|it| it.is(Kind::Service)) {
+            let service = all.entry(backend.target(key.name.namespace())).or_default();
+            service.note(key.clone(), None, backend.port);
         }
     }
     for (name, ingress) in &snapshot.ingresses {
+        let key = Key::new(Kind::Ingress, name);
         let paths = ingress.spec.rules.iter().flat_map(|rule| &rule.http.paths);
-        let backends = paths
-            .map(|it| &it.backend)
-            .chain(ingress.spec.default_backend.as_deref());
-        for service in backends
-            .map(|it| &it.service)
-            .filter(|it| !it.name.is_empty())
-        {
-            let absent = all
-                .entry(Name::new(name.namespace(), &service.name))
-                .or_default();
-            absent.note(
-                Key::new(Kind::Ingress, name),
-                service.port.name.clone(),
-                service.port.number,
-            );
+        let default = ingress.spec.default_backend.as_deref();
+        let backends = paths.map(|it| &it.backend).chain(default);
+        for backend in backends.filter(|it| !it.service.name.is_empty()) {
+            let port = &backend.service.port;
+            let target = Name::new(name.namespace(), &backend.service.name);
+            let service = all.entry(target).or_default();
+            service.note(key.clone(), port.name.clone(), port.number);
         }
     }
     all.retain(|name, _| !snapshot.services.contains_key(name));

@@ -1,7 +1,7 @@
 //! What a trial of another controller's classes takes for granted, and what it sets aside.
 
 use super::{Manifests, Topic, absent, trial};
-use crate::api::{Key, Kind, Name, gateway::GatewaySpec};
+use crate::api::{Key, Kind, Name};
 
 impl Manifests {
     /// Makes these classes ours.
@@ -29,13 +29,10 @@ impl Manifests {
         let first_class = classes.iter().find(is_for_gateways).cloned();
         for (name, absent) in absent::gateways(&self.snapshot) {
             // Kustomize may be what gives it its namespace.
-            let namesake = self
-                .snapshot
-                .gateways
-                .iter()
-                .find(|(other, _)| other.local() == name.local());
+            let mut gateways = self.snapshot.gateways.values();
+            let namesake = gateways.find(|it| it.meta.name.local() == name.local());
             let class = namesake
-                .map(|(_, it)| it.spec.gateway_class_name.clone())
+                .map(|it| it.spec.gateway_class_name.clone())
                 .or(first_class.clone());
             if let Some(class) = class.filter(|it| classes.contains(it)) {
                 self.imply([absent.gateway(&name, &class)])?;
@@ -58,23 +55,17 @@ impl Manifests {
     fn set_aside_old_settings(&mut self, class: &str) {
         let gateways = self.snapshot.gateways.iter_mut();
         for (name, gateway) in gateways.filter(|(_, it)| it.spec.gateway_class_name == class) {
-            let GatewaySpec {
-                addresses,
-                infrastructure,
-                ..
-            } = &mut gateway.spec;
-            let old = [
-                (!std::mem::take(addresses).is_empty(), "spec.addresses"),
-                (
-                    infrastructure.parameters_ref.take().is_some(),
-                    "spec.infrastructure.parametersRef",
-                ),
-            ];
-            for (_, field) in old.into_iter().filter(|(was_set, _)| *was_set) {
+            let mut note = |field: &str| {
                 let text = format!(
                     "Gateway {name}: {field} is the old controller's, and is set aside; remove it when you move"
                 );
                 self.remarks.push(Topic::SetAside.says(text));
+            };
+            if !std::mem::take(&mut gateway.spec.addresses).is_empty() {
+                note("spec.addresses");
+            }
+            if gateway.spec.infrastructure.parameters_ref.take().is_some() {
+                note("spec.infrastructure.parametersRef");
             }
         }
     }

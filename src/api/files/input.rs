@@ -4,16 +4,17 @@ use std::{
     fs::File,
     io::{self, Read},
     path::Path,
+    sync::Arc,
 };
 
 use anyhow::{Context, anyhow, bail};
+use encoding_rs::UTF_8;
 use serde_json::Value;
 
 use super::{
     documents::{self, Expansion},
-    paths,
+    hints, paths,
     place::{Fault, Place},
-    text,
 };
 
 const MOST_BYTES: u64 = 128 << 20;
@@ -60,16 +61,14 @@ impl Input {
         let documents = self
             .parse(bytes)
             .map_err(|Fault { line, why }| anyhow!("{file}:{line}: {why}"))?;
-        let file = std::sync::Arc::<str>::from(file);
-        let placed = documents.into_iter().map(|(line, json)| {
-            (
-                Place {
-                    file: file.clone(),
-                    line,
-                },
-                json,
-            )
-        });
+        let file = Arc::<str>::from(file);
+        let place = |line| Place {
+            file: file.clone(),
+            line,
+        };
+        let placed = documents
+            .into_iter()
+            .map(|(line, json)| (place(line), json));
         Ok(placed.collect())
     }
 
@@ -78,9 +77,20 @@ impl Input {
     }
 
     fn parse(&mut self, bytes: Vec<u8>) -> Result<Vec<(u64, String)>, Fault> {
-        let text = text::decode(&bytes)?;
+        // A byte-order mark overrides the encoding.
+        let (text, _, is_malformed) = UTF_8.decode(&bytes);
+        if is_malformed {
+            let is_sound = |line: &&str| !line.contains(char::REPLACEMENT_CHARACTER);
+            return Err(Fault {
+                line: text.lines().take_while(is_sound).count() as u64 + 1,
+                why: "this is not UTF-8, or UTF-16 with a byte-order mark; save the file as UTF-8"
+                    .to_owned(),
+            });
+        }
+        // Files that were joined with `cat` have a mark at the start of each, which YAML refuses.
+        let text = text.replace("\n\u{FEFF}", "\n");
         drop(bytes);
-        documents::parse(&text, &mut self.expansion).map_err(|fault| text::add_hint(&text, fault))
+        documents::parse(&text, &mut self.expansion).map_err(|fault| hints::add(&text, fault))
     }
 }
 

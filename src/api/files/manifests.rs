@@ -119,10 +119,8 @@ impl Manifests {
     fn add_object(&mut self, json: &str, place: Place) -> Result<(), String> {
         let mut object: Value = serde_json::from_str(json).map_err(|error| error.to_string())?;
         let Some(kind_name) = object["kind"].as_str() else {
-            self.remark(
-                Topic::NoKind,
-                format!("{place}: passed over a document that has no kind"),
-            );
+            let text = format!("{place}: passed over a document that has no kind");
+            self.remark(Topic::NoKind, text);
             return Ok(());
         };
         if !object["apiVersion"].is_string() {
@@ -145,16 +143,13 @@ impl Manifests {
             (Kind::ConfigMap, _) => return self.add_known(kind, &object, place).or(Ok(())),
             (_, Secrecy::Plain) => {}
             (_, Secrecy::StoodIn) => {
-                self.remark(
-                    Topic::Encrypted,
-                    format!("{place}: made-up values stand in for the {kind}'s encrypted ones"),
-                );
+                let text =
+                    format!("{place}: made-up values stand in for the {kind}'s encrypted ones");
+                self.remark(Topic::Encrypted, text);
             }
             (_, Secrecy::Unreadable) => {
-                self.remark(
-                    Topic::Encrypted,
-                    format!("{place}: passed over a {kind} that is encrypted"),
-                );
+                let text = format!("{place}: passed over a {kind} that is encrypted");
+                self.remark(Topic::Encrypted, text);
                 return Ok(());
             }
         }
@@ -168,10 +163,9 @@ impl Manifests {
             return self.unserved.push(UnservedRoute::new(kind, object, place));
         }
         if [GATEWAY_GROUP, OUR_GROUP].contains(&group) {
-            self.remark(
-                Topic::UnknownKind,
-                format!("{place}: passed over a {kind_name}, which tunnelgate does not serve"),
-            );
+            let text =
+                format!("{place}: passed over a {kind_name}, which tunnelgate does not serve");
+            self.remark(Topic::UnknownKind, text);
         }
         let policies = policy::attachments(object).into_iter();
         self.policies
@@ -190,10 +184,7 @@ impl Manifests {
         if meta.namespace.is_empty() {
             "default".clone_into(&mut meta.namespace);
         }
-        let key = Key {
-            kind,
-            name: meta.qualified_name(kind),
-        };
+        let key = Key::new(kind, &meta.qualified_name(kind));
         if kind == Kind::Namespace {
             meta.labels.insert(NAME_LABEL.to_owned(), meta.name.clone());
         } else if kind.is_namespaced() {
@@ -219,16 +210,12 @@ impl Manifests {
         let spec = object["spec"].as_object().into_iter().flatten();
         let mut fields: Vec<String> = spec.map(|(field, _)| format!("spec.{field}")).collect();
         if key.kind == Kind::Ingress {
-            let annotations = object["metadata"]["annotations"]
-                .as_object()
-                .into_iter()
-                .flatten();
-            fields.extend(annotations.map(|(name, _)| format!("annotation {name}")));
+            let annotations = object["metadata"]["annotations"].as_object();
+            let names = annotations.into_iter().flat_map(|it| it.keys());
+            fields.extend(names.map(|name| format!("annotation {name}")));
         }
-        let mut lost = self
-            .fields
-            .insert(key.clone(), fields.clone())
-            .unwrap_or_default();
+        let replaced = self.fields.insert(key.clone(), fields.clone());
+        let mut lost = replaced.unwrap_or_default();
         lost.retain(|field| !fields.contains(field));
         let Some(earlier) = self.places.insert(key.clone(), place.clone()) else {
             return;
@@ -238,10 +225,8 @@ impl Manifests {
             return self.remark(Topic::Replaced, replaces);
         }
         let cure = "if it is a patch, render the output of `kustomize build`";
-        self.remark(
-            Topic::Erased,
-            format!("{replaces}, and erases its {}; {cure}", list(lost, ", ")),
-        );
+        let text = format!("{replaces}, and erases its {}; {cure}", list(lost, ", "));
+        self.remark(Topic::Erased, text);
     }
 
     fn imply_namespace(&mut self, name: &str) {

@@ -1,9 +1,10 @@
-//! Fills a snapshot from manifests, as people have them. `paths` finds the files, `input` reads and `text`
-//! decodes them, `documents` splits them into objects, and `manifests` collects those.
+//! Fills a snapshot from manifests, as people have them. `paths` finds the files, `input` reads them,
+//! `documents` splits them into objects, and `manifests` collects those.
 
 pub mod absent;
 mod assume;
 mod documents;
+mod hints;
 mod input;
 mod manifests;
 mod paths;
@@ -12,7 +13,6 @@ mod policy;
 mod remark;
 mod scalars;
 mod sops;
-mod text;
 pub mod trial;
 mod unserved;
 

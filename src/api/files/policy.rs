@@ -26,7 +26,7 @@ pub fn attachments(object: &Value) -> Vec<ForeignPolicy> {
     for target in references.chain(selectors).chain([&spec["targetRef"]]) {
         let group = target["group"].as_str().unwrap_or(GATEWAY_GROUP);
         if let Some(kind) = Kind::find(group, target["kind"].as_str().unwrap_or_default())
-            && (kind.is_route() || matches!(kind, Kind::Gateway | Kind::ListenerSet))
+            && (kind.is_route() || kind.has_listeners())
         {
             policies.push(ForeignPolicy {
                 title: format!("{kind_name} {namespace}/{name}"),

@@ -10,19 +10,15 @@ pub fn is_named(snapshot: &Snapshot, class: &str) -> bool {
 }
 
 pub fn is_gateway_class(snapshot: &Snapshot, class: &str) -> bool {
+    let mut gateways = snapshot.gateways.values();
     snapshot.classes.contains_key(&Name::of(class))
-        || snapshot
-            .gateways
-            .values()
-            .any(|it| it.spec.gateway_class_name == class)
+        || gateways.any(|it| it.spec.gateway_class_name == class)
 }
 
 pub fn is_ingress_class(snapshot: &Snapshot, class: &str) -> bool {
+    let mut ingresses = snapshot.ingresses.values();
     snapshot.ingress_classes.contains_key(&Name::of(class))
-        || snapshot
-            .ingresses
-            .values()
-            .any(|it| it.class_name() == Some(class))
+        || ingresses.any(|it| it.class_name() == Some(class))
 }
 
 /// The objects that give the GatewayClass and the IngressClass of this name our controller and default settings.
@@ -35,11 +31,8 @@ pub fn objects(snapshot: &Snapshot, class: &str, controller: &str) -> Vec<Value>
     {
         objects.extend(ingress_class(snapshot, class, controller));
     }
-    if snapshot
-        .classes
-        .get(&name)
-        .is_none_or(|it| it.spec.controller_name != controller)
-    {
+    let stored = snapshot.classes.get(&name);
+    if stored.is_none_or(|it| it.spec.controller_name != controller) {
         objects.extend(gateway_class(class, controller, json!({})));
     }
     objects
@@ -51,15 +44,10 @@ pub fn ingress_class(snapshot: &Snapshot, class: &str, controller: &str) -> [Val
     let stored = snapshot.ingress_classes.get(&name);
     let gateway = format!("{class}-ingresses");
     let parameters = json!({"apiGroup": GATEWAY_GROUP, "kind": "Gateway", "namespace": "default", "name": gateway});
-    let mut ours = Kind::IngressClass.manifest(
-        &name,
-        json!({"controller": controller, "parameters": parameters}),
-    );
-    ours["metadata"]["annotations"] = json!(
-        stored
-            .map(|it| it.meta.annotations.clone())
-            .unwrap_or_default()
-    );
+    let spec = json!({"controller": controller, "parameters": parameters});
+    let mut ours = Kind::IngressClass.manifest(&name, spec);
+    let annotations = stored.map(|it| it.meta.annotations.clone());
+    ours["metadata"]["annotations"] = json!(annotations.unwrap_or_default());
     [ours, open_gateway(&Name::new("default", &gateway), class)]
 }
 
@@ -69,20 +57,16 @@ pub fn gateway_class(class: &str, controller: &str, mut settings: Value) -> [Val
     settings["cloudflareCredentialsSecretRef"] = json!({"name": config});
     settings["provision"] = json!({"namePrefix": "trial"});
     let parameters = json!({"group": OUR_GROUP, "kind": "GatewayClassConfig", "name": config});
+    let spec = json!({"controllerName": controller, "parametersRef": parameters});
     [
         Kind::GatewayClassConfig.manifest(&Name::of(&config), settings),
-        Kind::GatewayClass.manifest(
-            &Name::of(class),
-            json!({"controllerName": controller, "parametersRef": parameters}),
-        ),
+        Kind::GatewayClass.manifest(&Name::of(class), spec),
     ]
 }
 
 /// A Gateway that admits every namespace and hostname.
 pub fn open_gateway(name: &Name, class: &str) -> Value {
     let listener = json!({"name": "https", "protocol": "HTTPS", "port": 443, "allowedRoutes": {"namespaces": {"from": "All"}}});
-    Kind::Gateway.manifest(
-        name,
-        json!({"gatewayClassName": class, "listeners": [listener]}),
-    )
+    let spec = json!({"gatewayClassName": class, "listeners": [listener]});
+    Kind::Gateway.manifest(name, spec)
 }

@@ -101,10 +101,7 @@ impl Condition {
 
     /// The condition that reports a problem.
     pub fn reports(kind: ConditionType, problem: &Problem) -> Self {
-        let status = match kind.healthy_reason() {
-            Some(_) => Truth::False,
-            None => Truth::True,
-        };
+        let status = kind.healthy_reason().map_or(Truth::True, |_| Truth::False);
         Self {
             kind,
             status,

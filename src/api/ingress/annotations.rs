@@ -115,19 +115,13 @@ pub fn demand(key: &str, value: &str) -> Option<Demand> {
     let name = name.to_ascii_lowercase().replace('_', "-");
     let is_off = ["", "false", "off", "none"].contains(&&*value.trim().to_ascii_lowercase());
     // An exemption from a rate limit, a switch for a log, and what an HTTPS listener does.
-    let is_harmless = name.starts_with("limit-")
-        || ["-log", "ssl-redirect", "https-redirect"]
-            .iter()
-            .any(|end| name.ends_with(end));
-    let admits_everyone = ["whitelist", "allow"]
-        .iter()
-        .any(|word| name.contains(word))
+    let harmless_ends = ["-log", "ssl-redirect", "https-redirect"];
+    let is_harmless =
+        name.starts_with("limit-") || harmless_ends.iter().any(|end| name.ends_with(end));
+    let admits_everyone = (name.contains("whitelist") || name.contains("allow"))
         && value.split(',').any(|range| range.trim() == "0.0.0.0/0");
-    if is_off
-        || is_harmless
-        || admits_everyone
-        || !CONTROLLERS.iter().any(|part| domain.contains(part))
-    {
+    let is_a_controllers = CONTROLLERS.iter().any(|part| domain.contains(part));
+    if is_off || is_harmless || admits_everyone || !is_a_controllers {
         return None;
     }
     if ["policy", "access"].contains(&&*name) {

@@ -52,10 +52,7 @@ impl IngressSpec {
     pub fn has_tls_for(&self, host: &str) -> bool {
         let wildcard = host.split_once('.').map(|(_, domain)| domain);
         let covers = |name: &str| {
-            name == host
-                || name
-                    .strip_prefix("*.")
-                    .is_some_and(|it| Some(it) == wildcard)
+            name == host || (wildcard.is_some() && name.strip_prefix("*.") == wildcard)
         };
         self.tls
             .iter()

@@ -8,21 +8,15 @@ use super::quantity;
 pub fn contains(live: &Value, ours: &Value, may_grow: bool) -> bool {
     match (live, ours) {
         (_, Value::Null) => true,
-        (_, Value::Object(fields)) => {
-            fields
-                .iter()
-                .all(|(key, value)| match (key.as_str(), value) {
-                    ("limits" | "requests", Value::Object(amounts)) => {
-                        has_amounts(&live[key], amounts)
-                    }
-                    _ => contains(&live[key], value, may_grow),
-                })
-        }
+        (_, Value::Object(fields)) => fields.iter().all(|(key, value)| match value {
+            Value::Object(amounts) if key == "limits" || key == "requests" => {
+                has_amounts(&live[key], amounts)
+            }
+            _ => contains(&live[key], value, may_grow),
+        }),
         (Value::Array(live), Value::Array(ours)) => {
-            (may_grow || live.len() == ours.len())
-                && ours
-                    .iter()
-                    .all(|item| live.iter().any(|its| contains(its, item, may_grow)))
+            let is_there = |item| live.iter().any(|its| contains(its, item, may_grow));
+            (may_grow || live.len() == ours.len()) && ours.iter().all(is_there)
         }
         (Value::Null, empty) => *empty == json!([]) || *empty == "",
         _ => live == ours,

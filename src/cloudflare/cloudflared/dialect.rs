@@ -93,25 +93,21 @@ impl Checker<'_> {
                         starts_with_p,
                         name,
                     } => {
-                        let plain = name
-                            .name
-                            .chars()
-                            .all(|c| c.is_ascii_alphanumeric() || c == '_');
+                        let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+                        let plain = name.name.chars().all(is_word);
                         self.require(*starts_with_p && plain, &group.span)?;
                     }
                     GroupKind::NonCapturing(flags) => self.flags(flags)?,
                 }
                 self.node(&group.ast, repeats)
             }
-            Ast::Alternation(either) => either
-                .asts
-                .iter()
-                .try_for_each(|branch| self.node(branch, repeats)),
-            Ast::Concat(all) => all
-                .asts
-                .iter()
-                .try_for_each(|item| self.node(item, repeats)),
+            Ast::Alternation(either) => self.nodes(&either.asts, repeats),
+            Ast::Concat(all) => self.nodes(&all.asts, repeats),
         }
+    }
+
+    fn nodes(&self, nodes: &[Ast], repeats: u32) -> Result<(), String> {
+        nodes.iter().try_for_each(|node| self.node(node, repeats))
     }
 
     fn repetition(&self, repetition: &Repetition, repeats: u32) -> Result<(), String> {

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::{expression, rule::Rule};
 
 /// Checks a list's shape, and each rule that is not `accepted` by Cloudflare already.
@@ -22,7 +20,7 @@ pub fn validate(rules: &[Arc<Rule>], accepted: impl Fn(&Rule) -> bool) -> Result
         .try_for_each(|rule| check_rule(rule).map_err(|why| format!("{rule}: {why}")))
 }
 
-pub fn check_rule(rule: &Rule) -> Result<(), String> {
+fn check_rule(rule: &Rule) -> Result<(), String> {
     let hostname = rule.hostname.as_str();
     if hostname.contains(':') || hostname.rfind('*').is_some_and(|at| at > 0) {
         return Err("a hostname has no port, and no * after its first character".to_owned());
@@ -35,11 +33,8 @@ pub fn check_rule(rule: &Rule) -> Result<(), String> {
             "a service is a status from 100 to 999, or a URL with a host and no path".to_owned(),
         );
     }
-    match rule.origin_request.get("access") {
-        Some(access)
-            if access["required"] == true
-                && access.get("teamName").and_then(Value::as_str).is_none() =>
-        {
+    match rule.access() {
+        Some(access) if !access["teamName"].is_string() => {
             Err("access needs a teamName".to_owned())
         }
         _ => Ok(()),

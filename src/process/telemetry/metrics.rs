@@ -186,13 +186,9 @@ pub struct TunnelMetrics {
 impl TunnelMetrics {
     /// `step` is `read` or `write`.
     pub fn count_sync(&self, step: &str, took: Duration, failure: Option<&str>) {
-        self.all
-            .syncs
-            .get_or_create(&[
-                ("step", step.to_owned()),
-                ("result", failure.unwrap_or("Success").to_owned()),
-            ])
-            .inc();
+        let result = failure.unwrap_or("Success");
+        let labels = [("step", step.to_owned()), ("result", result.to_owned())];
+        self.all.syncs.get_or_create(&labels).inc();
         self.all.sync_duration.observe(took.as_secs_f64());
     }
 
@@ -228,9 +224,6 @@ impl Drop for TunnelMetrics {
 }
 
 fn unix_time(at: Instant) -> f64 {
-    SystemTime::UNIX_EPOCH
-        .elapsed()
-        .unwrap_or_default()
-        .saturating_sub(at.elapsed())
-        .as_secs_f64()
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    now.saturating_sub(at.elapsed()).as_secs_f64()
 }

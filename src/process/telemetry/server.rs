@@ -16,15 +16,11 @@ use super::{Health, Metrics};
 pub const OPENMETRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub async fn serve_health(addresses: &[SocketAddr], health: Arc<Health>) -> anyhow::Result<()> {
+    let live = async |State(health): State<Arc<Health>>| verdict(health.liveness());
+    let ready = async |State(health): State<Arc<Health>>| verdict(health.readiness());
     let routes = Router::new()
-        .route(
-            "/healthz",
-            get(async |State(health): State<Arc<Health>>| verdict(health.liveness())),
-        )
-        .route(
-            "/readyz",
-            get(async |State(health): State<Arc<Health>>| verdict(health.readiness())),
-        );
+        .route("/healthz", get(live))
+        .route("/readyz", get(ready));
     serve("health", addresses, routes.with_state(health))
         .await
         .context("cannot listen on CF_HEALTH_ADDR")
