@@ -1,6 +1,10 @@
 //! `diff`: what a sync would change in each tunnel's rules, and in its proxy's table.
 
-use std::{collections::BTreeSet, hash::Hash};
+use std::{
+    collections::{BTreeSet, HashMap},
+    hash::Hash,
+    sync::Arc,
+};
 
 use anstyle::Style;
 use anyhow::{Context, bail};
@@ -9,9 +13,9 @@ use serde_json::json;
 use similar::{Algorithm, ChangeTag, capture_diff_slices};
 
 use super::{
-    args::{DiffArgs, Format},
+    args::DiffArgs,
     live,
-    output::{BAD, CAUTION, GOOD, HEADING, PLAIN, Report},
+    output::{BAD, CAUTION, GOOD, HEADING, Report, fact},
     preview::Preview,
     problems,
     table::{self, Entry},
@@ -85,17 +89,16 @@ struct Change {
     action: Action,
     /// In the desired list for an addition, and in the remote one for a removal.
     index: usize,
-    rule: std::sync::Arc<Rule>,
+    rule: Arc<Rule>,
     route: Option<String>,
 }
 
 pub async fn run(args: &DiffArgs, settings: &Settings) -> anyhow::Result<Report> {
     let mut view = desired(args, settings).await?;
-    let mut in_use = view.translation.classes.iter().filter(|class| class.in_use);
-    if let Some((class, problem)) =
-        in_use.find_map(|class| Some((&class.name, view.problem_of(class)?)))
-    {
-        bail!("GatewayClass {class} is not usable: {problem}");
+    for class in view.translation.classes.iter().filter(|it| it.in_use) {
+        if let Some(problem) = view.problem_of(class) {
+            bail!("GatewayClass {} is not usable: {problem}", class.name);
+        }
     }
     if view.translation.tunnels.is_empty() {
         let cure = if args.files.paths.is_empty() || args.overlay {
@@ -119,12 +122,8 @@ pub async fn run(args: &DiffArgs, settings: &Settings) -> anyhow::Result<Report>
         tunnels.push(comparison.with_context(|| format!("tunnel {}", tunnel.key))?);
     }
     let equal = tunnels.iter().all(|tunnel| tunnel.equal);
-    let mut report = match args.cluster.output {
-        Format::Json => Report::json(&json!({"equal": equal, "tunnels": tunnels}))?,
-        Format::Text => text(&tunnels),
-    };
-    report.is_negative = !equal;
-    Ok(report)
+    let value = json!({"equal": equal, "tunnels": tunnels});
+    Ok(Report::of(args.cluster.output, &value, |_| text(&tunnels))?.negative_if(!equal))
 }
 
 async fn desired(args: &DiffArgs, settings: &Settings) -> anyhow::Result<View> {
@@ -145,12 +144,8 @@ async fn desired(args: &DiffArgs, settings: &Settings) -> anyhow::Result<View> {
 async fn of_files_alone(args: &DiffArgs, settings: &Settings) -> anyhow::Result<View> {
     let preview = Preview::read(&args.files, &[], settings.for_cluster("default"))?;
     problems::report(&preview);
-    if preview
-        .translation
-        .tunnels
-        .iter()
-        .all(|tunnel| tunnel.credentials.is_some())
-    {
+    let tunnels = &preview.translation.tunnels;
+    if tunnels.iter().all(|tunnel| tunnel.credentials.is_some()) {
         return Ok(preview.into());
     }
     let client = live::connect(&args.cluster.kube)
@@ -164,21 +159,17 @@ async fn table_changes(args: &DiffArgs, tunnel: &Tunnel) -> Result<Vec<TableChan
     if !tunnel.has_proxy() {
         return Ok(Vec::new());
     }
-    let client = live::connect(&args.cluster.kube)
-        .await
-        .map_err(|error| error.to_string())?;
-    let stored = live::stored_table(&client, tunnel)
-        .await?
-        .unwrap_or_default();
-    let [old, new] = [&stored, &tunnel.desired.table].map(|it| table::entries(it));
-    let changes = edits(&old, &new).into_iter();
-    Ok(changes
-        .map(|(action, index, entry)| TableChange {
-            action,
-            index,
-            entry,
-        })
-        .collect())
+    let client = live::connect(&args.cluster.kube).await;
+    let client = client.map_err(|error| error.to_string())?;
+    let stored = live::stored_table(&client, tunnel).await?;
+    let old = table::entries(&stored.unwrap_or_default());
+    let new = table::entries(&tunnel.desired.table);
+    let change = |(action, index, entry)| TableChange {
+        action,
+        index,
+        entry,
+    };
+    Ok(edits(&old, &new).into_iter().map(change).collect())
 }
 
 async fn compare(
@@ -193,11 +184,8 @@ async fn compare(
         Some(id) => session.config(id).await?,
         None => Config::default(),
     };
-    let rules = unmanaged::merge(
-        &remote.rules,
-        &tunnel.desired.rules,
-        &tunnel.desired.unmanaged,
-    );
+    let desired = &tunnel.desired;
+    let rules = unmanaged::merge(&remote.rules, &desired.rules, &desired.unmanaged);
     let is_same = unmanaged::is_same(&remote, &rules);
     let obstacle = view.adoption_obstacle(session, tunnel, &remote).await?;
     // Equal rules can still serve something else: those of a local file, or another proxy's table.
@@ -211,6 +199,7 @@ async fn compare(
         ""
     };
     let unadopted = obstacle.map(|obstacle| format!("{obstacle}{caveat}"));
+    let held = tunnel.hold.as_ref().map(|hold| hold.problem().to_string());
     let gateways = tunnel.gateway_names();
     let is_new = if tunnel.key.id().is_none() {
         ", yet to be created"
@@ -220,12 +209,7 @@ async fn compare(
     Ok(Comparison {
         title: format!("Tunnel {} ({}){is_new}", tunnel.key, gateways.join(", ")),
         id: tunnel.key.id().map(ToString::to_string),
-        waiting: tunnel
-            .hold
-            .as_ref()
-            .map(|hold| hold.problem().to_string())
-            .or(unadopted)
-            .filter(|_| !equal),
+        waiting: held.or(unadopted).filter(|_| !equal),
         changes: if has_same_rules {
             Vec::new()
         } else {
@@ -248,48 +232,44 @@ async fn private_changes(
         Some(id) => session.private_routes(Some(id)).await?,
         None => Vec::new(),
     };
-    let ours = routes
-        .iter()
-        .filter(|it| private::is_marked(it))
-        .map(|it| &it.target);
-    let (present, wanted) = (
-        BTreeSet::from_iter(ours),
-        BTreeSet::from_iter(tunnel.private_targets()),
-    );
+    let ours = routes.iter().filter(|it| private::is_marked(it));
+    let present = BTreeSet::from_iter(ours.map(|it| it.target.clone()));
+    let wanted = BTreeSet::from_iter(tunnel.private_targets().cloned());
     // Files do not have a Service's address.
     let may_be_a_services = |target: &Target| {
         view.options.offline
             && matches!(target, Target::Network(it) if it.prefix_len() == it.max_prefix_len())
     };
-    let removals = present
+    let change = |action, target: &Target| PrivateChange {
+        action,
+        target: target.clone(),
+    };
+    let gone = present
         .difference(&wanted)
-        .filter(|it| !may_be_a_services(it))
-        .map(|it| (Action::Remove, it));
-    let all = removals.chain(wanted.difference(&present).map(|it| (Action::Add, it)));
-    Ok(all
-        .map(|(action, target)| PrivateChange {
-            action,
-            target: (*target).clone(),
-        })
-        .collect())
+        .filter(|it| !may_be_a_services(it));
+    let mut changes = Vec::from_iter(gone.map(|it| change(Action::Remove, it)));
+    changes.extend(
+        wanted
+            .difference(&present)
+            .map(|it| change(Action::Add, it)),
+    );
+    Ok(changes)
 }
 
 fn changes(remote: &Rules, desired: &Rules) -> Vec<Change> {
-    let changes = edits(remote, desired)
-        .into_iter()
-        .map(|(action, index, rule)| Change {
-            action,
-            index,
-            route: rule.author.as_ref().map(ToString::to_string),
-            rule,
-        });
-    changes.collect()
+    let change = |(action, index, rule): (_, _, Arc<Rule>)| Change {
+        action,
+        index,
+        route: rule.author.as_ref().map(ToString::to_string),
+        rule,
+    };
+    edits(remote, desired).into_iter().map(change).collect()
 }
 
 /// What turns one list into the other. Each index is in the list that has the item.
 fn edits<T: Clone + Eq + Hash>(remote: &[T], desired: &[T]) -> Vec<(Action, usize, T)> {
     // Equal items share a number, since the diff wants items that can be sorted.
-    let mut numbers = std::collections::HashMap::new();
+    let mut numbers = HashMap::new();
     let [old, new] = [remote, desired].map(|items| {
         let numbered = items.iter().map(|item| {
             let next = numbers.len();
@@ -321,15 +301,9 @@ fn show_table_change(report: &mut Report, TableChange { action, entry, .. }: &Ta
         entry.route.clone().unwrap_or_default(),
     ];
     report.table(2, [(style, head)]);
-    let status = entry
-        .handling
-        .status
-        .map(|code| ("answers", code.to_string()));
-    let facts = entry.handling.facts().into_iter().chain(status);
-    report.table(
-        6,
-        facts.map(|(label, text)| (PLAIN, [label.to_owned(), text])),
-    );
+    let mut facts = entry.handling.facts();
+    facts.extend(entry.handling.status.map(|it| ("answers", it.to_string())));
+    report.table(6, facts.into_iter().map(fact));
 }
 
 fn row(change: &Change) -> (Style, [String; 4]) {
@@ -364,10 +338,8 @@ fn text(tunnels: &[Comparison]) -> Report {
             report.line(style, format_args!("  {sign} private route to {target}"));
         }
         if let Some(why) = &tunnel.table_unknown {
-            report.line(
-                CAUTION,
-                format_args!("  The proxy's table is not compared: {why}"),
-            );
+            let line = format!("  The proxy's table is not compared: {why}");
+            report.line(CAUTION, line);
         }
         if let Some(why) = &tunnel.waiting {
             report.line(CAUTION, format_args!("  {why}"));

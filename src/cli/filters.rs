@@ -1,17 +1,19 @@
 //! Filters and backends, in words. Certificates and users appear as fingerprints, and keys not at all.
 
-use aws_lc_rs::digest::{SHA256, digest};
 use serde_json::Value;
 
-use crate::routing::{
-    AltName, FieldName, Origin, Port, Roots, Scheme,
-    affinity::{Affinity, AffinityKey, Carrier},
-    check::{Check, ForwardAuth, LoginService},
-    filter::{
-        Answer, Content, Cors, Edit, ExternalAuth, Filter, HeaderChanges, PathChange, Redirect,
+use crate::{
+    api::identity,
+    routing::{
+        AltName, FieldName, Origin, Port, Roots, Scheme,
+        affinity::{Affinity, AffinityKey, Carrier},
+        check::{Check, ForwardAuth, LoginService},
+        filter::{
+            Answer, Content, Cors, Edit, ExternalAuth, Filter, HeaderChanges, PathChange, Redirect,
+        },
+        limit::{Limit, Meter},
+        template::Test,
     },
-    limit::{Limit, Meter},
-    template::Test,
 };
 
 pub fn origin(origin: &Origin) -> String {
@@ -28,10 +30,9 @@ pub fn origin(origin: &Origin) -> String {
     }
     if let Some(verification) = &origin.verification {
         parts.push(format!("verified as {}", verification.hostname));
-        let alt_names = verification.alt_names.iter();
-        parts.extend(
-            alt_names.map(|(AltName::Dns(name) | AltName::Uri(name))| format!("SAN {name}")),
-        );
+        for AltName::Dns(name) | AltName::Uri(name) in &verification.alt_names {
+            parts.push(format!("SAN {name}"));
+        }
         if let Roots::Own(pem) = &verification.roots {
             parts.push(format!("CA {}", fingerprint(pem)));
         }
@@ -48,12 +49,7 @@ pub fn origin(origin: &Origin) -> String {
 
 /// Enough to see that a certificate has changed.
 fn fingerprint(pem: &str) -> String {
-    let sum = digest(&SHA256, pem.as_bytes());
-    sum.as_ref()
-        .iter()
-        .take(4)
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
+    identity::fingerprint(&[pem]).chars().take(8).collect()
 }
 
 pub fn filter(filter: &Filter) -> String {
@@ -61,27 +57,15 @@ pub fn filter(filter: &Filter) -> String {
         Filter::RequestHeaders(changes) => ("RequestHeaderModifier", header_changes(changes)),
         Filter::ResponseHeaders(changes) => ("ResponseHeaderModifier", header_changes(changes)),
         Filter::Redirect(to) => ("RequestRedirect", redirect(to)),
-        Filter::Rewrite(rewrite) => {
-            let hostname = rewrite
-                .hostname
-                .iter()
-                .map(|name| format!("hostname {name}"));
-            (
-                "URLRewrite",
-                hostname
-                    .chain(rewrite.path.iter().map(path_change))
-                    .collect(),
-            )
+        Filter::Rewrite(to) => {
+            let hostname = to.hostname.iter().map(|name| format!("hostname {name}"));
+            let path = to.path.iter().map(path_change);
+            ("URLRewrite", hostname.chain(path).collect())
         }
         Filter::Mirror(mirror) => {
             let (copied, all) = (mirror.numerator, mirror.denominator);
-            (
-                "RequestMirror",
-                vec![format!(
-                    "{copied} of {all} to {}",
-                    side_origin(mirror.origin.as_ref())
-                )],
-            )
+            let to = side_origin(mirror.origin.as_ref());
+            ("RequestMirror", vec![format!("{copied} of {all} to {to}")])
         }
         Filter::Cors(allowed) => ("CORS", cors(allowed)),
         Filter::ExternalAuth(auth) => ("ExternalAuth", external_auth(auth)),
@@ -108,19 +92,13 @@ fn header_changes(changes: &HeaderChanges) -> Vec<String> {
     let mut parts = Vec::new();
     for (verb, fields) in [("set", &changes.set), ("add", &changes.add)] {
         for (name, value) in fields {
-            parts.push(format!(
-                "{verb} {}: {}",
-                name.as_str(),
-                String::from(value.clone())
-            ));
+            let value = String::from(value.clone());
+            parts.push(format!("{verb} {}: {value}", name.as_str()));
         }
     }
-    parts.extend(
-        changes
-            .remove
-            .iter()
-            .map(|name| format!("remove {}", name.as_str())),
-    );
+    for name in &changes.remove {
+        parts.push(format!("remove {}", name.as_str()));
+    }
     parts
 }
 
@@ -169,39 +147,27 @@ fn words<T: Clone + Into<String>>(label: &str, items: &[T]) -> Option<String> {
     (!items.is_empty()).then(|| format!("{label} {}", items.join(" ")))
 }
 
+fn joined(parts: impl Iterator<Item = String>, separator: &str) -> String {
+    Vec::from_iter(parts).join(separator)
+}
+
 pub fn check(guard: &Check) -> String {
     match guard {
         Check::Addresses(list) => {
-            let ranges = list
-                .ranges
-                .iter()
-                .map(|(entrance, range)| format!("{entrance} {range}"));
-            format!(
-                "addresses: {}, else {}",
-                Vec::from_iter(ranges).join(", "),
-                list.otherwise
-            )
+            let ranges = list.ranges.iter().map(|(verb, it)| format!("{verb} {it}"));
+            let ranges = joined(ranges, ", ");
+            format!("addresses: {ranges}, else {}", list.otherwise)
         }
         Check::Countries(list) => {
             let lists = [words("allow", &list.allow), words("deny", &list.deny)];
-            format!(
-                "countries: {}",
-                Vec::from_iter(lists.into_iter().flatten()).join(", ")
-            )
+            format!("countries: {}", joined(lists.into_iter().flatten(), ", "))
         }
         Check::Basic(basic) => {
-            let all = serde_json::json!(basic.users).to_string();
-            format!(
-                "a password, for {} users {}",
-                basic.users.len(),
-                fingerprint(&all)
-            )
+            let digest = fingerprint(&serde_json::json!(basic.users).to_string());
+            format!("a password, for {} users {digest}", basic.users.len())
         }
         Check::Forward(auth) => forward_auth(auth),
-        Check::Any(all) => format!(
-            "any of ({})",
-            Vec::from_iter(all.iter().map(check)).join("; ")
-        ),
+        Check::Any(all) => format!("any of ({})", joined(all.iter().map(check), "; ")),
         Check::When(tests, guard) => format!("{}{}", condition(tests), check(guard)),
         Check::Refusal(status) => format!("refuses all with {status}"),
     }
@@ -213,22 +179,12 @@ fn forward_auth(ForwardAuth { service, question }: &ForwardAuth) -> String {
         LoginService::SameHost(_) => "the same host".to_owned(),
         LoginService::Named { hostname, .. } => hostname.to_string(),
     };
-    let mut parts = vec![format!(
-        "a login by {} {} at {asked}",
-        question.method, question.target
-    )];
-    parts.extend(
-        question
-            .edits
-            .iter()
-            .map(|(name, change)| edit(name, change)),
-    );
-    parts.extend(
-        question
-            .sign_in
-            .iter()
-            .map(|url| format!("sign in at {url}")),
-    );
+    let (method, target) = (&question.method, &question.target);
+    let mut parts = vec![format!("a login by {method} {target} at {asked}")];
+    for (name, change) in &question.edits {
+        parts.push(edit(name, change));
+    }
+    parts.extend(question.sign_in.iter().map(|it| format!("sign in at {it}")));
     parts.extend(words("copies", &question.response_headers));
     parts.join(", ")
 }
@@ -239,24 +195,18 @@ fn condition(tests: &[Test]) -> String {
 
 fn limit(limit: &Limit) -> Vec<String> {
     let metered = |most: String, meter: &Meter| {
-        let exempt = meter.exempt.iter().map(|range| format!("but for {range}"));
-        [most, format!("then {}", meter.status)]
-            .into_iter()
-            .chain(exempt)
-            .collect()
+        let mut parts = vec![most, format!("then {}", meter.status)];
+        parts.extend(meter.exempt.iter().map(|range| format!("but for {range}")));
+        parts
     };
     match limit {
         Limit::Body(most) => vec![format!("a body of {most} bytes")],
         Limit::Concurrency(most, meter) => metered(format!("{most} requests in flight"), meter),
         Limit::Rate(rate, meter) => {
             let per = humantime::format_duration(rate.per);
-            metered(
-                format!(
-                    "{} requests in {per}, {} at once",
-                    rate.requests, rate.burst
-                ),
-                meter,
-            )
+            let (requests, burst) = (rate.requests, rate.burst);
+            let most = format!("{requests} requests in {per}, {burst} at once");
+            metered(most, meter)
         }
     }
 }
@@ -284,14 +234,10 @@ fn edit(name: &FieldName, edit: &Edit) -> String {
 fn affinity(affinity: &Affinity) -> Vec<String> {
     let key = match &affinity.key {
         AffinityKey::Hash(value) => format!("by a hash of {value}"),
-        AffinityKey::Session {
-            carrier: Carrier::Header(name),
-            ..
-        } => format!("by header {}", name.as_str()),
-        AffinityKey::Session {
-            carrier: Carrier::Cookie { name, attributes },
-            ..
-        } => format!("by cookie {name}{attributes}"),
+        AffinityKey::Session { carrier, .. } => match carrier {
+            Carrier::Header(name) => format!("by header {}", name.as_str()),
+            Carrier::Cookie { name, attributes } => format!("by cookie {name}{attributes}"),
+        },
     };
     vec![key, format!("{} pods", affinity.pods.len())]
 }

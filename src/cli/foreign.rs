@@ -12,10 +12,8 @@ pub struct Targets(BTreeSet<Key>);
 
 impl Targets {
     pub fn of(translation: &Translation) -> Self {
-        let routes = translation
-            .routes
-            .iter()
-            .filter(|route| !route.parents.is_empty());
+        let routes = translation.routes.iter();
+        let routes = routes.filter(|route| !route.parents.is_empty());
         let mut all: BTreeSet<Key> = routes.map(|route| route.key.clone()).collect();
         for gateway in &translation.gateways {
             all.insert(Key::new(Kind::Gateway, &gateway.name));
@@ -26,13 +24,8 @@ impl Targets {
 
     /// What to say of a policy, if it may apply to one of them.
     pub fn unenforced(&self, policy: &ForeignPolicy) -> Option<String> {
-        let first = Key::new(
-            policy.kind,
-            &Name::new(
-                &policy.namespace,
-                policy.name.as_deref().unwrap_or_default(),
-            ),
-        );
+        let name = policy.name.as_deref().unwrap_or_default();
+        let first = Key::new(policy.kind, &Name::new(&policy.namespace, name));
         let nearest = self.0.range(&first..).next()?;
         let target = match policy.name {
             Some(_) if *nearest == first => format!("targets {first}"),

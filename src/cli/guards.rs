@@ -4,7 +4,7 @@ use super::filters;
 use crate::{
     routing::{Action, Hostname, Rule, check::Check, filter::Filter},
     translate::{
-        Translation,
+        Application, Translation,
         logins::{Admits, Domain},
     },
 };
@@ -16,22 +16,26 @@ pub fn on_the_way(
     path: &str,
     rule: Option<&Rule>,
 ) -> Vec<String> {
-    let application = Domain::new(host, path).deciding(&translation.applications);
-    let login = application
-        .map(|(_, it)| &it.terms)
-        .filter(|it| it.admits != Admits::Everyone);
-    let mut guards = Vec::from_iter(
-        login.map(|terms| format!("a login for {terms} (AccessPolicy {})", terms.policy)),
-    );
+    let deciding = Domain::new(host, path).deciding(&translation.applications);
+    let application = deciding.filter(|(_, it)| it.terms.admits != Admits::Everyone);
+    let mut guards = Vec::from_iter(application.map(|(_, it)| login(it)));
     let Some(rule) = rule else {
         return guards;
     };
-    if let Some(access) = rule.guard.as_ref().filter(|_| login.is_none()) {
+    if let Some(access) = rule.guard.as_ref().filter(|_| guards.is_empty()) {
         guards.push(format!("an Access token of the team {}", access.team));
     }
     guards.extend(rule.all_filters().filter(|it| it.is_guard()).map(describe));
     guards.extend((rule.action == Action::Closed).then(|| "closed to all, with 503".to_owned()));
     guards
+}
+
+pub fn login(Application { terms, .. }: &Application) -> String {
+    format!("a login for {terms} (AccessPolicy {})", terms.policy)
+}
+
+pub fn who_enters(Application { terms, .. }: &Application) -> String {
+    format!("{terms}, by AccessPolicy {}", terms.policy)
 }
 
 fn describe(guard: &Filter) -> String {

@@ -72,11 +72,7 @@ pub async fn list(client: &Client, kinds: &[Kind]) -> (Snapshot, Vec<(Kind, requ
     let lists = join_all(kinds.iter().map(|kind| cluster::list(client, *kind, ""))).await;
     for (&kind, listed) in kinds.iter().zip(lists) {
         match listed {
-            Ok(objects) => {
-                for object in objects {
-                    snapshot.insert(kind, object);
-                }
-            }
+            Ok(objects) => snapshot.extend(kind, objects),
             Err(error) if kind.is_optional() && error.code == 404 => {}
             Err(error) if kind.may_be_withheld() && !kind.is_for_proxy() && error.code == 403 => {
                 snapshot.withheld.insert(kind);

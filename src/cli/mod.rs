@@ -5,6 +5,7 @@ mod check;
 mod diff;
 mod explain;
 mod filters;
+mod finding;
 mod foreign;
 mod guards;
 mod import;
@@ -17,6 +18,7 @@ mod release;
 mod remarks;
 mod render;
 mod status;
+mod stored;
 mod summary;
 mod table;
 mod view;
@@ -25,11 +27,11 @@ mod visible;
 use std::{ffi::OsString, process::ExitCode};
 
 use clap::FromArgMatches;
-pub use preview::benchmark_translator;
 
+pub use self::preview::benchmark_translator;
 use self::{
-    args::{Cli, Command, DataFormat},
-    output::Report,
+    args::{Cli, Command},
+    output::{BAD, Report, aside},
 };
 use crate::{
     api,
@@ -59,7 +61,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     match execute(cli, &matches).and_then(Report::print) {
         Ok(code) => code,
         Err(error) => {
-            output::error(&error);
+            aside(BAD, "error", format_args!("{error:#}"));
             ExitCode::from(ERROR)
         }
     }
@@ -73,16 +75,7 @@ fn execute(Cli { command, config }: Cli, matches: &clap::ArgMatches) -> anyhow::
             logs::init(settings.log_level, settings.log_format);
             block_on(daemon::run(settings)).map(|()| Report::default())
         }
-        Some(Command::Crds {
-            output: DataFormat::Yaml,
-        }) => Ok(Report::data(
-            serde_saphyr::to_string_multiple(&api::crds())?,
-        )),
-        Some(Command::Crds {
-            output: DataFormat::Json,
-        }) => Report::json(
-            &serde_json::json!({"apiVersion": "v1", "kind": "List", "items": api::crds()}),
-        ),
+        Some(Command::Crds { output }) => Report::manifests(output, &api::crds()),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut args::command(), "tunnelgate", &mut script);

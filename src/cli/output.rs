@@ -8,7 +8,10 @@ use std::{
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
+use serde_json::json;
 use tabwriter::TabWriter;
+
+use super::args::{DataFormat, Format};
 
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
@@ -20,7 +23,7 @@ pub const PLAIN: Style = Style::new();
 #[derive(Default)]
 pub struct Report {
     text: String,
-    pub is_negative: bool,
+    is_negative: bool,
 }
 
 impl Report {
@@ -33,6 +36,34 @@ impl Report {
 
     pub fn json(value: &impl Serialize) -> anyhow::Result<Self> {
         Ok(Self::data(serde_json::to_string_pretty(value)? + "\n"))
+    }
+
+    /// `value` as JSON, or else as `text` words it.
+    pub fn of<T: Serialize>(
+        format: Format,
+        value: &T,
+        text: impl FnOnce(&T) -> Self,
+    ) -> anyhow::Result<Self> {
+        match format {
+            Format::Json => Self::json(value),
+            Format::Text => Ok(text(value)),
+        }
+    }
+
+    /// Objects for `kubectl apply`.
+    pub fn manifests(format: DataFormat, objects: &[impl Serialize]) -> anyhow::Result<Self> {
+        match format {
+            DataFormat::Yaml => Ok(Self::data(serde_saphyr::to_string_multiple(objects)?)),
+            DataFormat::Json => {
+                Self::json(&json!({"apiVersion": "v1", "kind": "List", "items": objects}))
+            }
+        }
+    }
+
+    /// A negative answer exits 1.
+    pub fn negative_if(mut self, is_negative: bool) -> Self {
+        self.is_negative = is_negative;
+        self
     }
 
     pub fn line(&mut self, style: Style, text: impl Display) {
@@ -66,10 +97,8 @@ impl Report {
 
     pub fn print(self) -> anyhow::Result<ExitCode> {
         let mut stdout = anstream::stdout().lock();
-        match stdout
-            .write_all(self.text.as_bytes())
-            .and_then(|()| stdout.flush())
-        {
+        let written = stdout.write_all(self.text.as_bytes());
+        match written.and_then(|()| stdout.flush()) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                 Err(anyhow::Error::new(error).context("cannot write the output"))
             }
@@ -78,50 +107,9 @@ impl Report {
     }
 }
 
-/// The result of one thing that was looked into.
-#[derive(Serialize)]
-pub struct Finding {
-    pub check: String,
-    pub result: Verdict,
-    pub message: String,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    Ok,
-    /// It may be as intended, or could not be looked into.
-    Warning,
-    Failed,
-}
-
-impl Finding {
-    pub fn new(check: impl Into<String>, result: Verdict, message: impl Display) -> Self {
-        Self {
-            check: check.into(),
-            result,
-            message: message.to_string(),
-        }
-    }
-
-    pub fn of(check: impl Into<String>, result: Result<impl Display, impl Display>) -> Self {
-        match result {
-            Ok(message) => Self::new(check, Verdict::Ok, message),
-            Err(message) => Self::new(check, Verdict::Failed, message),
-        }
-    }
-
-    pub fn row(&self) -> (Style, [String; 3]) {
-        let (style, word) = match self.result {
-            Verdict::Ok => (GOOD, "ok"),
-            Verdict::Warning => (CAUTION, "warn"),
-            Verdict::Failed => (BAD, "FAIL"),
-        };
-        (
-            style,
-            [word.to_owned(), self.check.clone(), self.message.clone()],
-        )
-    }
+/// A row of a table that has a label and a text.
+pub fn fact((label, text): (&str, String)) -> (Style, [String; 2]) {
+    (PLAIN, [label.to_owned(), text])
 }
 
 /// One line on standard error.
@@ -130,25 +118,17 @@ pub fn aside(style: Style, label: &str, text: impl Display) {
     anstream::stderr().write_all(line.as_bytes()).ok();
 }
 
-pub fn error(error: &anyhow::Error) {
-    aside(BAD, "error", format_args!("{error:#}"));
-}
-
 /// Users' text must not steer the terminal, or pass for a line of ours.
 fn printable(text: impl Display) -> String {
-    let text = text.to_string();
-    if !text.contains(char::is_control) {
-        return text;
+    let mut shown = String::new();
+    for c in text.to_string().chars() {
+        if c.is_control() {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
     }
-    text.chars()
-        .map(|c| {
-            if c.is_control() {
-                c.escape_default().to_string()
-            } else {
-                c.to_string()
-            }
-        })
-        .collect()
+    shown
 }
 
 #[cfg(test)]

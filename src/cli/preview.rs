@@ -41,10 +41,8 @@ impl Preview {
             ..options
         };
         let snapshot = &mut manifests.snapshot;
-        let (mut translation, mut generated) = (
-            translate(snapshot, &options, &Memory::default()),
-            Vec::new(),
-        );
+        let mut translation = translate(snapshot, &options, &Memory::default());
+        let mut generated = Vec::new();
         for (_, key, action) in &translation.exposure.actions {
             match action {
                 Action::Apply(manifest) => {
@@ -73,15 +71,10 @@ impl Preview {
 pub fn benchmark_translator(manifests: &str) -> anyhow::Result<impl Fn() -> usize + use<>> {
     let mut files = Manifests::default();
     files.add_text("benchmark", manifests)?;
-    let Preview {
-        manifests, options, ..
-    } = Preview::new(files, Settings::defaults()?.for_preview("default"))?;
+    let preview = Preview::new(files, Settings::defaults()?.for_preview("default"))?;
+    let (snapshot, options) = (preview.manifests.snapshot, preview.options);
     Ok(move || {
-        let translation = translate(&manifests.snapshot, &options, &Memory::default());
-        translation
-            .tunnels
-            .iter()
-            .map(|tunnel| tunnel.desired.rules.len())
-            .sum()
+        let tunnels = translate(&snapshot, &options, &Memory::default()).tunnels;
+        tunnels.iter().map(|it| it.desired.rules.len()).sum()
     })
 }

@@ -17,19 +17,15 @@ use crate::{
 pub fn report(preview: &Preview) -> bool {
     let has_bad_input = remarks::report(&remarks::find(preview));
     let problems = find(preview, |line| aside(CAUTION, "degraded", line));
-    problems
-        .iter()
-        .for_each(|problem| aside(BAD, "problem", problem));
+    for problem in &problems {
+        aside(BAD, "problem", problem);
+    }
     has_bad_input || !problems.is_empty()
 }
 
 /// Of a cluster that files are laid over, only the files' objects are judged.
 pub fn find(preview: &Preview, mut degraded: impl FnMut(String)) -> Vec<String> {
-    let Preview {
-        manifests,
-        translation,
-        ..
-    } = preview;
+    let (manifests, translation) = (&preview.manifests, &preview.translation);
     let about = |key: &Key| match manifests.places.get(key) {
         Some(place) => Some(format!("{place}: {key}")),
         None => (!manifests.is_overlay).then(|| key.to_string()),
@@ -44,31 +40,25 @@ pub fn find(preview: &Preview, mut degraded: impl FnMut(String)) -> Vec<String> 
         }
         problems.extend(faults);
     }
-    for (key, place) in manifests
-        .places
-        .iter()
-        .filter(|(key, _)| !judged.contains(key))
-    {
-        let why = manifests
-            .snapshot
-            .get(key)
-            .and_then(|object| object.unreadable.as_ref());
-        problems.extend(why.map(|why| format!("{place}: {key}: cannot be read: {why}")));
+    for (key, place) in &manifests.places {
+        if !judged.contains(key)
+            && let Some(object) = manifests.snapshot.get(key)
+            && let Some(why) = &object.unreadable
+        {
+            problems.push(format!("{place}: {key}: cannot be read: {why}"));
+        }
     }
     for warning in &translation.exposure.warnings {
-        problems.extend(
-            about(&warning.object)
-                .map(|about| format!("{about}: {}: {warning}", warning.problem.reason)),
-        );
+        if let Some(about) = about(&warning.object) {
+            problems.push(format!("{about}: {}: {warning}", warning.problem.reason));
+        }
     }
     problems.extend(unserved_routes(preview));
     let targets = Targets::of(translation);
     for (place, policy) in &manifests.policies {
-        problems.extend(
-            targets
-                .unenforced(policy)
-                .map(|text| format!("{place}: {text}")),
-        );
+        if let Some(text) = targets.unenforced(policy) {
+            problems.push(format!("{place}: {text}"));
+        }
     }
     problems
 }
@@ -76,10 +66,7 @@ pub fn find(preview: &Preview, mut degraded: impl FnMut(String)) -> Vec<String> 
 /// One object's faults, and its degradations.
 fn lines(about: &str, status: &Status) -> (Vec<String>, Vec<String>) {
     let (mut faults, mut degradations) = (Vec::new(), Vec::new());
-    for condition in status
-        .conditions()
-        .filter(|condition| condition.is_problem())
-    {
+    for condition in status.conditions().filter(|it| it.is_problem()) {
         let lines = match condition.kind {
             ConditionType::Degraded => &mut degradations,
             // "Not programmed" only follows from whatever was said before it.
@@ -97,13 +84,8 @@ fn lines(about: &str, status: &Status) -> (Vec<String>, Vec<String>) {
     (faults, degradations)
 }
 
-fn unserved_routes(
-    Preview {
-        manifests,
-        translation,
-        ..
-    }: &Preview,
-) -> Vec<String> {
+fn unserved_routes(preview: &Preview) -> Vec<String> {
+    let (manifests, translation) = (&preview.manifests, &preview.translation);
     let is_ours = |gateway: &Name| translation.gateways.iter().any(|it| it.name == *gateway);
     let mut problems = Vec::new();
     for route in &manifests.unserved {

@@ -5,7 +5,7 @@ use serde::{Serialize, de::IgnoredAny};
 use serde_json::json;
 
 use super::{
-    args::{Format, ReleaseArgs},
+    args::ClusterArgs,
     live,
     output::{self, BAD, CAUTION, GOOD, PLAIN, Report},
 };
@@ -30,8 +30,8 @@ struct Removal {
     error: Option<String>,
 }
 
-pub async fn run(args: &ReleaseArgs, settings: &Settings) -> anyhow::Result<Report> {
-    let client = live::connect(&args.cluster.kube).await?;
+pub async fn run(args: &ClusterArgs, settings: &Settings) -> anyhow::Result<Report> {
+    let client = live::connect(&args.kube).await?;
     let kinds = [
         Kind::GatewayClass,
         Kind::Gateway,
@@ -62,12 +62,9 @@ pub async fn run(args: &ReleaseArgs, settings: &Settings) -> anyhow::Result<Repo
             error,
         });
     }
-    let mut report = match args.cluster.output {
-        Format::Json => Report::json(&json!({"finalizers": removals}))?,
-        Format::Text => text(&removals),
-    };
-    report.is_negative = removals.iter().any(|removal| removal.error.is_some());
-    Ok(report)
+    let value = json!({"finalizers": removals});
+    let report = Report::of(args.output, &value, |_| text(&removals))?;
+    Ok(report.negative_if(removals.iter().any(|removal| removal.error.is_some())))
 }
 
 fn note_other_installations(snapshot: &Snapshot, ours: &[(Key, &str)]) {
@@ -112,36 +109,29 @@ fn ours(snapshot: &Snapshot, options: &Options) -> Vec<(Key, &'static str)> {
     let installation = options.installation();
     let generated = expose::Generated::find(snapshot, &installation);
 
-    let gateways = snapshot.gateways.iter().filter(|(_, gateway)| {
-        match gateway.meta.annotation(INSTALLATION_LABEL) {
+    let mut ours = Vec::new();
+    for (name, gateway) in &snapshot.gateways {
+        let class = &gateway.spec.gateway_class_name;
+        let is_ours = match gateway.meta.annotation(INSTALLATION_LABEL) {
             Some(mark) if mark == installation => true,
-            Some(_) => {
-                snapshot
-                    .classes
-                    .contains_key(&Name::of(&gateway.spec.gateway_class_name))
-                    && is_our_class(&gateway.spec.gateway_class_name)
-            }
-            None => is_our_class(&gateway.spec.gateway_class_name),
+            Some(_) => snapshot.classes.contains_key(&Name::of(class)) && is_our_class(class),
+            None => is_our_class(class),
+        };
+        if is_ours && gateway.meta.has_finalizer(GATEWAY_FINALIZER) {
+            ours.push((Key::new(Kind::Gateway, name), GATEWAY_FINALIZER));
         }
-    });
-    let gateways = gateways.map(|(name, _)| (Key::new(Kind::Gateway, name), GATEWAY_FINALIZER));
-    let classes = snapshot
-        .classes
-        .keys()
-        .filter(|name| is_our_class(name.as_str()));
-    let services = snapshot
-        .services
-        .keys()
-        .filter(|name| generated.owns_finalizer(name));
-    let all = gateways
-        .chain(classes.map(|name| (Key::new(Kind::GatewayClass, name), CLASS_FINALIZER)))
-        .chain(services.map(|name| (Key::new(Kind::Service, name), SERVICE_FINALIZER)));
-    all.filter(|(key, finalizer)| {
-        snapshot
-            .get(key)
-            .is_some_and(|object| object.meta.has_finalizer(finalizer))
-    })
-    .collect()
+    }
+    for (name, class) in &snapshot.classes {
+        if is_our_class(name.as_str()) && class.meta.has_finalizer(CLASS_FINALIZER) {
+            ours.push((Key::new(Kind::GatewayClass, name), CLASS_FINALIZER));
+        }
+    }
+    for (name, service) in &snapshot.services {
+        if generated.owns_finalizer(name) && service.meta.has_finalizer(SERVICE_FINALIZER) {
+            ours.push((Key::new(Kind::Service, name), SERVICE_FINALIZER));
+        }
+    }
+    ours
 }
 
 async fn remove(client: &Client, key: &Key, finalizer: &str) -> Result<(), request::Error> {
@@ -151,21 +141,10 @@ async fn remove(client: &Client, key: &Key, finalizer: &str) -> Result<(), reque
         else {
             return Ok(());
         };
-        result = request::send(
-            client,
-            request::remove_finalizer(
-                key,
-                &metadata.resource_version,
-                &metadata.finalizers,
-                finalizer,
-            ),
-        )
-        .await
-        .map(|IgnoredAny| ());
-        if !result
-            .as_ref()
-            .is_err_and(|error| matches!(error.code, 404 | 409))
-        {
+        let (version, held) = (&metadata.resource_version, &metadata.finalizers);
+        let call = request::remove_finalizer(key, version, held, finalizer);
+        result = request::send(client, call).await.map(|IgnoredAny| ());
+        if !matches!(&result, Err(error) if error.code == 404 || error.code == 409) {
             break;
         }
     }

@@ -19,10 +19,8 @@ const MOST_SHOWN: usize = 3;
 pub fn report<'a>(remarks: impl IntoIterator<Item = &'a Remark>) -> bool {
     let mut by_topic: BTreeMap<&Topic, Vec<&str>> = BTreeMap::new();
     for remark in remarks {
-        by_topic
-            .entry(&remark.topic)
-            .or_default()
-            .push(&remark.text);
+        let texts = by_topic.entry(&remark.topic).or_default();
+        texts.push(&remark.text);
     }
     for (topic, texts) in &by_topic {
         let (style, label) = if topic.is_problem() {
@@ -35,30 +33,21 @@ pub fn report<'a>(remarks: impl IntoIterator<Item = &'a Remark>) -> bool {
         } else {
             MOST_SHOWN
         };
-        texts
-            .iter()
-            .take(shown)
-            .for_each(|text| aside(style, label, text));
+        for text in texts.iter().take(shown) {
+            aside(style, label, text);
+        }
         if texts.len() > shown {
-            aside(
-                style,
-                label,
-                format_args!("and {} more like these", texts.len() - shown),
-            );
+            let more = texts.len() - shown;
+            aside(style, label, format_args!("and {more} more like these"));
         }
     }
     by_topic.keys().any(|topic| topic.is_problem())
 }
 
 pub fn find(preview: &Preview) -> Vec<Remark> {
-    let Preview {
-        manifests,
-        options,
-        translation,
-        ..
-    } = preview;
+    let (manifests, options) = (&preview.manifests, &preview.options);
     let mut remarks = manifests.remarks.clone();
-    if translation.classes.is_empty() {
+    if preview.translation.classes.is_empty() {
         let text = format!(
             "the input has no GatewayClass with controllerName {}; add it, or try another with --class",
             options.controller
@@ -68,11 +57,8 @@ pub fn find(preview: &Preview) -> Vec<Remark> {
     for key in manifests.places.keys() {
         remarks.extend(dangling(preview, key));
     }
-    let mut annotations = manifests
-        .snapshot
-        .services
-        .values()
-        .flat_map(|service| service.meta.annotations.keys());
+    let services = manifests.snapshot.services.values();
+    let mut annotations = services.flat_map(|service| service.meta.annotations.keys());
     if options.default_gateway.is_none() && annotations.any(|key| key.starts_with(EXPOSE_PREFIX)) {
         let text = "annotated Services are exposed only with --default-gateway and --default-gateway-namespace";
         remarks.push(Topic::NoDefaultGateway.says(text.to_owned()));
@@ -113,17 +99,11 @@ fn absent_parents(snapshot: &Snapshot, route: &Key) -> Vec<Remark> {
 fn absent_parent(snapshot: &Snapshot, key: &Key, parent: &Reference) -> Option<Remark> {
     for kind in [Kind::Gateway, Kind::ListenerSet] {
         if parent.is(kind) {
-            return absent(
-                snapshot,
-                key,
-                Key::new(kind, &parent.target(key.name.namespace())),
-            );
+            let name = parent.target(key.name.namespace());
+            return absent(snapshot, key, Key::new(kind, &name));
         }
     }
-    let is_gateway_api = parent
-        .group
-        .as_deref()
-        .is_none_or(|group| group == GATEWAY_GROUP);
+    let is_gateway_api = matches!(parent.group.as_deref(), None | Some(GATEWAY_GROUP));
     let kind = parent.describe_kind();
     is_gateway_api
         .then(|| Topic::NoParent.says(format!("{key} names a parent of the unknown kind {kind}")))
@@ -143,11 +123,8 @@ fn absent_ingress_class(snapshot: &Snapshot, key: &Key, controller: &str) -> Opt
         let text = format!("{key} names no class, and no single IngressClass is the default");
         return Some(Topic::NoParent.says(text));
     };
-    absent(
-        snapshot,
-        key,
-        Key::new(Kind::IngressClass, &Name::of(class)),
-    )
+    let class = Key::new(Kind::IngressClass, &Name::of(class));
+    absent(snapshot, key, class)
 }
 
 fn absent(snapshot: &Snapshot, key: &Key, named: Key) -> Option<Remark> {

@@ -20,7 +20,7 @@ use crate::{
     cloudflare::{cloudflared::Rules, networks::Target},
     daemon::settings::Settings,
     status::{self, Stamp},
-    translate::{Review, reviews},
+    translate::{Review, Tunnel, reviews},
 };
 
 #[derive(Serialize)]
@@ -36,7 +36,7 @@ struct Rendering<'a> {
 
 #[derive(Serialize)]
 struct RenderedTunnel<'a> {
-    gateways: Vec<&'a str>,
+    gateways: Vec<String>,
     /// Null for a provisioned tunnel, which has a `name` instead.
     #[serde(rename = "tunnelID")]
     id: Option<&'a str>,
@@ -48,6 +48,20 @@ struct RenderedTunnel<'a> {
     table: Option<Vec<table::Entry>>,
     #[serde(rename = "privateRoutes", skip_serializing_if = "Vec::is_empty")]
     private_routes: Vec<&'a Target>,
+}
+
+impl<'a> RenderedTunnel<'a> {
+    fn of(tunnel: &'a Tunnel) -> Self {
+        let (ingress, table) = (&tunnel.desired.rules, &tunnel.desired.table);
+        Self {
+            gateways: tunnel.gateway_names(),
+            id: tunnel.key.id().map(TunnelId::as_str),
+            name: tunnel.provisioned.as_ref().map(|it| it.name.as_str()),
+            config: Config { ingress },
+            table: tunnel.has_proxy().then(|| table::entries(table)),
+            private_routes: tunnel.private_targets().collect(),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -67,56 +81,31 @@ pub async fn run(args: &RenderArgs, settings: &Settings) -> anyhow::Result<Repor
     let preview = preview(args, settings).await?;
     let has_problem = problems::report(&preview);
     let reviews = reviews(&preview.manifests.snapshot, &preview.options);
-    let notes = reviews.iter().flat_map(|(name, it)| {
-        it.notes
-            .iter()
-            .map(move |note| format!("Ingress {name}: {note}"))
-    });
-    remarks::report(&Vec::from_iter(
-        notes.map(|text| Topic::PathReading.says(text)),
-    ));
+    let mut notes = Vec::new();
+    for (name, review) in &reviews {
+        for note in &review.notes {
+            notes.push(Topic::PathReading.says(format!("Ingress {name}: {note}")));
+        }
+    }
+    remarks::report(&notes);
     summary::report_exposure(&preview, &args.classes);
     summary::report(&preview);
-    let tunnels = preview
-        .translation
-        .tunnels
-        .iter()
-        .map(|tunnel| RenderedTunnel {
-            gateways: tunnel
-                .gateways()
-                .map(|member| member.name.as_str())
-                .collect(),
-            id: tunnel.key.id().map(TunnelId::as_str),
-            name: tunnel
-                .provisioned
-                .as_ref()
-                .map(|provisioned| provisioned.name.as_str()),
-            config: Config {
-                ingress: &tunnel.desired.rules,
-            },
-            table: tunnel
-                .has_proxy()
-                .then(|| table::entries(&tunnel.desired.table)),
-            private_routes: tunnel.private_targets().collect(),
-        });
+    let tunnels = preview.translation.tunnels.iter();
+    let ingresses = reviews.iter().map(|(name, it)| (name.as_str(), it));
     let rendering = Rendering {
-        tunnels: tunnels.collect(),
+        tunnels: tunnels.map(RenderedTunnel::of).collect(),
         statuses: statuses(&preview),
-        ingresses: reviews
-            .iter()
-            .map(|(name, it)| (name.as_str(), it))
-            .collect(),
+        ingresses: ingresses.collect(),
         generated: &preview.generated,
     };
-    let mut report = match args.output {
+    let report = match args.output {
         DataFormat::Yaml => {
             let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
             Report::data(serde_saphyr::to_string_with_options(&rendering, options)?)
         }
         DataFormat::Json => Report::json(&rendering)?,
     };
-    report.is_negative = args.strict && has_problem;
-    Ok(report)
+    Ok(report.negative_if(args.strict && has_problem))
 }
 
 async fn preview(args: &RenderArgs, settings: &Settings) -> anyhow::Result<Preview> {
@@ -133,23 +122,19 @@ async fn preview(args: &RenderArgs, settings: &Settings) -> anyhow::Result<Previ
 fn statuses(preview: &Preview) -> Vec<RenderedStatus> {
     let mut composed: Vec<_> = status::compose(&preview.translation, &[]).collect();
     composed.sort_by(|(one, _), (other, _)| one.cmp(other));
-    let rendered = composed.into_iter().map(|(key, status)| RenderedStatus {
-        status: status::merge(
-            &key,
-            &status,
-            &Map::new(),
-            &preview.options.controller,
-            Stamp::NONE,
-        )
-        .fields,
-        kind: key.kind.name(),
-        namespace: key
-            .kind
-            .is_namespaced()
-            .then(|| key.name.namespace().to_owned()),
-        name: key.name.local().to_owned(),
-    });
+    let controller = &preview.options.controller;
+    let mut rendered = Vec::new();
+    for (key, status) in composed {
+        let status = status::merge(&key, &status, &Map::new(), controller, Stamp::NONE).fields;
+        if !status.is_empty() {
+            let namespace = key.name.namespace();
+            rendered.push(RenderedStatus {
+                kind: key.kind.name(),
+                namespace: key.kind.is_namespaced().then(|| namespace.to_owned()),
+                name: key.name.local().to_owned(),
+                status,
+            });
+        }
+    }
     rendered
-        .filter(|rendered| !rendered.status.is_empty())
-        .collect()
 }

@@ -7,24 +7,16 @@ use super::{
     preview::Preview,
 };
 use crate::{
-    api::{Name, files::Topic},
+    api::files::Topic,
     routing::{Action, Rule, check::Check, filter::Filter},
-    translate::{ParentState, PrivateState, Publication, RouteReport},
+    translate::{Member, ParentState, PrivateState, Publication, RouteReport},
 };
 
-pub fn report(
-    Preview {
-        manifests,
-        translation,
-        ..
-    }: &Preview,
-) {
+pub fn report(preview: &Preview) {
+    let (manifests, translation) = (&preview.manifests, &preview.translation);
     let (mut served, mut degraded, mut refused, mut assumed) = (0, 0, 0, 0);
-    for route in translation
-        .routes
-        .iter()
-        .filter(|route| !route.parents.is_empty())
-    {
+    let routes = translation.routes.iter();
+    for route in routes.filter(|route| !route.parents.is_empty()) {
         if !serves_something(route) {
             refused += 1;
         } else if route.conditions().any(|condition| condition.is_problem()) {
@@ -43,11 +35,8 @@ pub fn report(
     }
     let snapshot = &manifests.snapshot;
     let all = snapshot.routes().count() + snapshot.ingresses.len() + snapshot.private_routes.len();
-    let skipped = manifests
-        .remarks
-        .iter()
-        .filter(|it| it.topic == Topic::Skipped)
-        .count();
+    let remarks = manifests.remarks.iter();
+    let skipped = remarks.filter(|it| it.topic == Topic::Skipped).count();
     let mut text = format!("{served} served, {degraded} degraded, {refused} refused");
     for (count, what) in [
         (assumed, "served if what is assumed is there"),
@@ -62,26 +51,14 @@ pub fn report(
 }
 
 /// Another controller's Gateway may be internal. Ours never is.
-pub fn report_exposure(
-    Preview {
-        manifests,
-        translation,
-        ..
-    }: &Preview,
-    classes: &[String],
-) {
-    let is_tried = |gateway: &Name| {
-        manifests
-            .snapshot
-            .gateways
-            .get(gateway)
-            .is_some_and(|it| classes.contains(&it.spec.gateway_class_name))
+pub fn report_exposure(preview: &Preview, classes: &[String]) {
+    let is_tried = |member: &Member| {
+        let gateway = preview.manifests.snapshot.gateways.get(&member.name);
+        gateway.is_some_and(|it| classes.contains(&it.spec.gateway_class_name))
     };
-    for tunnel in translation
-        .tunnels
-        .iter()
-        .filter(|it| it.gateways().any(|member| is_tried(&member.name)))
-    {
+    let tunnels = preview.translation.tunnels.iter();
+    for tunnel in tunnels.filter(|it| it.gateways().any(is_tried)) {
+        let gateways = tunnel.gateway_names().join(", ");
         let table = &tunnel.desired.table;
         let (open, others): (Vec<_>, Vec<_>) = table
             .hosts
@@ -94,14 +71,8 @@ pub fn report_exposure(
             if !hosts.is_empty() {
                 let names =
                     Vec::from_iter(hosts.iter().map(|it| it.hostname.to_string())).join(", ");
-                aside(
-                    CAUTION,
-                    "public",
-                    format_args!(
-                        "Gateway {} would publish {how}: {names}",
-                        tunnel.gateway_names().join(", ")
-                    ),
-                );
+                let text = format!("Gateway {gateways} would publish {how}: {names}");
+                aside(CAUTION, "public", text);
             }
         }
     }

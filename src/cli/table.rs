@@ -1,13 +1,11 @@
 //! The proxy's table as the commands show it.
 
-use std::time::Duration;
-
 use http::StatusCode;
 use serde::Serialize;
 
 use super::filters::{filter, origin};
 use crate::{
-    routing::{Backend, Conditions, Match, Rule, Table, Unmatched, filter::Filter},
+    routing::{Backend, Match, Rule, Table, Unmatched, filter::Filter},
     translate::path_pattern,
 };
 
@@ -119,26 +117,18 @@ pub fn entries(table: &Table) -> Vec<Entry> {
 
 /// What a match asks for beside the path.
 pub fn conditions(matched: &Match) -> Vec<String> {
-    let Some(Conditions {
-        labels,
-        method,
-        headers,
-        query,
-    }) = matched.conditions.as_deref()
-    else {
+    let Some(asked) = matched.conditions.as_deref() else {
         return Vec::new();
     };
-    let method = method.iter().map(|method| format!("method {method}"));
-    let headers = headers
-        .iter()
-        .map(|(name, wanted)| format!("header {} {wanted}", name.as_str()));
-    let query = query
-        .iter()
-        .map(|(name, wanted)| format!("query {name} {wanted}"));
-    let labels = labels
-        .iter()
-        .map(|count| format!("a host of {count} labels"));
-    labels.chain(method).chain(headers).chain(query).collect()
+    let mut all = Vec::from_iter(asked.labels.map(|it| format!("a host of {it} labels")));
+    all.extend(asked.method.iter().map(|method| format!("method {method}")));
+    for (name, wanted) in &asked.headers {
+        all.push(format!("header {} {wanted}", name.as_str()));
+    }
+    for (name, wanted) in &asked.query {
+        all.push(format!("query {name} {wanted}"));
+    }
+    all
 }
 
 impl Handling {
@@ -164,24 +154,15 @@ impl Handling {
         facts.extend(self.settings.iter().map(|text| ("setting", text.clone())));
         facts.extend(self.filters.iter().map(|text| ("filter", text.clone())));
         let total: f64 = self.backends.iter().map(|it| f64::from(it.weight)).sum();
-        for Share {
-            name,
-            weight,
-            origin,
-            filters,
-        } in &self.backends
-        {
+        for share in &self.backends {
+            let Share { name, weight, .. } = share;
             let percent = (f64::from(*weight) * 1000.0 / total).round() / 10.0;
-            let origin = origin.as_deref().unwrap_or("answers 500");
-            facts.push((
-                "backend",
-                format!("{name} weight {weight} ({percent}%) {origin}"),
-            ));
-            facts.extend(
-                filters
-                    .iter()
-                    .map(|text| ("filter", format!("for {name}: {text}"))),
-            );
+            let origin = share.origin.as_deref().unwrap_or("answers 500");
+            let text = format!("{name} weight {weight} ({percent}%) {origin}");
+            facts.push(("backend", text));
+            for text in &share.filters {
+                facts.push(("filter", format!("for {name}: {text}")));
+            }
         }
         facts
     }
@@ -210,38 +191,31 @@ fn own_answer(rule: &Rule) -> Option<u16> {
         first_answer(&backend.filters).or(backend.origin.is_none().then_some(failure))
     };
     first_answer(&rule.filters).or_else(|| {
-        let answers: Vec<u16> = rule
-            .backends()
-            .iter()
-            .map(of_backend)
-            .collect::<Option<_>>()?;
+        let answers = rule.backends().iter().map(of_backend);
+        let answers: Vec<u16> = answers.collect::<Option<_>>()?;
         Some(answers.first().copied().unwrap_or(failure))
     })
 }
 
 fn settings(rule: &Rule) -> Vec<String> {
     let time = humantime::format_duration;
-    let limit =
-        |name, limit: Option<Duration>| limit.map(|it| format!("{name} timeout {}", time(it)));
-    let access = rule.guard.as_ref().map(|access| {
-        format!(
-            "Access for team {}, audiences {:?}",
-            access.team, access.audiences
-        )
-    });
-    let retry = rule.retry.as_ref().map(|retry| {
-        format!(
-            "retry {} times, after {}, also on {:?}",
-            retry.attempts,
-            time(retry.backoff),
-            retry.codes
-        )
-    });
-    let request = limit("request", rule.timeouts.request);
-    let backend_request = limit("backendRequest", rule.timeouts.backend_request);
-    let silence = limit("silence", rule.timeouts.silence);
-    [access, request, backend_request, silence, retry]
-        .into_iter()
-        .flatten()
-        .collect()
+    let mut all = Vec::new();
+    if let Some(access) = &rule.guard {
+        let (team, audiences) = (&access.team, &access.audiences);
+        all.push(format!("Access for team {team}, audiences {audiences:?}"));
+    }
+    for (name, limit) in [
+        ("request", rule.timeouts.request),
+        ("backendRequest", rule.timeouts.backend_request),
+        ("silence", rule.timeouts.silence),
+    ] {
+        all.extend(limit.map(|it| format!("{name} timeout {}", time(it))));
+    }
+    if let Some(retry) = &rule.retry {
+        let (attempts, backoff, codes) = (retry.attempts, time(retry.backoff), &retry.codes);
+        all.push(format!(
+            "retry {attempts} times, after {backoff}, also on {codes:?}"
+        ));
+    }
+    all
 }

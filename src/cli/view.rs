@@ -7,9 +7,17 @@ use std::{
 
 use kube::Client;
 
-use super::preview::Preview;
+use super::{
+    preview::Preview,
+    stored::{self, StoredCondition},
+};
 use crate::{
-    api::{Name, finding::Problem, snapshot::Snapshot},
+    api::{
+        Key, Name,
+        files::Manifests,
+        finding::{ConditionType, Problem},
+        snapshot::Snapshot,
+    },
     cloudflare::{self, Config, Session},
     cluster::secrets,
     daemon::settings::Settings,
@@ -41,11 +49,10 @@ impl From<Preview> for View {
 
 async fn read_ledger(client: &Client, options: &Options) -> Ledger {
     let name = Ledger::name(&options.namespace, &options.installation());
-    let content = secrets::read(client, &name).await.ok().flatten();
-    content
-        .as_ref()
-        .and_then(Ledger::decode)
-        .unwrap_or_default()
+    match secrets::read(client, &name).await {
+        Ok(Some(content)) => Ledger::decode(&content).unwrap_or_default(),
+        Ok(None) | Err(_) => Ledger::default(),
+    }
 }
 
 fn memory(ledger: &Ledger) -> Memory {
@@ -55,6 +62,11 @@ fn memory(ledger: &Ledger) -> Memory {
 }
 
 impl View {
+    /// Each Secret is taken to be fine, as for files.
+    pub fn without_secrets(snapshot: Snapshot, options: Options) -> anyhow::Result<Self> {
+        Ok(Preview::new(Manifests::of(snapshot), options)?.into())
+    }
+
     /// Translates, reading the Secrets that turn out to be needed and that the snapshot lacks.
     /// `offline` is for objects that all come from files.
     pub async fn with_secrets(
@@ -81,12 +93,7 @@ impl View {
         let mut asked: BTreeSet<Name> = snapshot.secret_contents.keys().cloned().collect();
         loop {
             let translation = translate(&snapshot, &options, &memory(&ledger));
-            let wanted: Vec<Name> = translation
-                .reads
-                .secrets
-                .difference(&asked)
-                .cloned()
-                .collect();
+            let wanted = Vec::from_iter(translation.reads.secrets.difference(&asked).cloned());
             if wanted.is_empty() {
                 return Self {
                     ledger,
@@ -96,13 +103,24 @@ impl View {
                 };
             }
             for name in wanted {
-                let content = secrets::read(client, &name).await.transpose();
-                snapshot
-                    .secret_contents
-                    .extend(content.map(|content| (name.clone(), content)));
+                if let Some(content) = secrets::read(client, &name).await.transpose() {
+                    snapshot.secret_contents.insert(name.clone(), content);
+                }
                 asked.insert(name);
             }
         }
+    }
+
+    pub fn stored_conditions(&self, key: &Key) -> Vec<StoredCondition> {
+        let object = self.snapshot.get(key);
+        object.map_or_else(Vec::new, |it| {
+            stored::conditions(it, &self.options.controller)
+        })
+    }
+
+    pub fn stored_condition(&self, key: &Key, kind: ConditionType) -> Option<StoredCondition> {
+        let all = self.stored_conditions(key);
+        all.into_iter().find(|it| it.kind == kind)
     }
 
     /// Why the daemon would not adopt a tunnel, given its config.
@@ -167,22 +185,15 @@ impl View {
         client: &Arc<cloudflare::Client>,
         tunnel: &Tunnel,
     ) -> Result<Session, String> {
-        let credentials = tunnel.credentials.clone().ok_or_else(|| {
-            let mut classes = self
-                .translation
-                .classes
-                .iter()
-                .filter(|class| self.uses(class, tunnel));
-            let absent = || {
-                "its Secret is not in the files or the cluster; add it, or set CF_API_TOKEN"
-                    .to_owned()
-            };
-            let cause = classes
-                .find_map(|class| self.problem_of(class))
-                .unwrap_or_else(absent);
-            format!("no API token for tunnel {}: {cause}", tunnel.key)
-        })?;
-        Ok(client.session(credentials, None))
+        if let Some(credentials) = &tunnel.credentials {
+            return Ok(client.session(credentials.clone(), None));
+        }
+        let classes = self.translation.classes.iter();
+        let mut own = classes.filter(|class| self.uses(class, tunnel));
+        let problem = own.find_map(|class| self.problem_of(class));
+        let absent = "its Secret is not in the files or the cluster; add it, or set CF_API_TOKEN";
+        let cause = problem.as_deref().unwrap_or(absent);
+        Err(format!("no API token for tunnel {}: {cause}", tunnel.key))
     }
 
     /// Looks up the provisioned tunnels, and translates again with their ids. One that does not exist keeps its name,
@@ -197,10 +208,8 @@ impl View {
                 continue;
             };
             let search = async {
-                self.session(client, tunnel)?
-                    .find_tunnel(name)
-                    .await
-                    .map_err(|it| it.to_string())
+                let session = self.session(client, tunnel)?;
+                session.find_tunnel(name).await.map_err(|it| it.to_string())
             };
             match search.await {
                 Ok(found) => memory

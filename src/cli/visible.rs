@@ -6,10 +6,13 @@ use futures::future::join_all;
 use kube::Client;
 use serde_json::{Value, json};
 
-use super::live::{ROUTING_KINDS, unlisted};
+use super::{
+    live::{ROUTING_KINDS, unlisted},
+    stored::holds,
+};
 use crate::{
     api::{
-        AnyObject, Key, Kind, Name, RawObject,
+        AnyObject, Kind, Name, RawObject,
         files::{Manifests, absent, trial},
         finding::{ConditionType, list},
         identity::TunnelId,
@@ -42,9 +45,7 @@ impl Visible {
             match listed {
                 Ok(objects) => {
                     visible.narrowed.extend(is_narrowed.then_some(kind));
-                    for object in objects {
-                        visible.snapshot.insert(kind, object);
-                    }
+                    visible.snapshot.extend(kind, objects);
                 }
                 Err(error) if error.code == 404 && kind.is_optional() => {}
                 Err(error) if error.code == 403 => {
@@ -54,6 +55,7 @@ impl Visible {
                 Err(error) => return Err(unlisted(kind, &error)),
             }
         }
+        // With none of the three kinds of route, there is nothing to show.
         if let [(kind, error), _, _] = &refusals[..] {
             anyhow::bail!(
                 "{}, or pass -n with a namespace where you may",
@@ -67,13 +69,12 @@ impl Visible {
     }
 
     pub fn lacks_gateways(&self) -> bool {
-        let mut limited = self.hidden.iter().chain(&self.narrowed);
-        limited.any(|kind| {
-            matches!(
-                kind,
-                Kind::GatewayClass | Kind::GatewayClassConfig | Kind::Gateway
-            )
-        })
+        let needed = [Kind::GatewayClass, Kind::GatewayClassConfig, Kind::Gateway];
+        self.limited().any(|kind| needed.contains(kind))
+    }
+
+    fn limited(&self) -> impl Iterator<Item = &Kind> {
+        self.hidden.iter().chain(&self.narrowed)
     }
 
     /// One line on what is not shown.
@@ -82,11 +83,8 @@ impl Visible {
             let guards = self.hidden.iter().filter(|it| {
                 it.is_route() || matches!(it, Kind::AccessPolicy | Kind::TrafficPolicy)
             });
-            let unseen = Vec::from_iter(
-                ["Gateways with their tunnels and logins"]
-                    .into_iter()
-                    .chain(guards.map(|it| it.plural())),
-            );
+            let mut unseen = vec!["Gateways with their tunnels and logins"];
+            unseen.extend(guards.map(|it| it.plural()));
             return Some(format!(
                 "Your rights do not show {}, or other namespaces than {}",
                 unseen.join(", "),
@@ -94,11 +92,8 @@ impl Visible {
             ));
         }
         // Most users have no right to these, and need none.
-        let limited = self
-            .hidden
-            .iter()
-            .chain(&self.narrowed)
-            .filter(|it| !matches!(it, Kind::ConfigMap | Kind::SecurityPolicy));
+        let matters = |it: &&Kind| !matches!(it, Kind::ConfigMap | Kind::SecurityPolicy);
+        let limited = self.limited().filter(matters);
         let kinds = list(limited.map(|it| it.plural()), ", ");
         (!kinds.is_empty()).then(|| {
             format!("Your rights do not show all {kinds}, so this may lack a route or a guard")
@@ -108,44 +103,32 @@ impl Visible {
     /// What the daemon has accepted is ours, and what it has resolved exists.
     fn assume_gateways(&mut self, controller: &str) -> anyhow::Result<()> {
         let mut manifests = Manifests::of(std::mem::take(&mut self.snapshot));
-        let Snapshot {
-            http_routes,
-            grpc_routes,
-            ..
-        } = &mut manifests.snapshot;
-        for route in http_routes.values_mut().chain(grpc_routes.values_mut()) {
+        let http_routes = manifests.snapshot.http_routes.values_mut();
+        for route in http_routes.chain(manifests.snapshot.grpc_routes.values_mut()) {
             if !holds(&**route, controller, ConditionType::Accepted) {
                 route.spec.parent_refs = Box::default();
             }
         }
         let snapshot = &manifests.snapshot;
-        let mut objects = Vec::from_iter(
-            absent::gateways(snapshot)
-                .iter()
-                .map(|(name, it)| it.gateway(name, ASSUMED_CLASS)),
-        );
-        let is_resolved = |route: &Key| {
-            snapshot
-                .get(route)
-                .is_some_and(|it| holds(it, controller, ConditionType::ResolvedRefs))
-        };
-        for (name, absent) in absent::services(snapshot)
-            .iter()
-            .filter(|(_, it)| it.routes.iter().any(is_resolved))
-        {
-            objects.extend(absent.service(name));
+        let mut objects = Vec::new();
+        for (name, absent) in absent::gateways(snapshot) {
+            objects.push(absent.gateway(&name, ASSUMED_CLASS));
+        }
+        for (name, absent) in absent::services(snapshot) {
+            let mut routes = absent.routes.iter().filter_map(|key| snapshot.get(key));
+            if routes.any(|it| holds(it, controller, ConditionType::ResolvedRefs)) {
+                objects.extend(absent.service(&name));
+            }
         }
         let mut classes = BTreeSet::from([ASSUMED_CLASS]);
-        let gateways = snapshot
-            .gateways
-            .values()
-            .filter(|it| has_tunnel(&***it, "/addresses/0/value"));
-        classes.extend(gateways.map(|it| it.spec.gateway_class_name.as_str()));
-        let ingresses = snapshot
-            .ingresses
-            .values()
-            .filter(|it| has_tunnel(&***it, "/loadBalancer/ingress/0/hostname"));
-        for class in BTreeSet::from_iter(ingresses.filter_map(|it| it.class_name())) {
+        for gateway in snapshot.gateways.values() {
+            if has_tunnel(&**gateway, "/addresses/0/value") {
+                classes.insert(&gateway.spec.gateway_class_name);
+            }
+        }
+        let ingresses = snapshot.ingresses.values();
+        let ours = ingresses.filter(|it| has_tunnel(&***it, "/loadBalancer/ingress/0/hostname"));
+        for class in BTreeSet::from_iter(ours.filter_map(|it| it.class_name())) {
             objects.extend(trial::ingress_class(snapshot, class, controller));
             classes.insert(class);
         }
@@ -160,11 +143,9 @@ impl Visible {
             "allowExternalName": true,
             "privateNetwork": {"enabled": true, "cidrs": ["0.0.0.0/0", "::/0"], "hostnames": ["*"]},
         });
-        objects.extend(
-            classes
-                .into_iter()
-                .flat_map(|it| trial::gateway_class(it, controller, consent.clone())),
-        );
+        for class in classes {
+            objects.extend(trial::gateway_class(class, controller, consent.clone()));
+        }
         manifests.imply(objects)?;
         self.snapshot = manifests.snapshot;
         Ok(())
@@ -185,25 +166,10 @@ async fn widest_list(
     }
 }
 
-/// Under some parent of ours.
-fn holds(route: &AnyObject, controller: &str, kind: ConditionType) -> bool {
-    let status: Value = route.status();
-    let ours = status["parents"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter(|it| it["controllerName"] == controller);
-    let mut conditions = ours.filter_map(|it| it["conditions"].as_array()).flatten();
-    conditions.any(|it| it["type"] == kind.as_str() && it["status"] == "True")
-}
-
 fn has_tunnel(object: &AnyObject, pointer: &str) -> bool {
     let status: Value = object.status();
-    status
-        .pointer(pointer)
-        .and_then(Value::as_str)
-        .and_then(TunnelId::from_address)
-        .is_some()
+    let address = status.pointer(pointer).and_then(Value::as_str);
+    address.and_then(TunnelId::from_address).is_some()
 }
 
 fn name_of(object: &Value) -> Name {

@@ -103,7 +103,7 @@ Exit codes: 0 none is left; 1 some could not be removed; 2 an error.
 
 Example:
   tunnelgate release --context production")]
-    Release(ReleaseArgs),
+    Release(ClusterArgs),
     /// Print our CustomResourceDefinitions
     #[command(after_help = "Example:\n  tunnelgate crds | kubectl apply --server-side -f -")]
     Crds {
@@ -238,37 +238,27 @@ pub struct CheckArgs {
     pub cluster: ClusterArgs,
 }
 
-#[derive(Args)]
-pub struct ReleaseArgs {
-    #[command(flatten)]
-    pub cluster: ClusterArgs,
-}
-
 /// The whole command line, with a flag for each setting.
 pub fn command() -> clap::Command {
-    let flags = |wanted: fn(Reach) -> bool| {
-        SETTINGS
-            .iter()
-            .filter(move |setting| wanted(setting.reach))
-            .map(flag)
-    };
-    let daemon = Cli::command().args(flags(|reach| reach != Reach::VariableOnly));
-    let daemon = daemon.mut_subcommand("proxy", |command| {
-        let shared = flags(|reach| matches!(reach, Reach::Everywhere | Reach::Servers));
-        command.args(shared.map(|flag| flag.hide_short_help(true)))
-    });
-    let daemon = daemon.mut_subcommand("status", |command| {
-        let shared =
-            flags(|reach| reach == Reach::Everywhere).filter(|flag| flag.get_id() != "namespace");
-        command.args(shared.map(|flag| flag.hide_short_help(true)))
-    });
-    ["render", "explain", "diff", "import", "check", "release"]
-        .into_iter()
-        .fold(daemon, |all, name| {
-            let shared =
-                || flags(|reach| reach == Reach::Everywhere).map(|flag| flag.hide_short_help(true));
-            all.mut_subcommand(name, |command| command.args(shared()))
-        })
+    let of_daemon = SETTINGS.iter().filter(|it| it.reach != Reach::VariableOnly);
+    let mut all = Cli::command().args(of_daemon.map(flag));
+    for name in [
+        "proxy", "status", "render", "explain", "diff", "import", "check", "release",
+    ] {
+        let shared = SETTINGS.iter().filter(|it| takes(name, it));
+        let flags = shared.map(|it| flag(it).hide_short_help(true));
+        all = all.mut_subcommand(name, |command| command.args(flags));
+    }
+    all
+}
+
+fn takes(command: &str, setting: &Setting) -> bool {
+    match setting.reach {
+        // `status` has a `--namespace` of its own.
+        Reach::Everywhere => (command, setting.name) != ("status", "namespace"),
+        Reach::Servers => command == "proxy",
+        Reach::Daemon | Reach::VariableOnly => false,
+    }
 }
 
 fn flag(setting: &Setting) -> Arg {
@@ -295,22 +285,16 @@ fn flag(setting: &Setting) -> Arg {
 
 /// The settings that were given as flags, before the command's name or after it.
 pub fn settings(matches: &ArgMatches) -> Texts {
-    let levels = [Some(matches), matches.subcommand().map(|(_, own)| own)]
-        .into_iter()
-        .flatten();
-    let given = |level: &ArgMatches, name: &str| {
-        Some((
-            name.to_owned(),
-            level.try_get_one::<String>(name).ok()??.clone(),
-        ))
-    };
-    levels
-        .flat_map(|level| {
-            SETTINGS
-                .iter()
-                .filter_map(move |setting| given(level, setting.name))
-        })
-        .collect()
+    let mut given = Texts::new();
+    let of_command = matches.subcommand().map(|(_, own)| own);
+    for level in [matches].into_iter().chain(of_command) {
+        for setting in &SETTINGS {
+            if let Ok(Some(text)) = level.try_get_one::<String>(setting.name) {
+                given.insert(setting.name.to_owned(), text.clone());
+            }
+        }
+    }
+    given
 }
 
 #[cfg(test)]

@@ -2,12 +2,10 @@
 
 use serde::de::IgnoredAny;
 
+use super::right::with_right;
 use crate::{
-    cli::{
-        output::{Finding, Verdict},
-        view::View,
-    },
-    cloudflare::{Error, ErrorKind, Session, access::Collection},
+    cli::{finding::Finding, view::View},
+    cloudflare::{Error, Session, access::Collection},
 };
 
 const CHECK: &str = "Access";
@@ -21,15 +19,10 @@ pub async fn check(view: &View, session: &Session) -> Finding {
         Err(error) => return failed(&error, ORGANIZATION),
     };
     let (team, translation) = (organization.team, &view.translation);
-    let known = translation
-        .memory
-        .applications
-        .values()
-        .filter(|it| it.team == team);
-    if let Err(error) = session
-        .applications(&Vec::from_iter(known.filter_map(|it| it.id.as_deref())))
-        .await
-    {
+    let remembered = translation.memory.applications.values();
+    let of_team = remembered.filter(|it| it.team == team);
+    let known = Vec::from_iter(of_team.filter_map(|it| it.id.as_deref()));
+    if let Err(error) = session.applications(&known).await {
         return failed(&error, APPS);
     }
     let specs = || translation.applications.values().map(|it| &it.terms);
@@ -53,21 +46,14 @@ pub async fn check(view: &View, session: &Session) -> Finding {
         let message = format!(
             "team {team} denies unmatched requests, so a hostname with no AccessPolicy gets error 1050; give each one, which may be public"
         );
-        return Finding::new(CHECK, Verdict::Warning, message);
+        return Finding::warning(CHECK, message);
     }
-    Finding::new(
-        CHECK,
-        Verdict::Ok,
-        format!("the token sees the applications of team {team} (editing them is not tried)"),
-    )
+    let message =
+        format!("the token sees the applications of team {team} (editing them is not tried)");
+    Finding::ok(CHECK, message)
 }
 
 fn failed(error: &Error, right: &str) -> Finding {
-    let message = match error.failure {
-        ErrorKind::Unauthorized | ErrorKind::Forbidden => {
-            format!("{error}. The token needs Account / {right}")
-        }
-        _ => error.to_string(),
-    };
-    Finding::new(CHECK, Verdict::Failed, message)
+    let right = format!("The token needs Account / {right}");
+    Finding::failed(CHECK, with_right(error, &right))
 }

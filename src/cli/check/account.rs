@@ -2,14 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{access, private};
+use super::{access, private, right::with_right};
 use crate::{
     api::{finding::list, identity::TunnelId},
-    cli::{
-        output::{Finding, Verdict},
-        view::View,
-    },
-    cloudflare::{Error, ErrorKind, Session, ZoneIndex},
+    cli::{finding::Finding, view::View},
+    cloudflare::{Session, ZoneIndex},
     translate::{ClassSettings, Target, Tunnel, TunnelKey},
 };
 
@@ -26,17 +23,14 @@ pub async fn check(
 ) -> Vec<Finding> {
     let account = match session.account().await {
         Ok(account) => account,
-        Err(error) => return vec![Finding::new("account", Verdict::Failed, error)],
+        Err(error) => return vec![Finding::failed("account", error)],
     };
     if let Err(error) = session.find_tunnel("tunnelgate-check").await {
         let message = with_right(&error, &format!("{TUNNEL_RIGHT} in account {account}"));
-        return vec![Finding::new("token", Verdict::Failed, message)];
+        return vec![Finding::failed("token", message)];
     }
-    let mut findings = vec![Finding::new(
-        "token",
-        Verdict::Ok,
-        format!("it can see the tunnels of account {account}"),
-    )];
+    let message = format!("it can see the tunnels of account {account}");
+    let mut findings = vec![Finding::ok("token", message)];
     if let (Target::Existing(id), []) = (&class.target, tunnels) {
         findings.push(Finding::of("tunnel", tunnel(view, session, id, None).await));
     }
@@ -46,16 +40,16 @@ pub async fn check(
                 Finding::of("tunnel", tunnel(view, session, id, Some(wanted)).await)
             }
             (TunnelKey::Name(name), Some(why)) => {
-                Finding::new("tunnel", Verdict::Failed, format!("{name}: {why}"))
+                Finding::failed("tunnel", format!("{name}: {why}"))
             }
             (TunnelKey::Name(name), None) if let Some(id) = former_address(view, wanted) => {
                 let message = format!("{name} is not in the token's list, though its Gateway has the tunnel {id}. Unless that was deleted or renamed: {TUNNEL_RIGHT}");
-                Finding::new("tunnel", Verdict::Failed, message)
+                Finding::failed("tunnel", message)
             }
             (TunnelKey::Name(name), None) => {
                 let message =
                     format!("{name} is yet to be created, which is not tried here. {TUNNEL_RIGHT}");
-                Finding::new("tunnel", Verdict::Warning, message)
+                Finding::warning("tunnel", message)
             }
         });
     }
@@ -76,18 +70,10 @@ pub async fn check(
 
 /// A token that lacks the right gets an empty list, which must not pass for a tunnel that is yet to come.
 fn former_address<'a>(view: &'a View, tunnel: &Tunnel) -> Option<&'a TunnelId> {
-    let mut own = view
-        .translation
-        .gateways
-        .iter()
-        .filter(|it| tunnel.gateways().any(|member| member.name == it.name));
-    own.find_map(|gateway| {
-        gateway
-            .stored
-            .tunnel
-            .as_ref()
-            .filter(|_| gateway.stored.adopted)
-    })
+    let gateways = view.translation.gateways.iter();
+    let own = gateways.filter(|it| tunnel.gateways().any(|member| member.name == it.name));
+    own.filter(|it| it.stored.adopted)
+        .find_map(|it| it.stored.tunnel.as_ref())
 }
 
 /// `None` where the tunnel cannot be read, which has a finding of its own.
@@ -96,24 +82,14 @@ async fn connector(session: &Session, tunnel: &TunnelKey) -> Option<Finding> {
         Some(id) => session.count_connectors(id).await.ok()?,
         None => 0,
     };
-    let (verdict, message) = match count {
-        0 => (
-            Verdict::Warning,
-            format!(
-                "none is connected to {tunnel}, so it serves nothing; see the Gateway's ConnectorReady, or start your own"
-            ),
-        ),
-        _ => (Verdict::Ok, format!("{tunnel} has {count} connected")),
-    };
-    Some(Finding::new("connector", verdict, message))
-}
-
-/// Names the permission only where the lack of it could be the cause.
-fn with_right(error: &Error, right: &str) -> String {
-    match error.failure {
-        ErrorKind::Unauthorized | ErrorKind::Forbidden => format!("{error}. {right}"),
-        _ => error.to_string(),
+    if count == 0 {
+        let message = format!(
+            "none is connected to {tunnel}, so it serves nothing; see the Gateway's ConnectorReady, or start your own"
+        );
+        return Some(Finding::warning("connector", message));
     }
+    let message = format!("{tunnel} has {count} connected");
+    Some(Finding::ok("connector", message))
 }
 
 async fn tunnel(
@@ -145,17 +121,11 @@ async fn zones(
     class: &ClassSettings,
     tunnels: &[&Tunnel],
 ) -> Result<String, String> {
-    let zones = session
-        .zones()
-        .await
-        .map_err(|error| with_right(&error, DNS_RIGHTS))?;
+    let denied = |error| with_right(&error, DNS_RIGHTS);
+    let zones = session.zones().await.map_err(denied)?;
     let listed = class.zones().unwrap_or_default().0;
-    let names = || {
-        tunnels
-            .iter()
-            .flat_map(|tunnel| &tunnel.dns)
-            .flat_map(|goal| goal.names.keys())
-    };
+    let goals = tunnels.iter().flat_map(|tunnel| &tunnel.dns);
+    let names = || goals.clone().flat_map(|goal| goal.names.keys());
     let index = ZoneIndex::new(&zones);
     let unseen = listed
         .iter()
@@ -181,10 +151,8 @@ async fn zones(
         .chain(listed.iter())
         .collect();
     for zone in zones.iter().filter(|zone| used.contains(&zone.name)) {
-        session
-            .records(zone)
-            .await
-            .map_err(|error| format!("{}: {}", zone.name, with_right(&error, DNS_RIGHTS)))?;
+        let records = session.records(zone).await;
+        records.map_err(|error| format!("{}: {}", zone.name, denied(error)))?;
     }
     let seen = list(zones.iter().map(|zone| &zone.name), ", ");
     Ok(format!(

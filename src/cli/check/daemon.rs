@@ -2,84 +2,52 @@
 
 use k8s_openapi::api::coordination::v1::Lease;
 use kube::{Api, Client};
-use serde_json::Value;
 
 use crate::{
-    api::{AnyObject, Key, Kind, Name},
-    cli::{
-        output::{Finding, Verdict},
-        view::View,
-    },
+    api::{Key, Kind, Name},
+    cli::{finding::Finding, stored, view::View},
     cluster::{lease, request},
 };
 
+const CHECK: &str = "daemon";
+
 pub async fn check(client: &Client, name: &Name, view: &View) -> Finding {
     let leases = Api::<Lease>::namespaced(client.clone(), name.namespace());
-    let lease = request::within(request::TIMEOUT, leases.get_opt(name.local()))
-        .await
-        .ok()
-        .flatten();
-    let (verdict, message) = match (lease.as_ref().map(lease::recent_holder), unjudged(view)) {
-        (Some(Some(holder)), _) => (Verdict::Ok, format!("{holder} is leading")),
-        (Some(None), _) => (
-            Verdict::Warning,
-            format!("none is running, as nobody renews Lease {name}; see its pods"),
-        ),
-        (None, Some(key)) => (
-            Verdict::Warning,
-            format!(
-                "none seems to be running, as {key} has no up-to-date status; start it, or see its pods"
-            ),
-        ),
-        (None, None) => (
-            Verdict::Ok,
-            format!(
-                "one has written every status. Whether it still runs cannot be seen without Lease {name}"
-            ),
-        ),
-    };
-    Finding::new("daemon", verdict, message)
+    let lease = request::within(request::TIMEOUT, leases.get_opt(name.local())).await;
+    if let Ok(Some(lease)) = lease {
+        let Some(holder) = lease::recent_holder(&lease) else {
+            let message = format!("none is running, as nobody renews Lease {name}; see its pods");
+            return Finding::warning(CHECK, message);
+        };
+        return Finding::ok(CHECK, format!("{holder} is leading"));
+    }
+    if let Some(key) = unjudged(view) {
+        let message = format!(
+            "none seems to be running, as {key} has no up-to-date status; start it, or see its pods"
+        );
+        return Finding::warning(CHECK, message);
+    }
+    let message = format!(
+        "one has written every status. Whether it still runs cannot be seen without Lease {name}"
+    );
+    Finding::ok(CHECK, message)
 }
 
 /// An object of ours that no daemon has looked at since it last changed.
-fn unjudged(
-    View {
-        snapshot,
-        translation,
-        options,
-        ..
-    }: &View,
-) -> Option<Key> {
-    let classes = translation
-        .classes
-        .iter()
-        .map(|class| Key::new(Kind::GatewayClass, &class.name));
-    let gateways = translation
-        .gateways
-        .iter()
-        .map(|gateway| Key::new(Kind::Gateway, &gateway.name));
-    let routes = translation
-        .routes
-        .iter()
-        .filter(|route| route.key.kind != Kind::Ingress && route.conditions().next().is_some());
-    let mut all = classes
-        .chain(gateways)
-        .chain(routes.map(|route| route.key.clone()));
-    all.find(|key| {
-        snapshot
-            .get(key)
-            .is_some_and(|object| !object.meta.deleting && !is_judged(object, &options.controller))
-    })
-}
-
-fn is_judged(object: &AnyObject, controller: &str) -> bool {
-    let status: Value = object.status();
-    let parents = status["parents"].as_array().into_iter().flatten();
-    let holders = parents
-        .filter(|parent| parent["controllerName"] == controller)
-        .chain([&status]);
-    let mut conditions = holders
-        .filter_map(|holder| holder["conditions"].as_array())
-        .flatten();
-    conditions.any(|condition| condition["observedGeneration"] == object.meta.generation)
+fn unjudged(view: &View) -> Option<Key> {
+    let mut keys = Vec::new();
+    for class in &view.translation.classes {
+        keys.push(Key::new(Kind::GatewayClass, &class.name));
+    }
+    for gateway in &view.translation.gateways {
+        keys.push(Key::new(Kind::Gateway, &gateway.name));
+    }
+    for route in &view.translation.routes {
+        if route.key.kind != Kind::Ingress && route.conditions().next().is_some() {
+            keys.push(route.key.clone());
+        }
+    }
+    let is_behind = |object| stored::is_behind(object, &view.options.controller);
+    keys.into_iter()
+        .find(|key| view.snapshot.get(key).is_some_and(is_behind))
 }

@@ -6,16 +6,12 @@ mod daemon;
 mod permissions;
 mod policies;
 mod private;
+mod right;
 
 use serde::Serialize;
 use serde_json::json;
 
-use super::{
-    args::{CheckArgs, Format},
-    live,
-    output::{Finding, Report, Verdict},
-    view::View,
-};
+use super::{args::CheckArgs, finding::Finding, live, output::Report, view::View};
 use crate::{
     api::{Kind, OUR_GROUP, finding::list},
     cluster::{request, watch},
@@ -32,6 +28,13 @@ struct Row {
     finding: Finding,
 }
 
+impl Row {
+    fn new(class: Option<&ClassReport>, finding: Finding) -> Self {
+        let class = class.map(|it| it.name.to_string());
+        Self { class, finding }
+    }
+}
+
 const CLASS: &str = "GatewayClass";
 
 pub async fn run(args: &CheckArgs, settings: &Settings) -> anyhow::Result<Report> {
@@ -41,51 +44,28 @@ pub async fn run(args: &CheckArgs, settings: &Settings) -> anyhow::Result<Report
     let mut findings = unlisted(&failures);
     if findings.is_empty() {
         findings.push(match BundleVersion::of(&snapshot).unsupported {
-            Some(problem) => Finding::new("CRDs", Verdict::Warning, problem),
-            None => Finding::new(
-                "CRDs",
-                Verdict::Ok,
-                "the Gateway API's and ours are installed",
-            ),
+            Some(problem) => Finding::warning("CRDs", problem),
+            None => Finding::ok("CRDs", "the Gateway API's and ours are installed"),
         });
     }
 
     let mut view = View::with_secrets(&client, snapshot, settings, false).await;
-    let (account, lease) = (
-        args.service_account.as_deref(),
-        settings.lease(&view.options.namespace),
-    );
-    findings.push(permissions::check(&client, account, lease, &view).await);
+    let home = &view.options.namespace;
+    let account = args.service_account.as_deref();
+    findings.push(permissions::check(&client, account, settings.lease(home), &view).await);
     if !view.translation.classes.is_empty() {
-        findings.push(
-            daemon::check(
-                &client,
-                &settings.lease_name(&view.options.namespace),
-                &view,
-            )
-            .await,
-        );
+        findings.push(daemon::check(&client, &settings.lease_name(home), &view).await);
         findings.extend(policies::check(&client, &view).await);
     }
-    let mut rows: Vec<Row> = findings
-        .into_iter()
-        .map(|finding| Row {
-            class: None,
-            finding,
-        })
-        .collect();
+    let mut rows = Vec::from_iter(findings.into_iter().map(|it| Row::new(None, it)));
     // An object that could not be listed would be reported as missing.
     if failures.iter().all(|(kind, _)| *kind == Kind::Crd) {
         rows.extend(classes(&mut view, settings).await?);
     }
 
-    let ok = rows.iter().all(|row| row.finding.result != Verdict::Failed);
-    let mut report = match args.cluster.output {
-        Format::Json => Report::json(&json!({"ok": ok, "checks": rows}))?,
-        Format::Text => text(&rows),
-    };
-    report.is_negative = !ok;
-    Ok(report)
+    let ok = !rows.iter().any(|row| row.finding.has_failed());
+    let value = json!({"ok": ok, "checks": rows});
+    Ok(Report::of(args.cluster.output, &value, |_| text(&rows))?.negative_if(!ok))
 }
 
 /// One finding for each cure, however many kinds need it.
@@ -97,18 +77,14 @@ fn unlisted(failures: &[(Kind, request::Error)]) -> Vec<Finding> {
             404 if kind.group() == OUR_GROUP => ours.push(kind.name()),
             404 => theirs.push(kind.name()),
             403 => forbidden.push(kind.plural()),
-            _ => others.push(Finding::new(
-                kind.name(),
-                Verdict::Failed,
-                watch::explain(*kind, error),
-            )),
+            _ => others.push(Finding::failed(kind.name(), watch::explain(*kind, error))),
         }
     }
     let mut findings = Vec::new();
     let mut fail = |check, cause, kinds: Vec<&str>, cure| {
         if !kinds.is_empty() {
             let message = format!("{cause} {}; {cure}", list(kinds, ", "));
-            findings.push(Finding::new(check, Verdict::Failed, message));
+            findings.push(Finding::failed(check, message));
         }
     };
     let cure = "install the Gateway API's standard channel";
@@ -132,10 +108,7 @@ async fn classes(view: &mut View, settings: &Settings) -> anyhow::Result<Vec<Row
                 "none has controllerName {controller}; create one, or pass --controller-name"
             ),
         };
-        return Ok(vec![Row {
-            class: None,
-            finding: Finding::new(CLASS, Verdict::Failed, message),
-        }]);
+        return Ok(vec![Row::new(None, Finding::failed(CLASS, message))]);
     }
     let cloudflare = live::cloudflare(settings)?;
     let (unlocated, mut rows) = (view.locate(&cloudflare).await, Vec::new());
@@ -144,59 +117,38 @@ async fn classes(view: &mut View, settings: &Settings) -> anyhow::Result<Vec<Row
         if let Some(settings) = &class.settings
             && let Some(credentials) = settings.credentials.clone()
         {
-            let tunnels: Vec<_> = view
-                .translation
-                .tunnels
-                .iter()
-                .filter(|tunnel| view.uses(class, tunnel))
-                .collect();
-            findings.extend(
-                account::check(
-                    view,
-                    &cloudflare.session(credentials, None),
-                    settings,
-                    &tunnels,
-                    &unlocated,
-                )
-                .await,
-            );
+            let all = view.translation.tunnels.iter();
+            let tunnels = Vec::from_iter(all.filter(|tunnel| view.uses(class, tunnel)));
+            let session = cloudflare.session(credentials, None);
+            findings.extend(account::check(view, &session, settings, &tunnels, &unlocated).await);
         }
-        rows.extend(findings.into_iter().map(|finding| Row {
-            class: Some(class.name.to_string()),
-            finding,
-        }));
+        rows.extend(findings.into_iter().map(|it| Row::new(Some(class), it)));
     }
     Ok(rows)
 }
 
 fn class_finding(class: &ClassReport, view: &View) -> Finding {
     match (view.problem_of(class), &class.settings) {
-        (Some(problem), _) => Finding::new(CLASS, Verdict::Failed, problem),
-        (None, Some(settings)) if settings.spec.paused => Finding::new(
-            CLASS,
-            Verdict::Warning,
-            "it is paused, so nothing is written",
-        ),
-        (None, _) if !class.in_use => {
-            Finding::new(CLASS, Verdict::Warning, "no Gateway uses it yet")
+        (Some(problem), _) => Finding::failed(CLASS, problem),
+        (None, Some(settings)) if settings.spec.paused => {
+            Finding::warning(CLASS, "it is paused, so nothing is written")
         }
-        (None, _) => Finding::new(CLASS, Verdict::Ok, "its settings and Secrets are in place"),
+        (None, _) if !class.in_use => Finding::warning(CLASS, "no Gateway uses it yet"),
+        (None, _) => Finding::ok(CLASS, "its settings and Secrets are in place"),
     }
 }
 
 fn text(rows: &[Row]) -> Report {
+    let titled = rows.iter().map(|Row { class, finding }| {
+        let (style, [verdict, check, message]) = finding.row();
+        let title = match class {
+            Some(class) if check == CLASS => format!("{check} {class}"),
+            Some(_) => format!("  {check}"),
+            None => check,
+        };
+        (style, [verdict, title, message])
+    });
     let mut report = Report::default();
-    report.table(
-        0,
-        rows.iter().map(|Row { class, finding }| {
-            let (style, [verdict, check, message]) = finding.row();
-            let title = match class {
-                Some(class) if check == CLASS => format!("{check} {class}"),
-                Some(_) => format!("  {check}"),
-                None => check,
-            };
-            (style, [verdict, title, message])
-        }),
-    );
+    report.table(0, titled);
     report
 }

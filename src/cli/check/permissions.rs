@@ -5,19 +5,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::{StreamExt, stream};
 use k8s_openapi::api::authorization::v1::{SelfSubjectAccessReview, SubjectAccessReview};
 use kube::{Client, api::PostParams, core::ApiResource};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
-    api::{Kind, Name, snapshot::Snapshot},
-    cli::{
-        output::{Finding, Verdict},
-        view::View,
-    },
+    api::{Kind, Name},
+    cli::{finding::Finding, view::View},
     cluster::request,
-    translate::{Options, Translation, connector},
+    translate::connector,
 };
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+const CHECK: &str = "RBAC";
+const WRITE: &[&str] = &["create", "patch", "delete"];
+
+/// As a review's `resourceAttributes` have it.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 struct Right {
     /// Empty for the whole cluster.
     namespace: String,
@@ -41,16 +43,19 @@ impl Right {
     }
 
     /// Whether the daemon runs without it, as long as nothing uses what it is for.
-    fn can_wait(&self, snapshot: &Snapshot, options: &Options, needs_proxy: bool) -> bool {
+    fn can_wait(&self, view: &View) -> bool {
         let is_about = |kind: &Kind| (kind.group(), kind.plural()) == (self.group, self.resource);
         match Kind::ALL.into_iter().find(is_about) {
-            Some(kind) if kind.is_for_proxy() => !needs_proxy,
+            Some(kind) if kind.is_for_proxy() => {
+                let mut tunnels = view.translation.tunnels.iter();
+                !tunnels.any(|it| it.has_proxy() || it.desired.plane.awaits_proxy())
+            }
             Some(Kind::EndpointSlice) => true,
-            Some(Kind::Ingress | Kind::IngressClass) => snapshot
-                .ingress_classes
-                .values()
-                .all(|class| class.spec.controller != options.controller),
-            Some(kind) => kind.may_be_withheld() && snapshot.all(kind).next().is_none(),
+            Some(Kind::Ingress | Kind::IngressClass) => {
+                let mut classes = view.snapshot.ingress_classes.values();
+                classes.all(|class| class.spec.controller != view.options.controller)
+            }
+            Some(kind) => kind.may_be_withheld() && view.snapshot.all(kind).next().is_none(),
             None => false,
         }
     }
@@ -62,61 +67,42 @@ pub async fn check(
     lease: Option<Name>,
     view: &View,
 ) -> Finding {
-    let View {
-        snapshot,
-        options,
-        translation,
-        ..
-    } = view;
-    let user = account.map(|name| format!("system:serviceaccount:{}:{name}", options.namespace));
-    let rights = needed(options, lease, translation);
-    let asks = rights.iter().map(async |right| {
-        (
-            right,
-            is_allowed(client, user.as_deref(), &options.namespace, right).await,
-        )
-    });
-    let mut denied: BTreeMap<String, Vec<&str>> = BTreeMap::new();
-    let mut tunnels = translation.tunnels.iter();
-    let needs_proxy = tunnels.any(|it| it.has_proxy() || it.desired.plane.awaits_proxy());
-    let mut can_do_without = true;
-    for (right, answer) in stream::iter(asks).buffered(8).collect::<Vec<_>>().await {
+    let home = &view.options.namespace;
+    let user = account.map(|name| format!("system:serviceaccount:{home}:{name}"));
+    let rights = needed(view, lease);
+    let asks = rights
+        .iter()
+        .map(|right| is_allowed(client, user.as_deref(), home, right));
+    let answers: Vec<_> = stream::iter(asks).buffered(8).collect().await;
+    let mut denied = Vec::new();
+    for (right, answer) in rights.iter().zip(answers) {
         match answer {
             Ok(true) => {}
-            Ok(false) => {
-                can_do_without &= right.can_wait(snapshot, options, needs_proxy);
-                denied.entry(right.object()).or_default().push(right.verb);
-            }
-            Err(error) => {
-                return Finding::new("RBAC", Verdict::Warning, format!("cannot ask: {error}"));
-            }
+            Ok(false) => denied.push(right),
+            Err(error) => return Finding::warning(CHECK, format!("cannot ask: {error}")),
         }
     }
     let who = user.unwrap_or_else(|| "the kubeconfig's user (see --service-account)".to_owned());
-    let denied = describe(denied);
-    let (verdict, finding) = if denied.is_empty() {
-        (
-            Verdict::Ok,
-            "has the rights that the daemon needs".to_owned(),
-        )
-    } else if can_do_without {
-        (
-            Verdict::Warning,
-            format!("may not {denied}. Grant these before you use what needs them"),
-        )
+    if denied.is_empty() {
+        return Finding::ok(CHECK, format!("{who} has the rights that the daemon needs"));
+    }
+    let cure = format!("{who} may not {}. Grant these", describe(&denied));
+    if denied.iter().all(|right| right.can_wait(view)) {
+        Finding::warning(CHECK, format!("{cure} before you use what needs them"))
     } else {
-        (
-            Verdict::Failed,
-            format!("may not {denied}. Grant these, as the chart's roles do"),
-        )
-    };
-    Finding::new("RBAC", verdict, format!("{who} {finding}"))
+        Finding::failed(CHECK, format!("{cure}, as the chart's roles do"))
+    }
 }
 
 /// Every missing right, with the resources that lack the same verbs listed together.
-fn describe(denied: BTreeMap<String, Vec<&str>>) -> String {
+fn describe(denied: &[&Right]) -> String {
+    let mut by_resource: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    for right in denied {
+        let verbs = by_resource.entry(right.object()).or_default();
+        verbs.push(right.verb);
+    }
     let mut by_verbs: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for (resource, verbs) in denied {
+    for (resource, verbs) in by_resource {
         by_verbs.entry(verbs.join("/")).or_default().push(resource);
     }
     let groups = by_verbs
@@ -125,7 +111,8 @@ fn describe(denied: BTreeMap<String, Vec<&str>>) -> String {
     groups.collect::<Vec<_>>().join("; ")
 }
 
-fn needed(options: &Options, lease: Option<Name>, translation: &Translation) -> BTreeSet<Right> {
+fn needed(view: &View, lease: Option<Name>) -> BTreeSet<Right> {
+    let home = &view.options.namespace;
     let mut rights = BTreeSet::new();
     let mut need = |namespace: &str, (group, resource), subresource, verbs: &[&'static str]| {
         rights.extend(verbs.iter().map(|verb| Right {
@@ -159,45 +146,23 @@ fn needed(options: &Options, lease: Option<Name>, translation: &Translation) -> 
     need("", of(Kind::Gateway), "", &["patch"]);
     need("", of(Kind::Secret), "", &["get"]);
     // For the ledger.
-    need(
-        &options.namespace,
-        of(Kind::Secret),
-        "",
-        &["create", "patch", "delete"],
-    );
+    need(home, of(Kind::Secret), "", WRITE);
     need("", ("", "events"), "", &["get", "create"]);
-    let connectors = translation
-        .classes
-        .iter()
-        .flat_map(|class| &class.settings)
-        .map(|settings| &settings.spec.cloudflared);
+    let classes = view.translation.classes.iter().flat_map(|it| &it.settings);
+    let connectors = classes.map(|settings| &settings.spec.cloudflared);
     for spec in connectors.filter(|spec| spec.enabled != Some(false)) {
         for kind in connector::KINDS {
-            need(
-                spec.namespace.as_ref().unwrap_or(&options.namespace),
-                of(kind),
-                "",
-                &["create", "patch", "delete"],
-            );
+            need(spec.namespace.as_ref().unwrap_or(home), of(kind), "", WRITE);
         }
     }
     if let Some(lease) = lease {
-        need(
-            lease.namespace(),
-            ("coordination.k8s.io", "leases"),
-            "",
-            &["get", "create", "update"],
-        );
+        let leases = ("coordination.k8s.io", "leases");
+        need(lease.namespace(), leases, "", &["get", "create", "update"]);
     }
-    if options.default_gateway.is_some() {
+    if view.options.default_gateway.is_some() {
         need("", of(Kind::Service), "", &["patch"]);
-        need("", of(Kind::HttpRoute), "", &["create", "patch", "delete"]);
-        need(
-            "",
-            of(Kind::ReferenceGrant),
-            "",
-            &["create", "patch", "delete"],
-        );
+        need("", of(Kind::HttpRoute), "", WRITE);
+        need("", of(Kind::ReferenceGrant), "", WRITE);
     }
     rights
 }
@@ -209,34 +174,17 @@ async fn is_allowed(
     home: &str,
     right: &Right,
 ) -> Result<bool, request::Error> {
-    let Right {
-        namespace,
-        group,
-        resource,
-        subresource,
-        verb,
-    } = right;
-    let asked = json!({"namespace": namespace, "group": group, "resource": resource, "subresource": subresource, "verb": verb});
-    let (review, spec) = match user {
-        None => (
-            ApiResource::erase::<SelfSubjectAccessReview>(&()),
-            json!({"resourceAttributes": asked}),
-        ),
+    let mut spec = json!({"resourceAttributes": right});
+    let review = match user {
+        None => ApiResource::erase::<SelfSubjectAccessReview>(&()),
         Some(user) => {
-            let groups = [
-                "system:authenticated",
-                "system:serviceaccounts",
-                &format!("system:serviceaccounts:{home}"),
-            ];
-            (
-                ApiResource::erase::<SubjectAccessReview>(&()),
-                json!({"resourceAttributes": asked, "user": user, "groups": groups}),
-            )
+            let of_home = format!("system:serviceaccounts:{home}");
+            spec["user"] = user.into();
+            spec["groups"] = json!(["system:authenticated", "system:serviceaccounts", of_home]);
+            ApiResource::erase::<SubjectAccessReview>(&())
         }
     };
-    let call = request::collection(&review, "").create(
-        &PostParams::default(),
-        json!({"spec": spec}).to_string().into_bytes(),
-    );
+    let body = json!({"spec": spec}).to_string().into_bytes();
+    let call = request::collection(&review, "").create(&PostParams::default(), body);
     Ok(request::send::<Value>(client, call).await?["status"]["allowed"] == true)
 }

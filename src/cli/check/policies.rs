@@ -12,15 +12,13 @@ use crate::{
         files::{self, ForeignPolicy},
         finding::list,
     },
-    cli::{
-        foreign::Targets,
-        output::{Finding, Verdict},
-        view::View,
-    },
+    cli::{finding::Finding, foreign::Targets, view::View},
     cluster::request::{self, Error},
 };
 
 const CHECK: &str = "policies";
+const CURE: &str =
+    "If it holds a login or an address list, the route is open here until you replace it";
 
 pub async fn check(client: &Client, view: &View) -> Vec<Finding> {
     let targets = Targets::of(&view.translation);
@@ -34,50 +32,35 @@ pub async fn check(client: &Client, view: &View) -> Vec<Finding> {
         if !is_policy || Kind::ALL.iter().any(|kind| kind.crd_name() == crd) {
             continue;
         }
-        match policies(client, group, plural).await {
-            Ok(policies) => findings.extend(
-                policies
-                    .iter()
-                    .filter_map(|policy| targets.unenforced(policy)),
-            ),
-            Err(_) => unlisted.push(crd),
+        let Ok(policies) = policies(client, group, plural).await else {
+            unlisted.push(crd);
+            continue;
+        };
+        for text in policies.iter().filter_map(|it| targets.unenforced(it)) {
+            findings.push(Finding::warning(CHECK, format!("{text}. {CURE}")));
         }
     }
-    let cure =
-        "If it holds a login or an address list, the route is open here until you replace it";
-    let mut warnings: Vec<String> = findings
-        .iter()
-        .map(|text| format!("{text}. {cure}"))
-        .collect();
     if !unlisted.is_empty() {
-        warnings.push(format!("cannot list {}, which may hold a login for a route of ours; run this as a user who may", list(unlisted, ", ")));
+        let crds = list(unlisted, ", ");
+        let message = format!(
+            "cannot list {crds}, which may hold a login for a route of ours; run this as a user who may"
+        );
+        findings.push(Finding::warning(CHECK, message));
     }
-    warnings
-        .into_iter()
-        .map(|text| Finding::new(CHECK, Verdict::Warning, text))
-        .collect()
+    findings
 }
 
 async fn policies(client: &Client, group: &str, plural: &str) -> Result<Vec<ForeignPolicy>, Error> {
-    let groups = request::within(request::TIMEOUT, client.list_api_groups())
-        .await?
-        .groups;
-    for version in groups
-        .iter()
-        .filter(|it| it.name == group)
-        .flat_map(|it| &it.versions)
-    {
-        let resource = ApiResource::from_gvk_with_plural(
-            &GroupVersionKind::gvk(group, &version.version, ""),
-            plural,
-        );
+    let all = request::within(request::TIMEOUT, client.list_api_groups()).await?;
+    let groups = all.groups.iter().filter(|it| it.name == group);
+    for version in groups.flat_map(|it| &it.versions) {
+        let kind = GroupVersionKind::gvk(group, &version.version, "");
+        let resource = ApiResource::from_gvk_with_plural(&kind, plural);
         let api = Api::<DynamicObject>::all_with(client.clone(), &resource);
         match request::within(request::TIMEOUT, api.list(&ListParams::default())).await {
             Ok(objects) => {
-                return Ok(objects
-                    .iter()
-                    .flat_map(|object| files::attachments(&json!(object)))
-                    .collect());
+                let attachments = objects.iter().flat_map(|it| files::attachments(&json!(it)));
+                return Ok(attachments.collect());
             }
             // Not every kind of a group has every version.
             Err(error) if error.code == 404 => {}

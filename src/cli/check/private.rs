@@ -2,7 +2,7 @@
 
 use crate::{
     api::finding::list,
-    cli::output::{Finding, Verdict},
+    cli::finding::Finding,
     cloudflare::{
         Session,
         networks::{ROUTE_RIGHT, Target},
@@ -28,30 +28,22 @@ async fn routes(session: &Session, class: &ClassSettings) -> Result<String, Stri
 }
 
 async fn split_tunnels(session: &Session, tunnels: &[&Tunnel]) -> Finding {
-    let finding = |verdict, message: String| Finding::new("split tunnels", verdict, message);
+    const CHECK: &str = "split tunnels";
     let split = match session.split_tunnels().await {
         Ok(split) => split,
         Err(error) => {
-            return finding(
-                Verdict::Warning,
-                format!("they exclude private ranges by default, and were not read. {error}"),
-            );
+            let message = "they exclude private ranges by default, and were not read";
+            return Finding::warning(CHECK, format!("{message}. {error}"));
         }
     };
     let targets = tunnels.iter().flat_map(|it| it.private_targets());
-    match list(
-        targets.filter(|it| matches!(it, Target::Network(network) if !split.carry(network))),
-        ", ",
-    ) {
-        lost if lost.is_empty() => finding(
-            Verdict::Ok,
-            "the default device profile sends the routed addresses to Cloudflare".to_owned(),
-        ),
-        lost => finding(
-            Verdict::Warning,
-            format!(
-                "the default device profile keeps {lost} from Cloudflare; edit its Split Tunnels"
-            ),
-        ),
+    let lost = targets.filter(|it| matches!(it, Target::Network(network) if !split.carry(network)));
+    let lost = list(lost, ", ");
+    if lost.is_empty() {
+        let message = "the default device profile sends the routed addresses to Cloudflare";
+        return Finding::ok(CHECK, message);
     }
+    let message =
+        format!("the default device profile keeps {lost} from Cloudflare; edit its Split Tunnels");
+    Finding::warning(CHECK, message)
 }

@@ -14,9 +14,10 @@ use serde_json::Value;
 
 use self::{near_misses::NearMiss, private::PrivateAnswer, request::Request, trial::Trial};
 use super::{
-    args::{ExplainArgs, Format},
+    args::ExplainArgs,
+    finding::Finding,
     guards, live,
-    output::{BAD, CAUTION, Finding, GOOD, HEADING, PLAIN, Report},
+    output::{BAD, CAUTION, GOOD, HEADING, PLAIN, Report, fact},
     preview::Preview,
     remarks,
     table::Handling,
@@ -26,7 +27,6 @@ use super::{
 use crate::{
     api::{
         Name,
-        files::Manifests,
         finding::{ConditionType, list},
     },
     cloudflare::cloudflared::Rule,
@@ -130,21 +130,12 @@ pub async fn run(args: &ExplainArgs, settings: &Settings) -> anyhow::Result<Repo
         explain_live(&request, args, settings).await?
     } else {
         let preview = Preview::read(&args.files, &args.classes, settings.for_preview("default"))?;
-        remarks::report(
-            preview
-                .manifests
-                .remarks
-                .iter()
-                .filter(|it| it.topic.is_problem()),
-        );
-        explain(&request, &preview.into())?
+        let remarks = preview.manifests.remarks.iter();
+        remarks::report(remarks.filter(|it| it.topic.is_problem()));
+        explain(&request, &preview.into(), None)?
     };
-    let mut report = match args.cluster.output {
-        Format::Json => Report::json(&explanation)?,
-        Format::Text => text(&explanation),
-    };
-    report.is_negative = args.strict && !explanation.served;
-    Ok(report)
+    let report = Report::of(args.cluster.output, &explanation, text)?;
+    Ok(report.negative_if(args.strict && !explanation.served))
 }
 
 async fn explain_live(
@@ -157,11 +148,8 @@ async fn explain_live(
     let visible = Visible::read(&client, &options.namespace, &options.controller).await?;
     let unseen = visible.caveat();
     if visible.lacks_gateways() {
-        let view = Preview::new(Manifests::of(visible.snapshot), options)?.into();
-        let mut explanation = Explanation {
-            unseen,
-            ..explain(request, &view)?
-        };
+        let view = View::without_secrets(visible.snapshot, options)?;
+        let mut explanation = explain(request, &view, unseen)?;
         for answer in &mut explanation.answers {
             "unknown".clone_into(&mut answer.tunnel);
         }
@@ -170,15 +158,9 @@ async fn explain_live(
     let mut view = View::with_secrets(&client, visible.snapshot, settings, false).await;
     let cloudflare = live::cloudflare(settings)?;
     let mut unlocated = view.locate(&cloudflare).await;
-    let mut explanation = Explanation {
-        unseen,
-        ..explain(request, &view)?
-    };
-    for (answer, tunnel) in explanation
-        .answers
-        .iter_mut()
-        .zip(tunnels(request, &view.translation))
-    {
+    let mut explanation = explain(request, &view, unseen)?;
+    let tunnels = tunnels(request, &view.translation);
+    for (answer, tunnel) in explanation.answers.iter_mut().zip(tunnels) {
         let session = unlocated
             .remove(&tunnel.key)
             .map_or_else(|| view.session(&cloudflare, tunnel), Err);
@@ -200,7 +182,7 @@ fn tunnels<'a>(request: &Request, translation: &'a Translation) -> Vec<&'a Tunne
     if knowing.is_empty() { others } else { knowing }
 }
 
-fn explain(request: &Request, view: &View) -> anyhow::Result<Explanation> {
+fn explain(request: &Request, view: &View, unseen: Option<String>) -> anyhow::Result<Explanation> {
     let translation = &view.translation;
     let mut answers = Vec::new();
     for tunnel in tunnels(request, translation) {
@@ -210,11 +192,7 @@ fn explain(request: &Request, view: &View) -> anyhow::Result<Explanation> {
     if private.is_some() && answers.iter().all(|it| it.route.is_none()) {
         answers.clear();
     }
-    let trials: Vec<Trial<'_>> = translation
-        .tunnels
-        .iter()
-        .map(|tunnel| Trial::new(request, tunnel))
-        .collect();
+    let trials = Vec::from_iter(translation.tunnels.iter().map(|it| Trial::new(request, it)));
     Ok(Explanation {
         host: request.host.to_string(),
         path: request.path.clone(),
@@ -222,61 +200,49 @@ fn explain(request: &Request, view: &View) -> anyhow::Result<Explanation> {
         near_misses: near_misses::find(&request.host, &trials, &view.snapshot, translation),
         answers,
         private,
-        unseen: None,
+        unseen,
     })
 }
 
 fn answer(request: &Request, tunnel: &Tunnel, view: &View) -> anyhow::Result<Answer> {
+    let (translation, host) = (&view.translation, &request.host);
     let trial = Trial::new(request, tunnel);
-    let winner = trial.winner().map(|found| found.rule.id.clone());
+    let winner = trial.winner().map(|found| &**found.rule);
     let mut notes = Vec::new();
-    for name in tunnel
-        .desired
-        .unmanaged
-        .iter()
-        .filter(|name| name.covers(&request.host))
-    {
+    for name in tunnel.desired.unmanaged.iter().filter(|it| it.covers(host)) {
         notes.push(format!("{name} is unmanaged, so its own rules may answer"));
     }
-    if let Some(winner) = &winner {
-        notes.extend(route_problems(winner, &view.translation));
+    if let Some(winner) = winner {
+        notes.extend(route_problems(&winner.id, translation));
     }
     // A Secret that this user cannot read does not freeze the daemon.
     if tunnel.is_paused() || tunnel.credentials.is_some() || view.options.offline {
         notes.extend(tunnel.hold.as_ref().map(|hold| hold.problem().to_string()));
     }
     notes.dedup();
-    let ingress = winner.as_ref().filter(|id| id.kind == RouteKind::Ingress);
-    let review =
-        ingress.and_then(|id| reviews(&view.snapshot, &view.options).remove(&Name::of(&id.route)));
-    let (annotations, differences) = review
-        .map(|it| (it.annotations, it.notes))
-        .unwrap_or_default();
-    notes.extend(differences);
+    let mut annotations = Vec::new();
+    if let Some(id) = winner.map(|it| &it.id)
+        && id.kind == RouteKind::Ingress
+        && let Some(review) = reviews(&view.snapshot, &view.options).remove(&Name::of(&id.route))
+    {
+        annotations = review.annotations;
+        notes.extend(review.notes);
+    }
+    let rule = request.first_match(&tunnel.desired.rules)?;
     Ok(Answer {
         tunnel: tunnel.key.to_string(),
         gateways: tunnel.gateway_names(),
-        route: winner.map(|id| RouteRule {
-            kind: id.kind.into(),
-            name: id.route.to_string(),
-            rule: id.index,
+        route: winner.map(|it| RouteRule {
+            kind: it.id.kind.into(),
+            name: it.id.route.to_string(),
+            rule: it.id.index,
         }),
-        rule: request
-            .first_match(&tunnel.desired.rules)?
-            .cloned()
-            .unwrap_or_default(),
+        rule: rule.cloned().unwrap_or_default(),
         proxy: trial.handling(),
-        login: login(request, &view.translation),
-        guards: guards::on_the_way(
-            &view.translation,
-            &request.host,
-            &request.path,
-            trial.winner().map(|it| &**it.rule),
-        ),
+        login: login(request, translation),
+        guards: guards::on_the_way(translation, host, &request.path, winner),
         tunnel_origin_request: None,
-        client: trial
-            .winner()
-            .and_then(|found| client_command(found.rule, &request.host)),
+        client: winner.and_then(|rule| client_command(rule, host)),
         annotations,
         notes,
         checks: Vec::new(),
@@ -287,10 +253,7 @@ fn answer(request: &Request, tunnel: &Tunnel, view: &View) -> anyhow::Result<Ans
 fn login(request: &Request, translation: &Translation) -> Option<String> {
     let asked = Domain::new(&request.host, &request.path);
     let (domain, application) = asked.deciding(&translation.applications)?;
-    Some(format!(
-        "{}, by AccessPolicy {} on {domain}",
-        application.terms, application.terms.policy
-    ))
+    Some(format!("{} on {domain}", guards::who_enters(application)))
 }
 
 fn client_command(rule: &routing::Rule, host: &Hostname) -> Option<String> {
@@ -304,10 +267,7 @@ fn client_command(rule: &routing::Rule, host: &Hostname) -> Option<String> {
 
 /// What the status of a rule's route has to say.
 fn route_problems(rule: &RuleId, translation: &Translation) -> Vec<String> {
-    let routes = translation
-        .routes
-        .iter()
-        .filter(|route| route.has_rule(rule));
+    let routes = translation.routes.iter().filter(|it| it.has_rule(rule));
     let conditions = routes.flat_map(|route| route.conditions());
     let problems = conditions.filter(|it| it.is_problem() && it.kind != ConditionType::Accepted);
     problems
@@ -329,13 +289,9 @@ fn text(explanation: &Explanation) -> Report {
     for answer in &explanation.answers {
         let (style, headline) = answer.headline(&url);
         report.line(style.bold(), headline);
-        let facts = facts(answer)
-            .into_iter()
-            .map(|(label, text)| (PLAIN, [label.to_owned(), text]));
-        let notes = answer
-            .notes
-            .iter()
-            .map(|note| (CAUTION, ["note".to_owned(), note.clone()]));
+        let facts = facts(answer).into_iter().map(fact);
+        let notes = answer.notes.iter();
+        let notes = notes.map(|note| (CAUTION, ["note".to_owned(), note.clone()]));
         report.table(2, facts.chain(notes));
         if !answer.checks.is_empty() {
             report.line(PLAIN, "");
@@ -346,10 +302,8 @@ fn text(explanation: &Explanation) -> Report {
         report.line(PLAIN, "");
         report.line(HEADING, "Near misses");
         let misses = explanation.near_misses.iter();
-        report.table(
-            2,
-            misses.map(|miss| (PLAIN, [miss.title(), miss.reason.clone()])),
-        );
+        let rows = misses.map(|miss| (PLAIN, [miss.title(), miss.reason.clone()]));
+        report.table(2, rows);
     }
     if let Some(unseen) = &explanation.unseen {
         report.line(CAUTION, unseen);
@@ -360,11 +314,8 @@ fn text(explanation: &Explanation) -> Report {
 /// The labelled lines under an answer's headline.
 fn facts(answer: &Answer) -> Vec<(&str, String)> {
     let mut facts = Vec::new();
-    if let Some(route) = &answer.route {
-        facts.push((
-            "route",
-            format!("{} {} rules[{}]", route.kind, route.name, route.rule),
-        ));
+    if let Some(RouteRule { kind, name, rule }) = &answer.route {
+        facts.push(("route", format!("{kind} {name} rules[{rule}]")));
     }
     if answer.proxy.is_none() {
         let rule = &answer.rule;
@@ -374,31 +325,19 @@ fn facts(answer: &Answer) -> Vec<(&str, String)> {
         facts.push(("proxy", "no, cloudflared serves it alone".to_owned()));
     }
     facts.extend(answer.login.clone().map(|login| ("login", login)));
-    facts.extend(
-        answer
-            .guards
-            .iter()
-            .zip(1..)
-            .map(|(guard, number)| ("guard", format!("{number}. {guard}"))),
-    );
-    facts.extend(
-        answer
-            .tunnel_origin_request
-            .as_ref()
-            .map(|it| ("inherits", format!("the tunnel's own originRequest {it}"))),
-    );
+    for (guard, number) in answer.guards.iter().zip(1..) {
+        facts.push(("guard", format!("{number}. {guard}")));
+    }
+    if let Some(own) = &answer.tunnel_origin_request {
+        facts.push(("inherits", format!("the tunnel's own originRequest {own}")));
+    }
     facts.extend(answer.client.clone().map(|client| ("client", client)));
     facts.extend(answer.proxy.iter().flat_map(Handling::facts));
-    let annotations = answer.annotations.iter();
-    facts.extend(annotations.map(|it| {
-        (
-            "annotation",
-            format!("{} ({}): {}", it.annotation, it.class, it.effect),
-        )
-    }));
-    facts.push((
-        "tunnel",
-        format!("{} ({})", answer.tunnel, answer.gateways.join(", ")),
-    ));
+    for it in &answer.annotations {
+        let text = format!("{} ({}): {}", it.annotation, it.class, it.effect);
+        facts.push(("annotation", text));
+    }
+    let gateways = answer.gateways.join(", ");
+    facts.push(("tunnel", format!("{} ({gateways})", answer.tunnel)));
     facts
 }

@@ -44,23 +44,23 @@ pub fn find(
     snapshot: &Snapshot,
     translation: &Translation,
 ) -> Vec<NearMiss> {
+    let parents_of = |key: &Key| {
+        let report = translation.routes.iter().find(|report| report.key == *key);
+        report.map_or(&[][..], |report| &report.parents)
+    };
     let mut losers = Vec::new();
-    for (kind, route) in snapshot
-        .routes()
-        .filter(|(_, route)| names_host(route, host))
-    {
+    for (kind, route) in snapshot.routes().filter(|(_, it)| names_host(it, host)) {
         let key = Key::new(kind, &route.meta.name);
-        let losses = match translation.routes.iter().find(|report| report.key == key) {
-            Some(report) if !report.parents.is_empty() => losses(&report.parents, trials),
-            _ => Vec::from_iter(foreign_parents(route)),
+        let losses = match parents_of(&key) {
+            [] => Vec::from_iter(foreign_parents(route)),
+            parents => losses(parents, trials),
         };
         losers.push((key, losses));
     }
     for ingress in snapshot.ingresses.values() {
         let key = Key::new(Kind::Ingress, &ingress.meta.name);
-        let report = translation.routes.iter().find(|report| report.key == key);
-        let parents = report.map_or(&[][..], |report| &report.parents);
-        losers.push((key, ingress_losses(ingress, parents, host, trials)));
+        let losses = ingress_losses(ingress, parents_of(&key), host, trials);
+        losers.push((key, losses));
     }
     let mut misses = Vec::new();
     for (key, losses) in losers {
@@ -82,11 +82,8 @@ pub fn find(
 }
 
 fn names_host(route: &Object<RouteSpec>, host: &Hostname) -> bool {
-    let hostnames = &route.spec.hostnames;
-    hostnames.is_empty()
-        || hostnames
-            .iter()
-            .any(|name| Hostname::lenient(name).covers(host))
+    let names = &route.spec.hostnames;
+    names.is_empty() || names.iter().any(|it| Hostname::lenient(it).covers(host))
 }
 
 /// Another controller's route is a near miss only if it names the hostname itself.
@@ -94,15 +91,9 @@ fn foreign_parents(route: &Object<RouteSpec>) -> Option<Loss> {
     if route.spec.hostnames.is_empty() {
         return None;
     }
-    let parents = route
-        .spec
-        .parent_refs
-        .iter()
-        .map(|parent| parent.target(route.meta.name.namespace()));
-    Some((
-        None,
-        format!("none of its parents ({}) is ours", list(parents, ", ")),
-    ))
+    let (parents, from) = (route.spec.parent_refs.iter(), route.meta.name.namespace());
+    let parents = list(parents.map(|parent| parent.target(from)), ", ");
+    Some((None, format!("none of its parents ({parents}) is ours")))
 }
 
 /// `parents` has one for each rule, or a single one that stands for all.
@@ -139,16 +130,11 @@ fn losses(parents: &[ParentReport], trials: &[Trial<'_>]) -> Vec<Loss> {
                 let Some(trial) = trials.get(own.tunnel) else {
                     continue;
                 };
-                let contest = Contest {
-                    trial,
-                    own,
-                    winner: trial.winner(),
-                };
-                losses.extend(
-                    own.ranked
-                        .iter()
-                        .filter_map(|rule| Some((Some(rule.id.index), contest.judge(rule)?))),
-                );
+                let winner = trial.winner();
+                let contest = Contest { trial, own, winner };
+                for rule in &own.ranked {
+                    losses.extend(contest.judge(rule).map(|why| (Some(rule.id.index), why)));
+                }
             }
             ParentState::Judged {
                 conditions,
@@ -187,49 +173,32 @@ impl Contest<'_> {
             return None;
         }
         if let Some(scheme) = self.trial.other_scheme_of(&rule.id) {
-            return Some(format!(
-                "it serves only visitors who came over {}",
-                <&str>::from(scheme)
-            ));
+            let scheme: &str = scheme.into();
+            return Some(format!("it serves only visitors who came over {scheme}"));
         }
         let request = self.trial.request();
-        let matching = rule
-            .matches
-            .iter()
-            .filter(|matched| matched.matches(&request));
+        let matching = rule.matches.iter().filter(|it| it.matches(&request));
         if let Some(best) = matching.min_by_key(|matched| matched.precedence()) {
             return Some(self.why_it_lost(rule, best));
         }
-        let dropped = self
-            .own
-            .dropped
-            .iter()
-            .filter(|finding| finding.part.is_match_of(rule.id.index));
-        let dropped: Vec<String> = dropped
+        let findings = self.own.dropped.iter();
+        let dropped: Vec<String> = findings
+            .filter(|finding| finding.part.is_match_of(rule.id.index))
             .map(|finding| format!("a match is dropped: {}", finding.problem))
             .collect();
         if dropped.is_empty() && winner.is_some_and(|winner| winner.has_same_route(&rule.id)) {
             return None;
         }
-        let reasons: Vec<String> = rule
-            .matches
-            .iter()
-            .map(|matched| mismatch(matched, &request))
-            .chain(dropped)
-            .collect();
-        Some(if reasons.is_empty() {
-            NO_RULE.to_owned()
-        } else {
-            list(reasons, "; ")
-        })
+        if dropped.is_empty() && rule.matches.is_empty() {
+            return Some(NO_RULE.to_owned());
+        }
+        let mismatches = rule.matches.iter().map(|it| mismatch(it, &request));
+        Some(list(mismatches.chain(dropped), "; "))
     }
 
     fn why_it_lost(&self, rule: &Rule, matched: &Match) -> String {
-        let hostnames = self
-            .own
-            .hostnames
-            .iter()
-            .filter(|hostname| hostname.covers(self.trial.host()));
+        let host = self.trial.host();
+        let hostnames = self.own.hostnames.iter().filter(|it| it.covers(host));
         let breadth = hostnames
             .chain(self.trial.hostnames_of(&rule.id))
             .map(Hostname::breadth)
@@ -288,8 +257,6 @@ fn mismatch(matched: &Match, request: &Request<'_>) -> String {
     if matched.path.matches(request.path) {
         return format!("it asks for {}", table::conditions(matched).join(" and "));
     }
-    format!(
-        "the path does not match {}",
-        path_pattern(&matched.path).unwrap_or_default()
-    )
+    let pattern = path_pattern(&matched.path).unwrap_or_default();
+    format!("the path does not match {pattern}")
 }

@@ -3,7 +3,10 @@
 use serde::Serialize;
 
 use crate::{
-    cli::output::{GOOD, PLAIN, Report},
+    cli::{
+        guards,
+        output::{GOOD, Report, fact},
+    },
     cloudflare::networks::Target,
     routing::Hostname,
     translate::{PrivateState, Translation, logins::Domain},
@@ -21,23 +24,18 @@ pub struct PrivateAnswer {
 /// The edge takes the narrowest.
 pub fn find(host: &Hostname, translation: &Translation) -> Option<PrivateAnswer> {
     let asked = Target::of(host.as_str().trim_matches(['[', ']']));
-    let routed = translation
-        .private_routes
-        .iter()
-        .filter_map(|route| match &route.state {
-            PrivateState::Routed { tunnel, targets } => {
-                Some((route, *tunnel, targets.iter().find(|it| it.covers(&asked))?))
-            }
-            _ => None,
-        });
-    let (route, tunnel, target) =
-        routed.reduce(|wide, other| if wide.2.covers(other.2) { other } else { wide })?;
-    let who = match Domain::deciding_privately(&asked, &translation.applications).map(|(_, it)| it)
-    {
-        Some(application) => format!(
-            "{}, by AccessPolicy {}",
-            application.terms, application.terms.policy
-        ),
+    let mut narrowest: Option<(_, _, &Target)> = None;
+    for route in &translation.private_routes {
+        if let PrivateState::Routed { tunnel, targets } = &route.state
+            && let Some(target) = targets.iter().find(|it| it.covers(&asked))
+            && narrowest.is_none_or(|(.., so_far)| so_far.covers(target))
+        {
+            narrowest = Some((route, *tunnel, target));
+        }
+    }
+    let (route, tunnel, target) = narrowest?;
+    let who = match Domain::deciding_privately(&asked, &translation.applications) {
+        Some((_, application)) => guards::who_enters(application),
         None => "every enrolled device that the account's own policies admit".to_owned(),
     };
     Some(PrivateAnswer {
@@ -50,19 +48,14 @@ pub fn find(host: &Hostname, translation: &Translation) -> Option<PrivateAnswer>
 
 impl PrivateAnswer {
     pub fn show(&self, host: &str, report: &mut Report) {
-        report.line(
-            GOOD.bold(),
-            format_args!("{host} is reached privately, on every port"),
-        );
+        let headline = format!("{host} is reached privately, on every port");
+        report.line(GOOD.bold(), headline);
         let route = format!("{} ({})", self.route, self.target);
         let facts = [
             ("route", route),
             ("who", self.who.clone()),
             ("tunnel", self.tunnel.clone()),
         ];
-        report.table(
-            2,
-            facts.map(|(label, text)| (PLAIN, [label.to_owned(), text])),
-        );
+        report.table(2, facts.map(fact));
     }
 }

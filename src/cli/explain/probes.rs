@@ -6,16 +6,15 @@ use serde_json::{Value, json};
 
 use super::{request::Request, trial::Trial};
 use crate::{
-    api::identity::TunnelId,
-    cli::{
-        live,
-        output::{Finding, Verdict},
-    },
+    api::{endpoints::SERVICE_LABEL, identity::TunnelId},
+    cli::{finding::Finding, live},
     cloudflare::{Config, Error, Record, Session, Zone, ZoneIndex, cloudflared::Rule},
     cluster::request,
     routing::{Hostname, Matcher},
     translate::{DnsGoal, Tunnel},
 };
+
+const NOT_YET: &str = "it does not exist yet; see the Gateway's status";
 
 /// What a probe has found. One that could not look has an error in its place.
 enum Sighting {
@@ -41,43 +40,28 @@ pub async fn run(
         (Ok(session), Some(id)) => match session.tunnel(id).await {
             Ok(_) => {
                 let config = session.config(id).await.map_err(|error| error.to_string());
-                origin_request = config
-                    .as_ref()
-                    .ok()
-                    .and_then(|it| it.origin_request().fields().map(|fields| json!(fields)));
+                if let Ok(config) = &config {
+                    origin_request = config.origin_request().fields().map(|it| json!(it));
+                }
+                let record = record(&session, id, &request.host, tunnel.dns.as_ref()).await;
+                let remote_rule = config.and_then(|it| remote_rule(&it, request, rule));
                 vec![
-                    finding(
-                        "DNS record",
-                        record(&session, id, &request.host, tunnel.dns.as_ref()).await,
-                    ),
-                    finding(
-                        "remote rule",
-                        config.and_then(|it| remote_rule(&it, request, rule)),
-                    ),
+                    finding("DNS record", record),
+                    finding("remote rule", remote_rule),
                     finding("connector", connector(&session, id).await),
                 ]
             }
-            Err(error) if error.means_no_tunnel() => {
-                vec![Finding::new("tunnel", Verdict::Failed, error)]
-            }
-            Err(error) => vec![Finding::new("Cloudflare", Verdict::Warning, error)],
+            Err(error) if error.means_no_tunnel() => vec![Finding::failed("tunnel", error)],
+            Err(error) => vec![Finding::warning("Cloudflare", error)],
         },
-        (Ok(_), None) => {
-            vec![Finding::new(
-                "tunnel",
-                Verdict::Failed,
-                "it does not exist yet; see the Gateway's status",
-            )]
-        }
-        (Err(why), _) => vec![Finding::new("Cloudflare", Verdict::Warning, why)],
+        (Ok(_), None) => vec![Finding::failed("tunnel", NOT_YET)],
+        (Err(why), _) => vec![Finding::warning("Cloudflare", why)],
     };
     let trial = Trial::new(request, tunnel);
     let origins = match trial.handling() {
         Some(handling) => {
-            findings.push(finding(
-                "proxy table",
-                proxy_table(client, tunnel, &trial).await,
-            ));
+            let stored = proxy_table(client, tunnel, &trial).await;
+            findings.push(finding("proxy table", stored));
             let backends = handling.backends.into_iter();
             backends.filter_map(|backend| backend.origin).collect()
         }
@@ -92,11 +76,11 @@ pub async fn run(
     }
 }
 
-fn finding(check: &str, looked: Result<Sighting, impl ToString>) -> Finding {
+fn finding(check: &'static str, looked: Result<Sighting, impl ToString>) -> Finding {
     match looked {
-        Ok(Sighting::Sound(text)) => Finding::new(check, Verdict::Ok, text),
-        Ok(Sighting::Faulty(text)) => Finding::new(check, Verdict::Failed, text),
-        Err(why) => Finding::new(check, Verdict::Warning, why.to_string()),
+        Ok(Sighting::Sound(text)) => Finding::ok(check, text),
+        Ok(Sighting::Faulty(text)) => Finding::failed(check, text),
+        Err(why) => Finding::warning(check, why.to_string()),
     }
 }
 
@@ -118,23 +102,17 @@ async fn record(
             )),
         };
     };
-    let records = session
-        .records(zone)
-        .await
-        .map_err(|error| error.to_string())?;
+    let records = session.records(zone).await.map_err(|it| it.to_string())?;
     let address = tunnel.address();
     Ok(match answering(&records, zone, host) {
         Some(record) if record.leads_to(&address) => {
             Sighting::Sound(format!("{} points at the tunnel", record.name))
         }
         Some(record) if record.excludes_cname(zone) => {
-            let (kind, content) = (
-                &record.r#type,
-                record.content.as_deref().unwrap_or_default(),
-            );
+            let Record { r#type, name, .. } = record;
+            let content = record.content.as_deref().unwrap_or_default();
             Sighting::Faulty(format!(
-                "{} is {kind} {content}; it must be a proxied CNAME to {address}",
-                record.name
+                "{name} is {type} {content}; it must be a proxied CNAME to {address}"
             ))
         }
         Some(Record { r#type, name, .. }) => Sighting::Faulty(format!(
@@ -191,9 +169,7 @@ async fn proxy_table(
     trial: &Trial<'_>,
 ) -> Result<Sighting, String> {
     let Some(table) = live::stored_table(client, tunnel).await? else {
-        return Ok(Sighting::Faulty(
-            "it does not exist yet; see the Gateway's status".to_owned(),
-        ));
+        return Ok(Sighting::Faulty(NOT_YET.to_owned()));
     };
     let matcher = Matcher::new(table);
     let [stored, desired] = [matcher.find(&trial.request()), trial.winner()];
@@ -225,7 +201,7 @@ async fn endpoint(
     name: &str,
 ) -> Result<Sighting, request::Error> {
     let api = Api::<EndpointSlice>::namespaced(client.clone(), namespace);
-    let of_service = ListParams::default().labels(&format!("kubernetes.io/service-name={name}"));
+    let of_service = ListParams::default().labels(&format!("{SERVICE_LABEL}={name}"));
     let slices = request::within(request::TIMEOUT, api.list(&of_service)).await?;
     let endpoints = slices.iter().flat_map(|slice| &slice.endpoints);
     let is_ready = |it: &&Endpoint| it.conditions.as_ref().and_then(|it| it.ready) != Some(false);

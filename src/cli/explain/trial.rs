@@ -53,14 +53,16 @@ impl<'a> Trial<'a> {
 
     /// What the proxy does with the request, if that passes it.
     pub fn handling(&self) -> Option<Handling> {
-        self.is_proxied.then(
-            || match self.matcher.judge(&self.request(), &self.asked.sent) {
-                Verdict::Serve(found) => Handling::of(found.rule),
-                Verdict::RedirectToHttps => Handling::answer(StatusCode::PERMANENT_REDIRECT),
-                Verdict::AmbiguousPath => Handling::answer(StatusCode::BAD_REQUEST),
-                Verdict::NotFound => Handling::answer(StatusCode::NOT_FOUND),
-            },
-        )
+        if !self.is_proxied {
+            return None;
+        }
+        let verdict = self.matcher.judge(&self.request(), &self.asked.sent);
+        Some(match verdict {
+            Verdict::Serve(found) => Handling::of(found.rule),
+            Verdict::RedirectToHttps => Handling::answer(StatusCode::PERMANENT_REDIRECT),
+            Verdict::AmbiguousPath => Handling::answer(StatusCode::BAD_REQUEST),
+            Verdict::NotFound => Handling::answer(StatusCode::NOT_FOUND),
+        })
     }
 
     /// The hostnames under which the table that serves the request has a rule.

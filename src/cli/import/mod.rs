@@ -13,15 +13,13 @@ mod verify;
 
 use std::collections::BTreeMap;
 
-use serde_json::json;
-
 use self::{
     order::Carried,
     origin::{Destination, Place},
     path::Path,
 };
 use super::{
-    args::{Format, ImportArgs},
+    args::{DataFormat, Format, ImportArgs},
     output::{BAD, HEADING, Report, aside},
 };
 use crate::{
@@ -34,12 +32,9 @@ use crate::{
 
 pub async fn run(args: &ImportArgs, settings: &Settings) -> anyhow::Result<Report> {
     let source = source::read(args, settings).await?;
-    let options = settings.for_preview(
-        source
-            .namespace
-            .as_deref()
-            .unwrap_or(args.gateway.namespace()),
-    );
+    let (rules, gateway) = (&source.rules, &args.gateway);
+    let home = source.namespace.as_deref().unwrap_or(gateway.namespace());
+    let options = settings.for_preview(home);
 
     let mut losses = BTreeMap::new();
     let mut carried = Vec::new();
@@ -49,12 +44,8 @@ pub async fn run(args: &ImportArgs, settings: &Settings) -> anyhow::Result<Repor
         losses.extend(loss.map(|why| (index, why)));
     }
     let plan = order::arrange(&carried);
-    for rule in plan
-        .sites
-        .iter()
-        .flat_map(|site| &site.entries)
-        .map(|entry| entry.rule)
-    {
+    let entries = plan.sites.iter().flat_map(|site| &site.entries);
+    for rule in entries.map(|entry| entry.rule) {
         if let Destination::Status(code) = rule.destination
             && code != 500
         {
@@ -63,7 +54,7 @@ pub async fn run(args: &ImportArgs, settings: &Settings) -> anyhow::Result<Repor
             });
         }
     }
-    let objects = objects::build(&plan.sites, &args.gateway);
+    let objects = objects::build(&plan.sites, gateway);
 
     let describe = |index: usize| format!("ingress[{index}] ({})", source.rules[index]);
     let mut notes = source.notes.clone();
@@ -79,26 +70,19 @@ pub async fn run(args: &ImportArgs, settings: &Settings) -> anyhow::Result<Repor
         .iter()
         .map(|(index, why)| format!("{} is not carried over: {why}", describe(*index)))
         .collect();
-    problems.extend(verify::check(
-        &objects,
-        &carried,
-        &source.rules,
-        &args.gateway,
-        options,
-    )?);
+    problems.extend(verify::check(&objects, &carried, rules, gateway, options)?);
 
-    notes.iter().for_each(|note| aside(HEADING, "note", note));
-    problems
-        .iter()
-        .for_each(|problem| aside(BAD, "problem", problem));
-    let mut report = match args.cluster.output {
-        Format::Json => {
-            Report::json(&json!({"apiVersion": "v1", "kind": "List", "items": objects}))?
-        }
-        Format::Text => Report::data(serde_saphyr::to_string_multiple(&objects)?),
+    for note in notes {
+        aside(HEADING, "note", note);
+    }
+    for problem in &problems {
+        aside(BAD, "problem", problem);
+    }
+    let format = match args.cluster.output {
+        Format::Json => DataFormat::Json,
+        Format::Text => DataFormat::Yaml,
     };
-    report.is_negative = !problems.is_empty();
-    Ok(report)
+    Ok(Report::manifests(format, &objects)?.negative_if(!problems.is_empty()))
 }
 
 /// A rule that cannot be carried over keeps its place and answers 500, so that no later rule takes its requests.
@@ -124,20 +108,17 @@ fn restate(index: usize, rule: &Rule, options: &Options) -> (Option<Carried>, Op
             Err(format!("{why}; it stands for every path")),
         ),
     };
-    let loss = destination
-        .as_ref()
-        .err()
-        .map(|why| format!("{why}. It answers 500"));
-    let destination = destination.unwrap_or(Destination::Status(500));
-    (
-        Some(Carried {
-            index,
-            hostname,
-            path,
-            destination,
-        }),
-        loss,
-    )
+    let (destination, loss) = match destination {
+        Ok(destination) => (destination, None),
+        Err(why) => (Destination::Status(500), Some(why + ". It answers 500")),
+    };
+    let carried = Carried {
+        index,
+        hostname,
+        path,
+        destination,
+    };
+    (Some(carried), loss)
 }
 
 /// What the reader must check, or do, for the origins to be the same.
@@ -153,20 +134,22 @@ fn assumptions(carried: &[Carried]) -> Vec<String> {
             Place::Service(_) => {}
         }
     }
-    let short = (!short.is_empty()).then(|| {
-        format!(
-            "short names are taken for Services: {}; --namespace says where cloudflared ran, and a final dot marks a name outside the cluster",
-            list(short, ", ")
-        )
-    });
-    let external = (!external.is_empty()).then(|| {
-        format!(
-            "set allowExternalName on the class, for {}",
-            list(external, ", ")
-        )
-    });
-    let addresses = (!addresses.is_empty()).then(|| {
-format!("addresses are taken for hosts outside the cluster: {}; for a ClusterIP, name its Service instead", list(addresses, ", "))
-});
-    [short, external, addresses].into_iter().flatten().collect()
+    let mut notes = Vec::new();
+    if !short.is_empty() {
+        notes.push(format!(
+"short names are taken for Services: {}; --namespace says where cloudflared ran, and a final dot marks a name outside the cluster",
+list(short, ", ")
+));
+    }
+    if !external.is_empty() {
+        let names = list(external, ", ");
+        notes.push(format!("set allowExternalName on the class, for {names}"));
+    }
+    if !addresses.is_empty() {
+        notes.push(format!(
+            "addresses are taken for hosts outside the cluster: {}; for a ClusterIP, name its Service instead",
+            list(addresses, ", ")
+        ));
+    }
+    notes
 }

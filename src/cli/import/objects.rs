@@ -29,12 +29,8 @@ pub fn build(sites: &[Site<'_>], gateway: &Name) -> Vec<Value> {
         needed: BTreeMap::new(),
     };
     let routes: Vec<Value> = sites.iter().flat_map(|site| builder.routes(site)).collect();
-    builder
-        .needed
-        .into_values()
-        .flatten()
-        .chain(routes)
-        .collect()
+    let needed = builder.needed.into_values().flatten();
+    needed.chain(routes).collect()
 }
 
 impl Builder<'_> {
@@ -51,14 +47,11 @@ impl Builder<'_> {
             if !site.hostname.is_any() {
                 spec["hostnames"] = json!([site.hostname]);
             }
-            let suffix = if part == 0 {
-                String::new()
-            } else {
-                format!(".part-{:04}", part + 1)
-            };
-            routes.push(
-                Kind::HttpRoute.manifest(&self.own(&(route_name(site.hostname) + &suffix)), spec),
-            );
+            let mut name = route_name(site.hostname);
+            if part > 0 {
+                name += &format!(".part-{:04}", part + 1);
+            }
+            routes.push(Kind::HttpRoute.manifest(&self.own(&name), spec));
         }
         routes
     }
@@ -98,28 +91,19 @@ impl Builder<'_> {
                     "from": [{"group": GATEWAY_GROUP, "kind": Kind::HttpRoute.name(), "namespace": from}],
                     "to": [{"group": "", "kind": Kind::Service.name(), "name": name.local()}],
                 });
-                self.need(
-                    Kind::ReferenceGrant,
-                    &Name::new(name.namespace(), &format!("{}-from-{from}", name.local())),
-                    grant,
-                );
+                let own = Name::new(name.namespace(), &format!("{}-from-{from}", name.local()));
+                self.need(Kind::ReferenceGrant, &own, grant);
             }
             Place::Name => {
-                self.need(
-                    Kind::Service,
-                    &name,
-                    json!({"type": "ExternalName", "externalName": origin.host, "ports": ports}),
-                );
+                let spec =
+                    json!({"type": "ExternalName", "externalName": origin.host, "ports": ports});
+                self.need(Kind::Service, &name, spec);
             }
             Place::Address(address) => {
-                let service = Kind::Service.manifest(
-                    &name,
-                    json!({"ipFamilies": [family(*address)], "ports": ports}),
-                );
-                self.needed.insert(
-                    Key::new(Kind::Service, &name),
-                    vec![service, endpoints(&name, *address, ports)],
-                );
+                let spec = json!({"ipFamilies": [family(*address)], "ports": ports});
+                let service = Kind::Service.manifest(&name, spec);
+                let both = vec![service, endpoints(&name, *address, ports)];
+                self.needed.insert(Key::new(Kind::Service, &name), both);
             }
         }
         reference
@@ -136,17 +120,10 @@ pub fn service_name(origin: &Origin, gateway: &Name) -> Name {
     if let Place::Service(name) = &origin.place {
         return name.clone();
     }
-    let readable: String = origin
-        .host
-        .replace(['.', ':'], "-")
-        .chars()
-        .take(30)
-        .collect();
+    let readable = origin.host.replace(['.', ':'], "-");
     let unique = fingerprint(&[&origin.host, &origin.port.to_string()]);
-    Name::new(
-        gateway.namespace(),
-        &format!("external-{readable}-{unique}"),
-    )
+    let name = format!("external-{readable:.30}-{unique}");
+    Name::new(gateway.namespace(), &name)
 }
 
 /// A hostname is a valid name as it is. The others get a word that no public hostname ends in.

@@ -20,8 +20,8 @@ const DURATIONS: [&str; 4] = [
     "tcpKeepAlive",
     "keepAliveTimeout",
 ];
-/// What cloudflared acts on, and an OriginSettings cannot say.
-const UNSUPPORTED: [&str; 4] = ["caPool", "bastionMode", "proxyType", "ipRules"];
+/// What cloudflared acts on, and an OriginSettings cannot say. `caPool` has a cure of its own.
+const UNSUPPORTED: [&str; 3] = ["bastionMode", "proxyType", "ipRules"];
 /// A name of two labels is a Service and its namespace, unless it ends in one of these.
 const DOMAINS: [&str; 22] = [
     "lan",
@@ -175,26 +175,18 @@ fn settings(rule: &Rule, origin: &Origin) -> Result<Map<String, Value>, String> 
         }
     }
     let verifies = origin.scheme == Scheme::Https && written["noTLSVerify"] != true;
-    let is_set = |key: &&str| rule.origin_request.significant().any(|(set, _)| set == key);
-    match UNSUPPORTED
-        .into_iter()
-        .filter(|key| verifies || *key != "caPool")
-        .find(is_set)
-    {
-        Some("caPool") => {
-            return Err(
-                "caPool names a file; put the CA in a ConfigMap, with a BackendTLSPolicy"
-                    .to_owned(),
-            );
-        }
-        Some(key) => return Err(format!("originRequest.{key} is not supported")),
-        None if written["access"]["environment"]
-            .as_str()
-            .is_some_and(|it| !it.is_empty()) =>
-        {
-            return Err("originRequest.access.environment is not supported".to_owned());
-        }
-        None => {}
+    let is_set = |key: &str| rule.origin_request.significant().any(|(set, _)| set == key);
+    if verifies && is_set("caPool") {
+        return Err(
+            "caPool names a file; put the CA in a ConfigMap, with a BackendTLSPolicy".to_owned(),
+        );
+    }
+    if let Some(key) = UNSUPPORTED.into_iter().find(|key| is_set(key)) {
+        return Err(format!("originRequest.{key} is not supported"));
+    }
+    let environment = written["access"]["environment"].as_str();
+    if environment.is_some_and(|it| !it.is_empty()) {
+        return Err("originRequest.access.environment is not supported".to_owned());
     }
     let mut spec: OriginSettingsSpec = serde_json::from_value(written.take())
         .map_err(|error| format!("originRequest is not valid: {error}"))?;
@@ -205,15 +197,9 @@ fn settings(rule: &Rule, origin: &Origin) -> Result<Map<String, Value>, String> 
     spec.scheme = (origin.scheme != Scheme::Http || origin.port == 443).then_some(origin.scheme);
     // The certificate was checked against the name in the URL, which is about to change.
     let keeps_name = matches!(origin.place, Place::Name) || origin.host.contains(".svc.");
-    if verifies
-        && !keeps_name
-        && spec
-            .request
-            .origin_server_name
-            .as_deref()
-            .is_none_or(str::is_empty)
-    {
-        spec.request.origin_server_name = Some(origin.host.clone());
+    let server_name = &mut spec.request.origin_server_name;
+    if verifies && !keeps_name && server_name.as_deref().is_none_or(str::is_empty) {
+        *server_name = Some(origin.host.clone());
     }
     let mut fields = json!(spec).as_object().cloned().unwrap_or_default();
     fields.retain(|_, value| !value.is_null());

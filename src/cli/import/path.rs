@@ -86,26 +86,19 @@ fn as_expression(pattern: &str) -> Result<Path, String> {
     let tree = Parser::new()
         .parse(pattern)
         .map_err(|error| error.kind().to_string())?;
-    let is_anchor = |item: Option<&Ast>, kind| matches!(item, Some(Ast::Assertion(anchor)) if anchor.kind == kind);
+    let unless_anchored = |end: Option<&Ast>, kind| match end {
+        Some(Ast::Assertion(anchor)) if anchor.kind == kind => "",
+        _ => ANYTHING,
+    };
     let whole = match (&tree, leading_flags(&tree)) {
         (_, Some(end)) => {
             let (flags, rest) = pattern.split_at(end);
-            format!(
-                "{ANYTHING}{}:{rest}){ANYTHING}",
-                flags.trim_end_matches(')')
-            )
+            let opening = flags.trim_end_matches(')');
+            format!("{ANYTHING}{opening}:{rest}){ANYTHING}")
         }
         (Ast::Concat(all), None) => {
-            let before = if is_anchor(all.asts.first(), AssertionKind::StartLine) {
-                ""
-            } else {
-                ANYTHING
-            };
-            let after = if is_anchor(all.asts.last(), AssertionKind::EndLine) {
-                ""
-            } else {
-                ANYTHING
-            };
+            let before = unless_anchored(all.asts.first(), AssertionKind::StartLine);
+            let after = unless_anchored(all.asts.last(), AssertionKind::EndLine);
             format!("{before}{pattern}{after}")
         }
         _ => format!("{ANYTHING}(?:{pattern}){ANYTHING}"),

@@ -68,11 +68,11 @@ pub async fn read(args: &ImportArgs, settings: &Settings) -> anyhow::Result<Sour
 
 fn with_defaults(rule: &Rule, defaults: &Map<String, Value>) -> Arc<Rule> {
     let mut fields = defaults.clone();
-    let own = rule.origin_request.fields().into_iter().flatten();
-    fields.extend(
-        own.filter(|(_, value)| !value.is_null())
-            .map(|(key, value)| (key.clone(), value.clone())),
-    );
+    for (key, value) in rule.origin_request.fields().into_iter().flatten() {
+        if !value.is_null() {
+            fields.insert(key.clone(), value.clone());
+        }
+    }
     Arc::new(Rule {
         origin_request: fields.into(),
         ..rule.clone()
@@ -88,13 +88,9 @@ fn from_fields(mut others: Map<String, Value>) -> anyhow::Result<Config> {
     let read = |(index, rule): (usize, &Value)| {
         serde_json::from_str(&rule.to_string()).map_err(|_| anyhow!("ingress[{index}] must have text for hostname, path and service, and a mapping for originRequest"))
     };
-    let rules = rules
-        .iter()
-        .enumerate()
-        .map(read)
-        .collect::<anyhow::Result<_>>()?;
+    let rules = rules.iter().enumerate().map(read);
     Ok(Config {
-        rules,
+        rules: rules.collect::<anyhow::Result<_>>()?,
         others,
         ..Config::default()
     })

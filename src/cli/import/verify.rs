@@ -37,24 +37,14 @@ pub fn check(
         return Ok(problems);
     };
     let mut strayed = BTreeMap::new();
-    for hostname in carried
-        .iter()
-        .map(|rule| &rule.hostname)
-        .collect::<BTreeSet<_>>()
-    {
+    for hostname in BTreeSet::from_iter(carried.iter().map(|rule| &rule.hostname)) {
         let host = sample_host(hostname);
-        let tried: Vec<&Carried> = carried
-            .iter()
-            .filter(|rule| rule.hostname.covers(&host))
-            .collect();
-        for path in tried
-            .iter()
-            .flat_map(|rule| sample_paths(&original[rule.index].path))
-        {
+        let tried = Vec::from_iter(carried.iter().filter(|it| it.hostname.covers(&host)));
+        let pattern = |rule: &Carried| &*original[rule.index].path;
+        for path in tried.iter().flat_map(|rule| sample_paths(pattern(rule))) {
             // A pattern that we cannot run is reported already.
-            let takes = |rule: &&&Carried| {
-                expression::is_match(&original[rule.index].path, &path).unwrap_or(true)
-            };
+            let takes =
+                |rule: &&&Carried| expression::is_match(pattern(rule), &path).unwrap_or(true);
             let (Some(wanted), Ok(Some(got))) = (
                 tried.iter().find(takes),
                 first_match(&tunnel.desired.rules, &host, &path),
@@ -68,12 +58,12 @@ pub fn check(
             }
         }
     }
-    problems.extend(strayed.into_iter().map(|(index, how)| {
-        format!(
-            "ingress[{index}] ({}) is not carried over: {how}",
-            original[index]
-        )
-    }));
+    for (index, how) in strayed {
+        let rule = &original[index];
+        problems.push(format!(
+            "ingress[{index}] ({rule}) is not carried over: {how}"
+        ));
+    }
     Ok(problems)
 }
 
@@ -91,21 +81,17 @@ fn translate(
     let mut ports: BTreeMap<&Name, Vec<Value>> = BTreeMap::new();
     for origin in carried.iter().filter_map(|rule| rule.destination.origin()) {
         if let Place::Service(name) = &origin.place {
-            ports
-                .entry(name)
-                .or_default()
-                .push(json!({"port": origin.port}));
+            let ports = ports.entry(name).or_default();
+            ports.push(json!({"port": origin.port}));
         }
     }
     let mut manifests = Manifests::default();
     let settings = json!({"allowExternalName": true, "proxy": {"mode": "Never"}});
     manifests.imply(trial::gateway_class(CLASS, &options.controller, settings))?;
     manifests.imply([trial::open_gateway(gateway, CLASS)])?;
-    manifests.imply(
-        ports
-            .into_iter()
-            .map(|(name, ports)| Kind::Service.manifest(name, json!({"ports": ports}))),
-    )?;
+    for (name, ports) in ports {
+        manifests.imply([Kind::Service.manifest(name, json!({"ports": ports}))])?;
+    }
     manifests.add_text("the output", &serde_saphyr::to_string_multiple(objects)?)?;
     Preview::new(manifests, options)
 }
@@ -134,12 +120,8 @@ fn is_same_origin(origin: &Origin, got: &Rule, gateway: &Name) -> bool {
 
 fn has_same_options(origin: &Origin, got: &Rule) -> bool {
     let wanted = origin.settings.keys().filter(|key| *key != "scheme");
-    wanted.eq(got
-        .origin_request
-        .fields()
-        .into_iter()
-        .flatten()
-        .map(|(key, _)| key))
+    let fields = got.origin_request.fields();
+    wanted.eq(fields.into_iter().flat_map(|it| it.keys()))
 }
 
 fn sample_host(pattern: &Hostname) -> Hostname {
@@ -169,16 +151,8 @@ fn sample(tree: &Hir) -> String {
     match tree.kind() {
         HirKind::Literal(literal) => String::from_utf8_lossy(&literal.0).into_owned(),
         HirKind::Class(Class::Unicode(class)) => {
-            let holds = |c: &char| {
-                class
-                    .iter()
-                    .any(|range| (range.start()..=range.end()).contains(c))
-            };
-            ('a'..='z')
-                .chain('!'..='`')
-                .find(holds)
-                .into_iter()
-                .collect()
+            let holds = |c: &char| class.iter().any(|it| (it.start()..=it.end()).contains(c));
+            String::from_iter(('a'..='z').chain('!'..='`').find(holds))
         }
         HirKind::Repetition(repetition) => {
             sample(&repetition.sub).repeat(repetition.min.min(100) as usize)

@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use super::problems::stored_conditions;
 use crate::{
     api::{
         Key, Kind,
@@ -44,10 +43,8 @@ pub fn find(view: &View) -> Vec<GatewayRow> {
             .find(|it| Some(&it.tunnel) == gateway.stored.tunnel.as_ref());
         let has_proxy = tunnel.is_some_and(|it| it.has_proxy())
             && own.is_none_or(|it| it.sidecar != SidecarState::Absent);
-        let conditions = stored_conditions(view, &Key::new(Kind::Gateway, &gateway.name));
-        let ready = conditions
-            .iter()
-            .find(|it| it.kind == ConditionType::ConnectorReady);
+        let key = Key::new(Kind::Gateway, &gateway.name);
+        let ready = view.stored_condition(&key, ConditionType::ConnectorReady);
         GatewayRow {
             name: gateway.name.to_string(),
             tunnel: gateway.stored.tunnel.as_ref().map(ToString::to_string),

@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use super::problems::stored_conditions;
 use crate::{
     api::{
         Key, Kind, Name,
@@ -50,21 +49,18 @@ pub fn find(view: &View) -> Vec<HostnameRow> {
     for tunnel in &view.translation.tunnels {
         let table = &tunnel.desired.table;
         for host in &table.hosts {
-            let first = rows.len();
-            for (rule, matched) in table
-                .entries(host)
-                .filter(|(rule, _)| !rule.is_https_redirect())
-            {
+            let mut own: Vec<HostnameRow> = Vec::new();
+            let entries = table.entries(host);
+            for (rule, matched) in entries.filter(|(rule, _)| !rule.is_https_redirect()) {
                 let new = row(view, tunnel, &host.hostname, rule, &matched.path);
-                match rows[first..]
-                    .iter_mut()
-                    .find(|it: &&mut HostnameRow| (&it.key, &it.guards) == (&new.key, &new.guards))
-                {
+                let is_alike = |it: &&mut HostnameRow| it.key == new.key && it.guards == new.guards;
+                match own.iter_mut().find(is_alike) {
                     Some(same) if same.paths.ends_with(&new.paths) => {}
                     Some(same) => same.paths.extend(new.paths),
-                    None => rows.push(new),
+                    None => own.push(new),
                 }
             }
+            rows.extend(own);
         }
     }
     rows.sort_by(|one, other| one.hostname.cmp(&other.hostname));
@@ -108,20 +104,11 @@ fn key_of(rule: &RuleId) -> Key {
 
 /// A route has one condition for all its hostnames.
 fn record(view: &View, tunnel: &Tunnel, hostname: &Hostname, route: &Key) -> String {
-    let conditions = stored_conditions(view, route);
-    match conditions
-        .into_iter()
-        .find(|it| it.kind == ConditionType::DnsReady)
-    {
+    let is_ours = tunnel.dns.iter().any(|it| it.names.contains_key(hostname));
+    match view.stored_condition(route, ConditionType::DnsReady) {
         Some(ready) if ready.truth == Truth::True => "ready".to_owned(),
         Some(other) => other.reason,
-        None if tunnel
-            .dns
-            .as_ref()
-            .is_some_and(|it| it.names.contains_key(hostname)) =>
-        {
-            "not reported".to_owned()
-        }
+        None if is_ours => "not reported".to_owned(),
         None => "not ours".to_owned(),
     }
 }
@@ -133,23 +120,15 @@ fn private_rows(view: &View) -> Vec<HostnameRow> {
             continue;
         };
         for target in targets {
-            let application = Domain::deciding_privately(target, &view.translation.applications)
-                .map(|(_, it)| it);
-            let login = application.map(|it| {
-                format!(
-                    "a login for {} (AccessPolicy {})",
-                    it.terms, it.terms.policy
-                )
-            });
+            let deciding = Domain::deciding_privately(target, &view.translation.applications);
+            let mut guards = vec!["an enrolled device".to_owned()];
+            guards.extend(deciding.map(|(_, application)| guards::login(application)));
             rows.push(HostnameRow {
                 key: route.key.clone(),
                 hostname: target.to_string(),
                 paths: Vec::new(),
                 route: route.key.to_string(),
-                guards: ["an enrolled device".to_owned()]
-                    .into_iter()
-                    .chain(login)
-                    .collect(),
+                guards,
                 record: "private".to_owned(),
             });
         }

@@ -8,15 +8,14 @@ use serde::Serialize;
 
 use self::{gateways::GatewayRow, hostnames::HostnameRow, problems::ProblemRow};
 use super::{
-    args::{Format, StatusArgs},
+    args::StatusArgs,
     live,
     output::{BAD, CAUTION, GOOD, HEADING, PLAIN, Report},
-    preview::Preview,
     view::View,
     visible::Visible,
 };
 use crate::{
-    api::{Key, Kind, files::Manifests},
+    api::{Key, Kind},
     cluster,
     daemon::settings::Settings,
 };
@@ -32,22 +31,17 @@ struct Status {
 
 pub async fn run(args: &StatusArgs, settings: &Settings) -> anyhow::Result<Report> {
     let client = live::connect(&args.cluster.kube).await?;
-    let namespace = args
-        .namespace
-        .as_deref()
-        .unwrap_or(client.default_namespace());
-    let options = settings.for_cluster(client.default_namespace());
+    let of_context = client.default_namespace();
+    let namespace = args.namespace.as_deref().unwrap_or(of_context);
+    let options = settings.for_cluster(of_context);
     let mut visible = Visible::read(&client, namespace, &options.controller).await?;
-    let (mut unseen, knows_gateways) =
-        (Vec::from_iter(visible.caveat()), !visible.lacks_gateways());
+    let mut unseen = Vec::from_iter(visible.caveat());
+    let knows_gateways = !visible.lacks_gateways();
     // Without the right, the Gateway's condition speaks for its connector.
-    for deployment in cluster::list(&client, Kind::Deployment, "")
-        .await
-        .unwrap_or_default()
-    {
-        visible.snapshot.insert(Kind::Deployment, deployment);
+    if let Ok(deployments) = cluster::list(&client, Kind::Deployment, "").await {
+        visible.snapshot.extend(Kind::Deployment, deployments);
     }
-    let view: View = Preview::new(Manifests::of(visible.snapshot), options)?.into();
+    let view = View::without_secrets(visible.snapshot, options)?;
 
     // What is wrong with a class or a Gateway is wrong for every namespace on it.
     let is_shown = |key: &Key| {
@@ -69,23 +63,19 @@ pub async fn run(args: &StatusArgs, settings: &Settings) -> anyhow::Result<Repor
             other_problems.len()
         ));
     }
+    let (gateways, no_guard) = if knows_gateways {
+        (gateways::find(&view), "none: public")
+    } else {
+        (Vec::new(), "none that you can see")
+    };
     let status = Status {
         problems,
-        gateways: if knows_gateways {
-            gateways::find(&view)
-        } else {
-            Vec::new()
-        },
+        gateways,
         hostnames,
         unseen,
     };
-    let mut report = match args.cluster.output {
-        Format::Json => Report::json(&status)?,
-        Format::Text if knows_gateways => text(&status, "none: public"),
-        Format::Text => text(&status, "none that you can see"),
-    };
-    report.is_negative = status.problems.iter().any(|it| it.is_fault);
-    Ok(report)
+    let report = Report::of(args.cluster.output, &status, |it| text(it, no_guard))?;
+    Ok(report.negative_if(status.problems.iter().any(|it| it.is_fault)))
 }
 
 fn text(status: &Status, no_guard: &str) -> Report {
@@ -96,26 +86,13 @@ fn text(status: &Status, no_guard: &str) -> Report {
     }
     for problem in &status.problems {
         let style = if problem.is_fault { BAD } else { CAUTION };
-        report.line(
-            style,
-            format_args!("  {}: {}", problem.object, problem.reason),
-        );
+        report.line(style, format!("  {}: {}", problem.object, problem.reason));
         report.line(PLAIN, format_args!("    {}", problem.message));
     }
-    table(
-        &mut report,
-        GatewayRow::HEADINGS,
-        status.gateways.iter().map(GatewayRow::cells).collect(),
-    );
-    table(
-        &mut report,
-        HostnameRow::HEADINGS,
-        status
-            .hostnames
-            .iter()
-            .map(|it| it.cells(no_guard))
-            .collect(),
-    );
+    let gateways = status.gateways.iter().map(GatewayRow::cells);
+    table(&mut report, GatewayRow::HEADINGS, gateways.collect());
+    let hostnames = status.hostnames.iter().map(|it| it.cells(no_guard));
+    table(&mut report, HostnameRow::HEADINGS, hostnames.collect());
     for line in &status.unseen {
         report.line(PLAIN, "");
         report.line(CAUTION, line);
@@ -126,12 +103,7 @@ fn text(status: &Status, no_guard: &str) -> Report {
 fn table<const N: usize>(report: &mut Report, headings: [&str; N], rows: Vec<[String; N]>) {
     if !rows.is_empty() {
         report.line(PLAIN, "");
-        report.table(
-            0,
-            [headings.map(String::from)]
-                .into_iter()
-                .chain(rows)
-                .map(|row| (PLAIN, row)),
-        );
+        let all = [headings.map(String::from)].into_iter().chain(rows);
+        report.table(0, all.map(|row| (PLAIN, row)));
     }
 }

@@ -10,9 +10,12 @@ use crate::{
         AnyObject, Key, Kind, Name,
         endpoints::SERVICE_LABEL,
         files::absent,
-        finding::{ConditionType, Reason, Truth},
+        finding::{ConditionType, Reason},
     },
-    cli::view::View,
+    cli::{
+        stored::{self, StoredCondition},
+        view::View,
+    },
     status,
 };
 
@@ -29,94 +32,38 @@ pub struct ProblemRow {
     pub is_fault: bool,
 }
 
-pub struct StoredCondition {
-    pub kind: ConditionType,
-    pub truth: Truth,
-    pub reason: String,
-    message: String,
-    generation: Option<i64>,
-}
-
-impl StoredCondition {
-    fn read(stored: &Value) -> Option<Self> {
-        Some(Self {
-            kind: stored["type"].as_str()?.parse().ok()?,
-            truth: stored["status"].as_str()?.parse().ok()?,
-            reason: stored["reason"].as_str()?.to_owned(),
-            message: stored["message"].as_str()?.to_owned(),
-            generation: stored["observedGeneration"].as_i64(),
-        })
-    }
-
-    fn is_problem(&self) -> bool {
-        self.truth != self.kind.healthy_truth()
-            && self.reason != Reason::Standby.as_str()
-            && self.kind != ConditionType::OverlappingTls
-    }
-}
-
-/// Those that the daemon has written, a listener's included.
-pub fn stored_conditions(view: &View, key: &Key) -> Vec<StoredCondition> {
-    let status: Value = view
-        .snapshot
-        .get(key)
-        .map(|it| it.status())
-        .unwrap_or_default();
-    let items = |list: &Value| list.as_array().cloned().unwrap_or_default();
-    let entries = ["parents", "ancestors"]
-        .into_iter()
-        .flat_map(|field| items(&status[field]));
-    let ours = entries.filter(|it| it["controllerName"] == view.options.controller);
-    let holders = [status.clone()]
-        .into_iter()
-        .chain(items(&status["listeners"]))
-        .chain(ours);
-    holders
-        .flat_map(|it| items(&it["conditions"]))
-        .filter_map(|it| StoredCondition::read(&it))
-        .collect()
-}
-
 /// Causes come before what follows from them. Unless it `knows_gateways`, classes and Gateways are only assumed.
 pub fn find(view: &View, knows_gateways: bool) -> Vec<ProblemRow> {
     let mut statuses = Vec::from_iter(status::compose(&view.translation, &[]));
     statuses.sort_by(|(one, _), (other, _)| one.cmp(other));
     let (mut rows, mut unjudged) = (Vec::new(), Vec::new());
     for (key, predicted) in statuses {
-        let Some(object) = view
-            .snapshot
-            .get(&key)
-            .filter(|it| knows_gateways || !it.meta.uid.is_empty())
-        else {
+        let Some(object) = view.snapshot.get(&key) else {
             continue;
         };
-        if key.kind == Kind::Ingress {
-            if !has_address(object) && !predicted.conditions().any(|it| it.is_problem()) {
-                unjudged.push(key.clone());
-            }
-            let problems = predicted.conditions().filter(|it| it.is_problem());
-            add(
-                &mut rows,
-                &key,
-                problems.map(|it| (it.kind, it.reason.to_string(), it.message.to_string())),
-            );
+        let is_assumed = !knows_gateways && object.meta.uid.is_empty();
+        if is_assumed {
             continue;
         }
-        let stored = stored_conditions(view, &key);
-        let is_current = stored
-            .iter()
-            .any(|it| it.generation == Some(object.meta.generation));
-        if !is_current && !object.meta.deleting && predicted.conditions().next().is_some() {
-            unjudged.push(key.clone());
+        let mut problems = Vec::new();
+        let is_unjudged = if key.kind == Kind::Ingress {
+            // It has no conditions, so ours stand in for the daemon's.
+            for it in predicted.conditions().filter(|it| it.is_problem()) {
+                problems.push((it.kind, it.reason.to_string(), it.message.to_string()));
+            }
+            problems.is_empty() && !has_address(object)
+        } else {
+            let stored = view.stored_conditions(&key).into_iter();
+            for it in stored.filter(StoredCondition::is_problem) {
+                problems.push((it.kind, it.reason, it.message));
+            }
+            predicted.conditions().next().is_some()
+                && stored::is_behind(object, &view.options.controller)
+        };
+        add(&mut rows, &key, problems);
+        if is_unjudged {
+            unjudged.push(key);
         }
-        add(
-            &mut rows,
-            &key,
-            stored
-                .into_iter()
-                .filter(StoredCondition::is_problem)
-                .map(|it| (it.kind, it.reason, it.message)),
-        );
     }
     rows.splice(..0, unjudged.first().map(|key| behind(key, unjudged.len())));
     if knows_gateways {
@@ -146,39 +93,27 @@ fn without_a_parent(view: &View) -> Vec<ProblemRow> {
             "None has the controllerName {}; create one, or pass --controller-name",
             view.options.controller
         );
-        let row = fault(
-            &Key::new(Kind::GatewayClass, &Name::default()),
-            "NotFound",
-            message,
-        );
+        let key = Key::new(Kind::GatewayClass, &Name::default());
         rows.push(ProblemRow {
             object: Kind::GatewayClass.to_string(),
-            ..row
+            ..fault(&key, "NotFound", message)
         });
     }
+    let reason = Reason::NoMatchingParent.as_str();
     for (gateway, absent) in absent::gateways(&view.snapshot) {
-        let unreported = absent.routes.iter().filter(|it| {
-            !stored_conditions(view, it)
-                .iter()
-                .any(StoredCondition::is_problem)
-        });
         let message =
             format!("Gateway {gateway} does not exist; mend parentRefs, and its namespace");
-        rows.extend(
-            unreported
-                .map(|route| fault(route, Reason::NoMatchingParent.as_str(), message.clone())),
-        );
+        for route in &absent.routes {
+            let stored = view.stored_conditions(route);
+            if !stored.iter().any(StoredCondition::is_problem) {
+                rows.push(fault(route, reason, &message));
+            }
+        }
     }
+    let message = "It names no IngressClass that exists, and has no address; mend ingressClassName";
     for (name, ingress) in &view.snapshot.ingresses {
         if view.snapshot.class_of(ingress).is_none() && !has_address(&**ingress) {
-            let message =
-                "It names no IngressClass that exists, and has no address; mend ingressClassName"
-                    .to_owned();
-            rows.push(fault(
-                &Key::new(Kind::Ingress, name),
-                Reason::NoMatchingParent.as_str(),
-                message,
-            ));
+            rows.push(fault(&Key::new(Kind::Ingress, name), reason, message));
         }
     }
     rows
@@ -189,12 +124,12 @@ fn has_address(ingress: &AnyObject) -> bool {
     status.pointer("/loadBalancer/ingress/0").is_some()
 }
 
-fn fault(key: &Key, reason: &str, message: String) -> ProblemRow {
+fn fault(key: &Key, reason: &str, message: impl Into<String>) -> ProblemRow {
     ProblemRow {
         key: key.clone(),
         object: key.to_string(),
         reason: reason.to_owned(),
-        message,
+        message: message.into(),
         is_fault: true,
     }
 }
@@ -202,9 +137,8 @@ fn fault(key: &Key, reason: &str, message: String) -> ProblemRow {
 fn add(
     rows: &mut Vec<ProblemRow>,
     key: &Key,
-    conditions: impl Iterator<Item = (ConditionType, String, String)>,
+    mut conditions: Vec<(ConditionType, String, String)>,
 ) {
-    let mut conditions = Vec::from_iter(conditions);
     conditions.sort_by_key(|(kind, ..)| *kind == ConditionType::Programmed);
     let first = rows.len();
     for (kind, reason, message) in conditions {
@@ -232,38 +166,17 @@ fn backends_without_pods(view: &View) -> Vec<ProblemRow> {
     let mut has_pods: BTreeMap<Name, bool> = BTreeMap::new();
     for (name, slice) in &view.snapshot.endpoint_slices {
         if let Some(service) = slice.meta.label(SERVICE_LABEL) {
-            let is_ready = slice
-                .spec
-                .endpoints
-                .iter()
-                .flatten()
-                .any(|it| it.is_ready());
-            *has_pods
-                .entry(Name::new(name.namespace(), service))
-                .or_default() |= is_ready;
+            let mut endpoints = slice.spec.endpoints.iter().flatten();
+            let service = Name::new(name.namespace(), service);
+            *has_pods.entry(service).or_default() |= endpoints.any(|it| it.is_ready());
         }
     }
-    let rules = view
-        .translation
-        .tunnels
-        .iter()
-        .flat_map(|it| &it.desired.table.rules);
-    let backends = BTreeSet::from_iter(
-        rules
-            .flat_map(|rule| rule.backends())
-            .map(|it| Name::of(&it.name)),
-    );
-    let empty = backends
-        .into_iter()
-        .filter(|it| has_pods.get(it) == Some(&false));
+    let tunnels = view.translation.tunnels.iter();
+    let rules = tunnels.flat_map(|it| &it.desired.table.rules);
+    let backends = rules.flat_map(|rule| rule.backends());
+    let mut empty = BTreeSet::from_iter(backends.map(|it| Name::of(&it.name)));
+    empty.retain(|it| has_pods.get(it) == Some(&false));
     let message = "It has no ready pod, so its routes fail; see its selector, and its pods' probes";
-    empty
-        .map(|name| {
-            fault(
-                &Key::new(Kind::Service, &name),
-                "NoReadyPods",
-                message.to_owned(),
-            )
-        })
-        .collect()
+    let row = |name| fault(&Key::new(Kind::Service, name), "NoReadyPods", message);
+    empty.iter().map(row).collect()
 }
