@@ -99,7 +99,7 @@ pub struct Meta {
 }
 
 impl Meta {
-    fn new(kind: Kind, mut raw: RawMeta) -> Self {
+    fn new(kind: Kind, raw: RawMeta) -> Self {
         // Others' annotations can hold a whole Secret (`last-applied-configuration`).
         let used = |key: &str| {
             key.starts_with(OUR_GROUP)
@@ -116,15 +116,15 @@ impl Meta {
         };
         let can_be_selected = kind.has_listeners()
             || matches!(kind, Kind::Namespace | Kind::HttpRoute | Kind::GrpcRoute);
-        raw.labels
-            .retain(|key, _| can_be_selected || used(key) || key == SERVICE_LABEL);
+        let is_read =
+            |(key, _): &(String, String)| can_be_selected || used(key) || key == SERVICE_LABEL;
         Self {
             name: raw.qualified_name(kind),
             uid: raw.uid,
             generation: raw.generation,
             created: raw.creation_timestamp.unwrap_or(Timestamp::MAX),
             deleting: raw.deletion_timestamp.is_some(),
-            labels: raw.labels,
+            labels: raw.labels.into_iter().filter(is_read).collect(),
             annotations: raw.annotations.into_iter().filter_map(kept).collect(),
             finalizers: raw.finalizers,
         }

@@ -13,7 +13,7 @@ use serde_json::json;
 use similar::{Algorithm, ChangeTag, capture_diff_slices};
 
 use super::{
-    args::DiffArgs,
+    args::{DiffArgs, Format},
     live,
     output::{BAD, CAUTION, GOOD, HEADING, Report, fact},
     preview::Preview,
@@ -122,8 +122,11 @@ pub async fn run(args: &DiffArgs, settings: &Settings) -> anyhow::Result<Report>
         tunnels.push(comparison.with_context(|| format!("tunnel {}", tunnel.key))?);
     }
     let equal = tunnels.iter().all(|tunnel| tunnel.equal);
-    let value = json!({"equal": equal, "tunnels": tunnels});
-    Ok(Report::of(args.cluster.output, &value, |_| text(&tunnels))?.negative_if(!equal))
+    let report = match args.cluster.output {
+        Format::Json => Report::json(&json!({"equal": equal, "tunnels": tunnels}))?,
+        Format::Text => text(&tunnels),
+    };
+    Ok(report.negative_if(!equal))
 }
 
 async fn desired(args: &DiffArgs, settings: &Settings) -> anyhow::Result<View> {
@@ -244,16 +247,11 @@ async fn private_changes(
         action,
         target: target.clone(),
     };
-    let gone = present
-        .difference(&wanted)
-        .filter(|it| !may_be_a_services(it));
-    let mut changes = Vec::from_iter(gone.map(|it| change(Action::Remove, it)));
-    changes.extend(
-        wanted
-            .difference(&present)
-            .map(|it| change(Action::Add, it)),
-    );
-    Ok(changes)
+    let (gone, new) = (present.difference(&wanted), wanted.difference(&present));
+    let gone = gone.filter(|it| !may_be_a_services(it));
+    let removals = gone.map(|it| change(Action::Remove, it));
+    let additions = new.map(|it| change(Action::Add, it));
+    Ok(removals.chain(additions).collect())
 }
 
 fn changes(remote: &Rules, desired: &Rules) -> Vec<Change> {
