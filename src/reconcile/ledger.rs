@@ -1,6 +1,6 @@
 //! What the daemon must know after a restart, and no other object says. It is kept in one Secret.
 //!
-//! Losing it is safe: age decides again who holds a hostname, and a move back may need an adoption.
+//! The daemon runs without it. CONTRIBUTING.md lists what each part costs if it is lost.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -90,25 +90,19 @@ impl Ledger {
 
     /// `None` for one that makes no sense.
     pub fn decode(secret: &SecretContent) -> Option<Self> {
-        let Stored::<Self> {
-            hostnames,
-            mut ledger,
-            ..
-        } = match secret.bytes(PACKED_KEY) {
+        let stored: Stored<Self> = match secret.bytes(PACKED_KEY) {
             Some(packed) => serde_json::from_reader(BufReader::new(GzDecoder::new(packed))).ok()?,
             None => serde_json::from_str(secret.get(PLAIN_KEY)?).ok()?,
         };
+        let mut ledger = stored.ledger;
         let holders = Arc::make_mut(&mut ledger.holders);
-        for (hostname, (of_record, by_class)) in hostnames {
-            holders
-                .records
-                .extend(of_record.map(|holder| (hostname.clone(), holder)));
+        for (hostname, (of_record, by_class)) in stored.hostnames {
+            if let Some(holder) = of_record {
+                holders.records.insert(hostname.clone(), holder);
+            }
             for (class, holder) in by_class {
-                holders
-                    .exclusive
-                    .entry(class)
-                    .or_default()
-                    .insert(hostname.clone(), holder);
+                let held = holders.exclusive.entry(class).or_default();
+                held.insert(hostname.clone(), holder);
             }
         }
         Some(ledger)
@@ -165,10 +159,8 @@ impl Ledger {
     /// The hostnames whose holders or guards `stored` does not know.
     pub fn unsaved(&self, stored: &Self) -> BTreeSet<Hostname> {
         let holders = self.holders.news(&stored.holders);
-        holders
-            .chain(self.admissions.news(&stored.admissions))
-            .cloned()
-            .collect()
+        let admissions = self.admissions.news(&stored.admissions);
+        holders.chain(admissions).cloned().collect()
     }
 }
 

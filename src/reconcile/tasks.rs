@@ -45,7 +45,7 @@ impl Tasks {
 
     /// `since` is when the oldest change came that led to these steps.
     pub fn assign(&mut self, steps: &Steps<'_>, since: Option<Instant>) {
-        let is_handover = self.handover_ends.is_some_and(|end| Instant::now() < end);
+        let is_handover = self.is_handover();
         let metrics = self.shared.metrics.clone();
         self.tunnels.assign(&steps.tunnels, since, |key| {
             let (key, metrics) = (key.clone(), metrics.clone());
@@ -82,12 +82,11 @@ impl Tasks {
             self.access.finish(),
             self.private.finish()
         );
-        let is_handover = self.handover_ends.is_some_and(|end| Instant::now() < end);
-        !is_handover
-            && !self
-                .tunnels
-                .reports()
-                .values()
-                .any(|report| report.fears_late_write)
+        let reports = self.tunnels.reports();
+        !self.is_handover() && !reports.values().any(|report| report.fears_late_write)
+    }
+
+    fn is_handover(&self) -> bool {
+        self.handover_ends.is_some_and(|end| Instant::now() < end)
     }
 }

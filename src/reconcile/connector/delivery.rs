@@ -48,12 +48,8 @@ impl TableSecret<'_> {
 
     /// Why it cannot be stored. The pods can roll all the same, since a new proxy reads the first format too.
     pub fn problem(&self) -> Option<Problem> {
-        let EncodedTable {
-            packed,
-            first_format,
-            ..
-        } = &self.table;
-        let size = packed.len() + first_format.as_ref().map_or(0, |it| it.len());
+        let table = &self.table;
+        let size = table.packed.len() + table.first_format.as_ref().map_or(0, |it| it.len());
         (size > LARGEST_SECRET).then(|| {
             let cause = format!("The proxy's table packs to {size} bytes in its two formats, and a Secret holds {LARGEST_SECRET}");
             Problem::new(Reason::TableTooLarge, cause).cure("wait until every pod has the new image")

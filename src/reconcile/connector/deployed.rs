@@ -108,7 +108,7 @@ impl Deployed {
     }
 
     fn add_pods(&mut self, deployment: &AnyObject) {
-        let progress = Progress::of(deployment);
+        let progress: Progress = deployment.status();
         self.ready_pods = Some(progress.ready_replicas);
         let pod = &deployment.whole_spec()["template"]["spec"];
         self.wants_sidecar = sidecar::is_in(pod);

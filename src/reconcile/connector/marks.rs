@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use crate::api::{Name, identity::TunnelId};
-use crate::translate::connector::Connector;
+use crate::{
+    api::{Name, identity::TunnelId},
+    translate::connector::Connector,
+};
 
 pub const TUNNEL_LABEL: &str = "tunnelgate.dev/tunnel";
 /// These two say who a connector was for, once no Gateway names its tunnel any more.

@@ -2,8 +2,6 @@
 
 use serde::Deserialize;
 
-use crate::api::AnyObject;
-
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Progress {
@@ -26,10 +24,6 @@ struct Condition {
 }
 
 impl Progress {
-    pub fn of(deployment: &AnyObject) -> Self {
-        deployment.status()
-    }
-
     fn pods(&self) -> u32 {
         self.replicas.saturating_add(self.terminating_replicas)
     }

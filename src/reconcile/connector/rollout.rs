@@ -50,22 +50,22 @@ impl Connector {
             return Some(Err(problem));
         }
         let key = Key::new(Kind::Deployment, &self.name);
-        let progress = Progress::of(snapshot.get(&key)?);
-        let problem = match (progress.obstacle(), progress.ready_replicas) {
+        let progress: Progress = snapshot.get(&key)?.status();
+        let (reason, cause) = match (progress.obstacle(), progress.ready_replicas) {
             (None, 1..) => return Some(Ok(())),
-            (None, 0) => Problem::new(Reason::NoReadyPods, format!("{key} has no ready pod")),
-            (Some(why), 0) => Problem::new(
+            (None, 0) => (Reason::NoReadyPods, format!("{key} has no ready pod")),
+            (Some(why), 0) => (
                 Reason::NoReadyPods,
                 format!("{key} has no ready pod ({why})"),
             ),
-            (Some(why), 1..) => Problem::new(
+            (Some(why), 1..) => (
                 Reason::RolloutStuck,
                 format!(
                     "{key} cannot finish its roll-out ({why}), and its ready pods keep serving"
                 ),
             ),
         };
-        Some(Err(problem.cure("see its pods")))
+        Some(Err(Problem::new(reason, cause).cure("see its pods")))
     }
 
     fn stored_token(&self, snapshot: &Snapshot) -> Option<Token> {

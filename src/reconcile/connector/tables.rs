@@ -49,17 +49,14 @@ impl Tables {
     /// Takes up what an earlier leader has stored, and gives its newest table. What cannot be read is written anew.
     pub fn restore(&mut self, id: &TunnelId, secret: &SecretContent) -> Option<Arc<Table>> {
         let read = |key| {
-            secret
-                .bytes(key)
-                .and_then(|packed| Some((packed, VersionedTable::decode(packed).ok()?)))
+            let packed = secret.bytes(key)?;
+            Some((packed, VersionedTable::decode(packed).ok()?))
         };
         let (current, first) = (read(versioned::KEY), read(versioned::FIRST_KEY));
         let (_, newest) = current.as_ref().or(first.as_ref())?;
         self.last_revision = self.last_revision.max(newest.revision);
-        let (wanted, first_format) = (
-            newest.table.clone(),
-            first.as_ref().map(|(packed, _)| Arc::from(*packed)),
-        );
+        let wanted = newest.table.clone();
+        let first_format = first.as_ref().map(|(packed, _)| Arc::from(*packed));
         let encoded = match &current {
             Some((packed, stored)) => EncodedTable {
                 packed: Arc::from(*packed),
@@ -68,42 +65,40 @@ impl Tables {
             },
             None => encode(&mut self.last_revision, &wanted, first_format),
         };
-        let live = first.or(current).map(|(_, stored)| stored);
-        self.states.insert(
-            id.clone(),
-            TableState {
-                wanted: wanted.clone(),
-                encoded,
-                live,
-            },
-        );
+        let state = TableState {
+            wanted: wanted.clone(),
+            encoded,
+            live: first.or(current).map(|(_, stored)| stored),
+        };
+        self.states.insert(id.clone(), state);
         Some(wanted)
     }
 
     /// Encodes the tables that have changed, and notes which have reached their Secrets.
     pub fn update(&mut self, translation: &Translation, connectors: &[Deployed]) {
-        let with_table = |id: &TunnelId| -> Vec<&Deployed> {
-            connectors
-                .iter()
-                .filter(|it| it.tunnel == *id && it.table_revision.is_some())
-                .collect()
-        };
-        let may_have_proxy = |id: &TunnelId| {
-            let mut connectors = translation
-                .tunnels
-                .iter()
-                .filter_map(|it| it.connector.as_ref());
-            connectors.any(|it| it.tunnel == *id && it.sidecar.is_some())
-                || !with_table(id).is_empty()
-        };
-        self.states.retain(|id, _| may_have_proxy(id));
+        // Each tunnel that may have a proxy, with those of its connectors that have a table.
+        let mut proxies: BTreeMap<&TunnelId, Vec<&Deployed>> = BTreeMap::new();
+        let wanted = translation.tunnels.iter().flat_map(|it| &it.connector);
+        for connector in wanted.filter(|it| it.sidecar.is_some()) {
+            proxies.entry(&connector.tunnel).or_default();
+        }
+        for connector in connectors.iter().filter(|it| it.table_revision.is_some()) {
+            proxies
+                .entry(&connector.tunnel)
+                .or_default()
+                .push(connector);
+        }
+        self.states.retain(|id, _| proxies.contains_key(id));
         for (id, desired) in translation.desired() {
-            if may_have_proxy(id) && !translation.held.contains(id) {
-                self.want(id, &desired.table, &with_table(id));
+            if let Some(connectors) = proxies.get(id)
+                && !translation.held.contains(id)
+            {
+                self.want(id, &desired.table, connectors);
             }
         }
         for (id, state) in &mut self.states {
-            let (revision, secrets) = (state.encoded.revision, with_table(id));
+            let revision = state.encoded.revision;
+            let secrets = proxies.get(id).map_or(&[][..], Vec::as_slice);
             let is_stored =
                 !secrets.is_empty() && secrets.iter().all(|it| it.table_revision == Some(revision));
             if is_stored && state.encoded.first_format.is_none() {
@@ -116,26 +111,15 @@ impl Tables {
     }
 
     fn want(&mut self, id: &TunnelId, table: &Arc<Table>, connectors: &[&Deployed]) {
-        let Some(state) = self.states.get_mut(id) else {
-            let encoded = encode(&mut self.last_revision, table, None);
-            self.states.insert(
-                id.clone(),
-                TableState {
-                    wanted: table.clone(),
-                    encoded,
-                    live: None,
-                },
-            );
-            return;
-        };
-        let may_have_old_pods = connectors
-            .iter()
-            .any(|it| it.sidecar == SidecarState::Rolling);
-        let first_format = state
-            .encoded
-            .first_format
-            .clone()
-            .filter(|_| may_have_old_pods);
+        let state = self.states.entry(id.clone()).or_insert_with(|| TableState {
+            wanted: table.clone(),
+            encoded: encode(&mut self.last_revision, table, None),
+            live: None,
+        });
+        let is_rolling = |it: &&Deployed| it.sidecar == SidecarState::Rolling;
+        let may_have_old_pods = connectors.iter().any(is_rolling);
+        let first_format = state.encoded.first_format.clone();
+        let first_format = first_format.filter(|_| may_have_old_pods);
         // The pointers only save the comparison.
         let is_same = Arc::ptr_eq(&state.wanted, table) || state.wanted == *table;
         if !is_same || first_format.is_some() != state.encoded.first_format.is_some() {

@@ -10,8 +10,10 @@ use super::{Call, Edit, Event, Goal, Report, RetryKey, State, decide, failover::
 use crate::{
     api::finding::{Problem, Reason},
     cloudflare::{Error, ErrorKind, Session, Urgency, Zone},
-    reconcile::owner_tag::OwnerTag,
-    reconcile::task::{Backoffs, Effect, Failure, Job, Machine, Mode, Notice},
+    reconcile::{
+        owner_tag::OwnerTag,
+        task::{Backoffs, Effect, Failure, Job, Machine, Mode, Notice},
+    },
     routing::Hostname,
 };
 
@@ -39,17 +41,12 @@ impl Machine for State {
             self.observe(Event::ConflictsDue(names), &job.goal);
         }
         let steps = decide(self, &job.goal, &backoffs.problems);
-        self.health_due_at = job
-            .goal
-            .with_failover()
-            .next()
-            .and(self.evidence.watch.due_at());
+        let has_failover = job.goal.with_failover().next().is_some();
+        self.health_due_at = self.evidence.watch.due_at().filter(|_| has_failover);
         let records = steps.report.records.iter();
         let in_conflict = records.filter(|(_, state)| state.is_in_conflict());
-        self.conflicts.note(
-            in_conflict.map(|(name, _)| name.clone()).collect(),
-            Instant::now(),
-        );
+        let names = in_conflict.map(|(name, _)| name.clone()).collect();
+        self.conflicts.note(names, Instant::now());
         (steps.calls, steps.report)
     }
 
@@ -117,11 +114,8 @@ impl Machine for State {
     }
 
     fn wake_at(&self) -> Option<Instant> {
-        self.conflicts
-            .due_at
-            .into_iter()
-            .chain(self.health_due_at)
-            .min()
+        let times = [self.conflicts.due_at, self.health_due_at];
+        times.into_iter().flatten().min()
     }
 
     fn notice(&mut self, notice: Notice<Goal>, goal: &Goal) {
@@ -143,43 +137,29 @@ impl State {
         edits: Vec<Edit>,
         later: Vec<Hostname>,
     ) -> Result<Effect, Failure> {
-        let deletes: Vec<&str> = edits
-            .iter()
-            .flat_map(|edit| &edit.delete)
-            .map(|record| record.id.as_str())
-            .collect();
-        let creates: Vec<_> = edits
-            .iter()
-            .filter_map(|edit| edit.create.as_ref())
-            .collect();
+        let deleted = edits.iter().flat_map(|edit| &edit.delete);
+        let deletes = Vec::from_iter(deleted.map(|record| record.id.as_str()));
+        let creates = Vec::from_iter(edits.iter().filter_map(|edit| edit.create.as_ref()));
         let result = session.change_records(&zone, &deletes, &creates).await;
         match (result, edits.as_slice()) {
             (Ok(()), _) => {}
             (Err(error), _)
                 if !matches!(error.failure, ErrorKind::Refused | ErrorKind::NotFound) =>
             {
-                self.observe(
-                    Event::ChangeFailed {
-                        zone,
-                        may_have_landed: error.may_have_landed(),
-                    },
-                    goal,
-                );
+                let event = Event::ChangeFailed {
+                    zone,
+                    may_have_landed: error.may_have_landed(),
+                };
+                self.observe(event, goal);
                 return Err(error.into());
             }
             (Err(error), [edit]) if edit.create.is_none() && error.has_code(NO_SUCH_RECORD) => {}
             (Err(error), [edit]) => {
-                let others = if error.has_code(QUOTA_USED_UP) {
-                    later
-                } else {
-                    Vec::new()
-                };
-                return self.refuse(
-                    goal,
-                    zone,
-                    [edit.name.clone()].into_iter().chain(others).collect(),
-                    &error,
-                );
+                let mut names = vec![edit.name.clone()];
+                if error.has_code(QUOTA_USED_UP) {
+                    names.extend(later);
+                }
+                return self.refuse(goal, zone, names, &error);
             }
             (Err(error), _) => {
                 // Another cluster may have replaced them all.
@@ -204,10 +184,8 @@ impl State {
                 && let Some(holder) =
                     holders.find(|it| it.tunnel != want.tunnel && !goal.peers.may_take(it))
             {
-                switches
-                    .entry((holder.tunnel, want.gateway.clone()))
-                    .or_default()
-                    .push(edit.name.clone());
+                let key = (holder.tunnel, want.gateway.clone());
+                switches.entry(key).or_default().push(edit.name.clone());
             }
         }
         for ((from, gateway), names) in switches {
@@ -252,19 +230,12 @@ impl State {
 }
 
 fn log_edits(mode: Mode, edits: &[Edit]) {
-    for Edit {
-        name,
-        create,
-        delete,
-    } in edits
-    {
-        for record in delete
-            .iter()
-            .filter(|record| OwnerTag::of(record).is_none())
-        {
+    for edit in edits {
+        let name = &edit.name;
+        for record in edit.delete.iter().filter(|it| OwnerTag::of(it).is_none()) {
             tracing::warn!(%name, %record, "{} someone else's DNS record", mode.of("replace", "replaced"));
         }
-        match create {
+        match &edit.create {
             Some(record) => {
                 tracing::info!(%name, target = record.content, "{} a DNS record", mode.of("set", "set"))
             }

@@ -8,7 +8,7 @@ use k8s_openapi::jiff::Timestamp;
 use tokio::time::Instant;
 
 use super::{
-    goal::{Candidacy, Readiness, Want},
+    goal::{Readiness, Want},
     health::Watch,
 };
 use crate::{
@@ -50,16 +50,10 @@ impl Rank {
 
 pub fn comment(want: &Want) -> String {
     let owner = owner_tag::comment(&want.tunnel, &want.gateway);
-    match Rank::wanted(want) {
+    match want.failover {
         None => owner,
-        Some(Rank {
-            priority,
-            is_guarded: false,
-        }) => format!("{owner} {PRIORITY}{priority}"),
-        Some(Rank {
-            priority,
-            is_guarded: true,
-        }) => format!("{owner} {PRIORITY}{priority} {GUARDED}"),
+        Some(it) if it.is_guarded => format!("{owner} {PRIORITY}{} {GUARDED}", it.terms.priority),
+        Some(it) => format!("{owner} {PRIORITY}{}", it.terms.priority),
     }
 }
 
@@ -96,39 +90,28 @@ impl Evidence {
         want: &Want,
         now: Instant,
     ) -> Option<Result<(), Problem>> {
-        let (
-            Candidacy {
-                terms,
-                is_guarded,
-                is_partly_closed,
-            },
-            theirs,
-        ) = (want.failover?, Rank::of(record)?);
+        let (ours, theirs) = (want.failover?, Rank::of(record)?);
+        let terms = ours.terms;
         let (name, holder) = (&record.name, OwnerTag::of(record)?.tunnel);
-        if theirs.is_guarded && !is_guarded {
+        if theirs.is_guarded && !ours.is_guarded {
             let cause = format!(
                 "{name} has a guard on tunnel {holder}, and none here, so it is never taken"
             );
-            return Some(Err(
-                Problem::new(Reason::RecordConflict, cause).cure("give it the same guard here")
-            ));
+            let problem = Problem::new(Reason::RecordConflict, cause);
+            return Some(Err(problem.cure("give it the same guard here")));
         }
         let has_been = |tunnel, health, length| self.watch.has_been(tunnel, health, length, now);
         let can_serve = want.readiness >= Readiness::Serving
             && has_been(&want.tunnel, Health::Up, Duration::ZERO);
         let is_preferred = terms.priority < theirs.priority
-            && !is_partly_closed
+            && !ours.is_partly_closed
             && has_been(&want.tunnel, Health::Up, terms.after);
         // We may have missed the outage that made the holder take it.
-        let first_seen = self
-            .first_seen
-            .get(zone)
-            .and_then(|all| all.get(&record.id));
+        let of_zone = self.first_seen.get(zone);
+        let first_seen = of_zone.and_then(|all| all.get(&record.id));
         let has_settled = first_seen.is_some_and(|at| now - *at >= terms.after);
-        if can_serve
-            && has_settled
-            && (is_preferred || has_been(&holder, Health::Down, terms.after))
-        {
+        let is_holder_down = has_been(&holder, Health::Down, terms.after);
+        if can_serve && has_settled && (is_preferred || is_holder_down) {
             return Some(Ok(()));
         }
         let cause = format!(
@@ -143,7 +126,7 @@ impl Evidence {
 mod tests {
     use super::*;
     use crate::{
-        reconcile::dns::Takeover,
+        reconcile::dns::{Candidacy, Takeover},
         translate::{Failover, Zones},
     };
 

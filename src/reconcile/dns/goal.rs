@@ -137,11 +137,8 @@ impl Goal {
     /// Whether a record of ours should go, given that its tunnel does not want it.
     pub(super) fn is_obsolete(&self, mark: &OwnerTag<'_>, name: &Hostname, zone: &str) -> bool {
         let peers = &self.peers;
-        let has_gateway = peers
-            .neighbours
-            .tunnels
-            .iter()
-            .any(|(key, _)| key.id() == Some(&mark.tunnel));
+        let mut tunnels = peers.neighbours.tunnels.iter();
+        let has_gateway = tunnels.any(|(key, _)| key.id() == Some(&mark.tunnel));
         let is_own = |scope: &&CleanupScope| scope.tunnel.as_ref() == Some(&mark.tunnel);
         let has_left_it = |scope: &&CleanupScope| {
             !has_gateway

@@ -59,10 +59,8 @@ impl Watch {
     /// As of the last answer: the tunnel's health, and whether it had lasted for so long.
     pub fn last_known(&self, tunnel: &TunnelId, length: Duration) -> Option<(Health, bool)> {
         let (health, since) = self.runs.get(tunnel)?;
-        Some((
-            *health,
-            self.asked_at?.saturating_duration_since(*since) >= length,
-        ))
+        let lasted = self.asked_at?.saturating_duration_since(*since);
+        Some((*health, lasted >= length))
     }
 
     pub fn has_been(

@@ -13,7 +13,7 @@ use super::{
     failover::Switch,
     goal::{Goal, Readiness, Want},
     state::{Listing, State},
-    zone_plan::{Edit, Lead, Plan, Planner, RecordState, Records},
+    zone_plan::{self, Edit, Lead, Plan, Planner, RecordState, Records},
 };
 use crate::{
     api::finding::{Problem, Reason},
@@ -84,36 +84,17 @@ pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>
         state,
         goal,
         failures,
-        all_records: Records::default(),
+        all_records: zone_plan::index(state.records()),
         calls: Vec::new(),
         records: BTreeMap::new(),
         unswept: Vec::new(),
     };
-    for record in state
-        .listings
-        .values()
-        .flat_map(|listing| listing.records.iter().flatten())
-    {
-        decision
-            .all_records
-            .entry(&record.name)
-            .or_default()
-            .push(record);
-    }
-    let is_due = state
-        .evidence
-        .watch
-        .due_at()
-        .is_none_or(|at| at <= decision.now);
-    if is_due && goal.with_failover().next().is_some() {
+    let health_due_at = state.evidence.watch.due_at();
+    if health_due_at.is_none_or(|at| at <= decision.now) && goal.with_failover().next().is_some() {
         decision.calls.push((RetryKey::Health, Call::ReadHealth));
     }
     let mut wanted = decision.sort_into_zones();
-    let mut zones: Vec<&Zone> = state
-        .zones
-        .iter()
-        .filter(|zone| goal.may_touch(&zone.name))
-        .collect();
+    let mut zones = Vec::from_iter(state.zones_within(goal));
     // Zones in use go first, and first of all those that someone waits for.
     zones.sort_by_cached_key(|zone| {
         let names = wanted.get(zone.id.as_str());
@@ -153,12 +134,8 @@ impl<'a> Decision<'a> {
                 None if self.state.without_zone.contains(name) => {
                     let cause =
                         format!("{name} is in no zone of the account that the token can see");
-                    self.note(
-                        name,
-                        want,
-                        Lead::NoZone,
-                        Err(Problem::new(Reason::ZoneNotFound, cause).cure("add the zone")),
-                    );
+                    let problem = Problem::new(Reason::ZoneNotFound, cause).cure("add the zone");
+                    self.note(name, want, Lead::NoZone, Err(problem));
                 }
                 None => {
                     needs_zones = true;
@@ -195,36 +172,26 @@ impl<'a> Decision<'a> {
         let mut needs_listing = listing.freshness == Freshness::Stale;
         for (name, want) in wanted {
             // What is in order needs no second look before the next read-back.
-            let is_in_order = !listing.is_old
-                && plan
-                    .states
-                    .get(name)
-                    .is_some_and(|state| state.verdict.is_ok());
+            let state = plan.states.remove(name);
+            let is_in_order =
+                !listing.is_old && state.as_ref().is_some_and(|it| it.verdict.is_ok());
             let is_checked = is_in_order || listing.checked.contains_key(name);
             needs_listing |= !is_checked && want.readiness > Readiness::NoRule;
-            if is_checked && let Some(state) = plan.states.remove(name) {
+            if is_checked && let Some(state) = state {
                 self.records.insert((*name).clone(), state);
             } else {
                 self.note_failure(name, want, listing.refused.get(name).or(failure));
             }
         }
-        let mut deletions = plan
-            .edits
-            .iter()
-            .filter(|edit| edit.create.is_none())
-            .peekable();
-        if listing.freshness == Freshness::Stale || deletions.peek().is_some() {
+        let mut deletions = plan.edits.iter().filter(|edit| edit.create.is_none());
+        if listing.freshness == Freshness::Stale || deletions.clone().next().is_some() {
             let refusal = deletions.find_map(|edit| listing.refused.get(&edit.name));
             self.unswept.push((zone, failure.or(refusal).cloned()));
         }
 
         let is_in_use = !wanted.is_empty();
         if needs_listing {
-            let call = Call::ListRecords {
-                zone: zone.clone(),
-                is_in_use,
-            };
-            self.calls.push((RetryKey::Zone(zone.id.clone()), call));
+            self.list(RetryKey::Zone(zone.id.clone()), zone, is_in_use);
         } else {
             self.make_edits(zone, listing, plan.edits, is_in_use);
         }
@@ -244,40 +211,31 @@ impl<'a> Decision<'a> {
             (RetryKey::RefusedNames(zone.id.clone()), refused),
         ] {
             // A record that we have just created has no id until it is listed.
-            let lacks_id = edits
-                .iter()
-                .any(|edit| edit.delete.iter().any(|record| record.id.is_empty()));
+            let mut deleted = edits.iter().flat_map(|edit| &edit.delete);
+            let lacks_id = deleted.any(|record| record.id.is_empty());
             match listing.freshness {
                 _ if edits.is_empty() => {}
                 Freshness::JustRead if !lacks_id => self
                     .calls
                     .push((concern, batch(zone, edits, listing.batch_size))),
-                _ => self.calls.push((
-                    concern,
-                    Call::ListRecords {
-                        zone: zone.clone(),
-                        is_in_use,
-                    },
-                )),
+                _ => self.list(concern, zone, is_in_use),
             }
         }
     }
 
+    fn list(&mut self, concern: RetryKey, zone: &Zone, is_in_use: bool) {
+        let zone = zone.clone();
+        self.calls
+            .push((concern, Call::ListRecords { zone, is_in_use }));
+    }
+
     /// A right that was lost would show in every zone, and must not pass for a clean one.
     fn is_foreign(&self, listing: &Listing) -> bool {
-        let can_read_another = self
-            .state
-            .listings
-            .values()
-            .any(|other| other.records.is_some());
-        let is_cleaning_up = self
-            .goal
-            .scopes
-            .iter()
-            .any(|scope| !scope.leaving.is_empty());
+        let (mut listings, mut scopes) = (self.state.listings.values(), self.goal.scopes.iter());
         listing.records.is_none()
             && listing.times_forbidden >= TIMES_FORBIDDEN
-            && (can_read_another || !is_cleaning_up)
+            && (scopes.all(|scope| scope.leaving.is_empty())
+                || listings.any(|other| other.records.is_some()))
     }
 
     fn note(
@@ -287,15 +245,8 @@ impl<'a> Decision<'a> {
         lead: Lead,
         verdict: Result<Option<String>, Problem>,
     ) {
-        self.records.insert(
-            name.clone(),
-            RecordState {
-                wanted: want.tunnel.clone(),
-                lead,
-                verdict,
-                to_take_over: None,
-            },
-        );
+        self.records
+            .insert(name.clone(), RecordState::new(want, lead, verdict));
     }
 
     fn note_failure(&mut self, name: &Hostname, want: &Want, failure: Option<&Problem>) {
@@ -306,63 +257,48 @@ impl<'a> Decision<'a> {
 
     fn failing_over(&self) -> Option<Arc<BTreeSet<Hostname>>> {
         let is_listed = |zone: &Zone| {
-            self.state
-                .listings
-                .get(&zone.id)
-                .is_some_and(|it| it.records.is_some() || self.is_foreign(it))
+            let listing = self.state.listings.get(&zone.id);
+            listing.is_some_and(|it| it.records.is_some() || self.is_foreign(it))
         };
-        let mut zones = self
-            .state
-            .zones
-            .iter()
-            .filter(|it| self.goal.may_touch(&it.name));
-        let is_known = !self.state.zones.is_empty() && zones.all(is_listed);
+        let is_known =
+            !self.state.zones.is_empty() && self.state.zones_within(self.goal).all(is_listed);
         let wanted = self.goal.with_failover().map(|(name, _)| name);
         is_known.then(|| Arc::new(wanted.chain(&self.state.given_up).cloned().collect()))
     }
 
-    fn finish(self) -> Steps {
-        let failing_over = self.failing_over();
-        let mut report = Report {
-            records: Arc::new(self.records),
-            zones: Arc::new(
-                self.state
-                    .zones
-                    .iter()
-                    .map(|zone| zone.name.clone())
-                    .collect(),
-            ),
-            ..Report::default()
-        };
+    /// The deleted Gateways whose records are gone, and why the others' are not.
+    fn clean_up(&self) -> (BTreeSet<Arc<str>>, Option<Problem>) {
         // A token that lacks the right gets an empty list.
-        let has_zones = self.state.freshness != Freshness::Stale && !self.state.zones.is_empty();
-        for scope in self
-            .goal
-            .scopes
-            .iter()
-            .filter(|scope| !scope.leaving.is_empty())
-        {
-            let mut unswept = self
-                .unswept
-                .iter()
-                .filter(|(zone, _)| scope.zones.include(&zone.name))
-                .peekable();
-            if has_zones && unswept.peek().is_none() {
-                report.cleaned_up.extend(scope.leaving.iter().cloned());
-            } else {
-                let of_zone = unswept.find_map(|(_, failure)| failure.as_ref());
-                let sees_none = || Problem::new(Reason::ZoneNotFound, "the token sees no zone");
-                report.failure = self
-                    .failures
-                    .get(&RetryKey::Zones)
-                    .or(of_zone)
-                    .cloned()
-                    .or_else(|| self.state.zones.is_empty().then(sees_none));
+        let sees_no_zone = self.state.zones.is_empty();
+        let has_zones = self.state.freshness != Freshness::Stale && !sees_no_zone;
+        let (mut cleaned_up, mut failure) = (BTreeSet::new(), None);
+        for scope in self.goal.scopes.iter().filter(|it| !it.leaving.is_empty()) {
+            let mut unswept = Vec::from_iter(&self.unswept);
+            unswept.retain(|(zone, _)| scope.zones.include(&zone.name));
+            if has_zones && unswept.is_empty() {
+                cleaned_up.extend(scope.leaving.iter().cloned());
+                continue;
             }
+            let of_zone = unswept.iter().find_map(|(_, failure)| failure.as_ref());
+            let unseen = || Problem::new(Reason::ZoneNotFound, "the token sees no zone");
+            let known = self.failures.get(&RetryKey::Zones).or(of_zone);
+            failure = known.cloned().or_else(|| sees_no_zone.then(unseen));
         }
-        report.held_by_others = Arc::new(self.state.held_by_others(self.goal));
-        report.failing_over = failing_over;
-        report.switches.clone_from(&self.state.switches);
+        (cleaned_up, failure)
+    }
+
+    fn finish(self) -> Steps {
+        let state = self.state;
+        let (cleaned_up, failure) = self.clean_up();
+        let report = Report {
+            failing_over: self.failing_over(),
+            records: Arc::new(self.records),
+            zones: Arc::new(state.zones.iter().map(|zone| zone.name.clone()).collect()),
+            cleaned_up,
+            failure,
+            switches: state.switches.clone(),
+            held_by_others: Arc::new(state.held_by_others(self.goal)),
+        };
         Steps {
             calls: self.calls,
             report,
@@ -378,14 +314,11 @@ fn batch(zone: &Zone, mut edits: Vec<Edit>, size: usize) -> Call {
         changes <= BATCH_LIMIT
     };
     let count = edits.iter().take(size).take_while(fits).count();
-    let later = edits
-        .split_off(count)
-        .into_iter()
-        .filter(|edit| edit.delete.is_empty())
-        .map(|edit| edit.name);
+    let mut later = edits.split_off(count);
+    later.retain(|edit| edit.delete.is_empty());
     Call::Change {
         zone: zone.clone(),
-        later: later.collect(),
+        later: later.into_iter().map(|edit| edit.name).collect(),
         edits,
     }
 }

@@ -5,6 +5,7 @@ use std::{
     sync::Arc,
 };
 
+use foldhash::HashSet;
 use prometheus_client::metrics::counter::Counter;
 use tokio::time::Instant;
 
@@ -107,25 +108,7 @@ impl State {
     pub fn observe(&mut self, event: Event, goal: &Goal) {
         match event {
             Event::GoalChanged(earlier) => self.change_goal(&earlier, goal),
-            Event::ZonesListed(mut zones) => {
-                // A list is cut down to the token's rights, so only the zone itself can say that it is gone.
-                let unlisted = self.zones.iter().filter(|old| {
-                    zones.is_empty()
-                        || (zones.iter().all(|zone| zone.id != old.id) && self.has_our_records(old))
-                });
-                zones.extend(Vec::from_iter(unlisted.cloned()));
-                let index = ZoneIndex::new(&zones);
-                self.without_zone = goal
-                    .wanted
-                    .keys()
-                    .filter(|name| index.home_of(name).is_none())
-                    .cloned()
-                    .collect();
-                self.listings
-                    .retain(|id, _| zones.iter().any(|zone| zone.id == *id));
-                self.zones = zones;
-                self.freshness = Freshness::Aging;
-            }
+            Event::ZonesListed(zones) => self.zones_listed(zones, goal),
             Event::RecordsListed(zone, records) => self.records_listed(&zone, records, goal),
             Event::ListingForbidden(zone) => self.listing(&zone).times_forbidden += 1,
             Event::ZoneGone(zone) => {
@@ -133,18 +116,7 @@ impl State {
                 self.listings.remove(&zone.id);
             }
             Event::ConflictsDue(names) => self.list_again(names.iter()),
-            Event::HealthRead(all, asked_at) => {
-                let before = self.health_of_clusters(goal);
-                self.evidence.watch.note(all, asked_at, Instant::now());
-                // Another cluster may have acted on the same news.
-                if before.iter().any(Option::is_some) && before != self.health_of_clusters(goal) {
-                    self.list_again(goal.with_failover().map(|(name, _)| name));
-                } else if self.evidence.watch.ends_a_minute() {
-                    // A holder may have given a name up, or changed its priority.
-                    let theirs = self.held_by_others(goal);
-                    self.list_again(theirs.iter().filter(|name| goal.wanted.contains_key(name)));
-                }
-            }
+            Event::HealthRead(all, asked_at) => self.health_read(all, asked_at, goal),
             Event::Changed(zone, edits) => self.listing(&zone).apply(&edits),
             Event::BatchRefused(zone, size) => self.listing(&zone).batch_size = (size / 2).max(1),
             Event::NamesRefused(zone, names) => {
@@ -154,32 +126,59 @@ impl State {
             }
             Event::ChangeFailed {
                 zone,
-                may_have_landed: true,
-            } => self.listing(&zone).freshness = Freshness::Stale,
-            Event::ChangeFailed {
-                zone,
-                may_have_landed: false,
-            } => self.listing(&zone).freshness.age(),
-            Event::Aged => self
-                .listings
-                .values_mut()
-                .for_each(|listing| listing.freshness.age()),
+                may_have_landed,
+            } => match may_have_landed {
+                true => self.listing(&zone).freshness = Freshness::Stale,
+                false => self.listing(&zone).freshness.age(),
+            },
+            Event::Aged => self.listings.values_mut().for_each(|it| it.freshness.age()),
             Event::ReadBackDue => {
                 self.freshness = Freshness::Stale;
-                let index = ZoneIndex::new(&self.zones);
-                let in_use: BTreeSet<&String> = goal
-                    .wanted
-                    .keys()
-                    .filter_map(|name| Some(&index.home_of(name)?.id))
-                    .collect();
-                for (zone, listing) in &mut self.listings {
-                    listing.is_old = true;
-                    if in_use.contains(zone) {
-                        listing.freshness = Freshness::Stale;
-                    }
-                }
+                self.listings.values_mut().for_each(|it| it.is_old = true);
+                self.list_again(goal.wanted.keys());
             }
         }
+    }
+
+    fn zones_listed(&mut self, mut zones: Vec<Zone>, goal: &Goal) {
+        // A list is cut down to the token's rights, so only the zone itself can say that it is gone.
+        let mut ids: HashSet<String> = zones.iter().map(|zone| zone.id.clone()).collect();
+        let is_empty = zones.is_empty();
+        for old in &self.zones {
+            if is_empty || (!ids.contains(&old.id) && self.has_our_records(old)) {
+                ids.insert(old.id.clone());
+                zones.push(old.clone());
+            }
+        }
+        let index = ZoneIndex::new(&zones);
+        let homeless = goal.wanted.keys().filter(|it| index.home_of(it).is_none());
+        self.without_zone = homeless.cloned().collect();
+        self.listings.retain(|id, _| ids.contains(id));
+        self.zones = zones;
+        self.freshness = Freshness::Aging;
+    }
+
+    fn health_read(&mut self, all: BTreeMap<TunnelId, Health>, asked_at: Instant, goal: &Goal) {
+        let before = self.health_of_clusters(goal);
+        self.evidence.watch.note(all, asked_at, Instant::now());
+        // Another cluster may have acted on the same news.
+        if before.iter().any(Option::is_some) && before != self.health_of_clusters(goal) {
+            self.list_again(goal.with_failover().map(|(name, _)| name));
+        } else if self.evidence.watch.ends_a_minute() {
+            // A holder may have given a name up, or changed its priority.
+            let theirs = self.held_by_others(goal);
+            self.list_again(theirs.iter().filter(|name| goal.wanted.contains_key(name)));
+        }
+    }
+
+    /// The zones that we may touch.
+    pub(super) fn zones_within(&self, goal: &Goal) -> impl Iterator<Item = &Zone> {
+        self.zones.iter().filter(|zone| goal.may_touch(&zone.name))
+    }
+
+    pub(super) fn records(&self) -> impl Iterator<Item = &Record> {
+        let listings = self.listings.values();
+        listings.flat_map(|it| it.records.iter().flatten())
     }
 
     pub fn refusal(&self, zone: &Zone, name: &Hostname) -> Option<&Problem> {
@@ -194,13 +193,10 @@ impl State {
         self.given_up.extend(given_up.into_iter().cloned());
         let index = ZoneIndex::new(&self.zones);
         for (name, old) in &earlier.wanted {
-            if goal
-                .wanted
-                .get(name)
-                .is_none_or(|want| want.tunnel != old.tunnel)
-                && let Some(listing) = index
-                    .home_of(name)
-                    .and_then(|zone| self.listings.get_mut(&zone.id))
+            let want = goal.wanted.get(name);
+            if want.is_none_or(|want| want.tunnel != old.tunnel)
+                && let Some(zone) = index.home_of(name)
+                && let Some(listing) = self.listings.get_mut(&zone.id)
             {
                 listing.checked.remove(name);
                 listing.is_old = true;
@@ -211,9 +207,9 @@ impl State {
     fn list_again<'n>(&mut self, names: impl Iterator<Item = &'n Hostname>) {
         let index = ZoneIndex::new(&self.zones);
         for zone in names.filter_map(|name| index.home_of(name)) {
-            self.listings
-                .entry(zone.id.clone())
-                .and_modify(|it| it.freshness = Freshness::Stale);
+            if let Some(listing) = self.listings.get_mut(&zone.id) {
+                listing.freshness = Freshness::Stale;
+            }
         }
     }
 
@@ -227,12 +223,8 @@ impl State {
     }
 
     fn ranked_records(&self) -> impl Iterator<Item = (&Record, OwnerTag<'_>)> {
-        let all = self
-            .listings
-            .values()
-            .flat_map(|it| it.records.iter().flatten());
-        all.filter(|it| Rank::of(it).is_some())
-            .filter_map(|it| Some((it, OwnerTag::of(it)?)))
+        let ranked = self.records().filter(|it| Rank::of(it).is_some());
+        ranked.filter_map(|it| Some((it, OwnerTag::of(it)?)))
     }
 
     /// Of our tunnel and of the holder's, for each name with failover.
@@ -242,10 +234,8 @@ impl State {
             if let Some(want) = goal.wanted.get(&Hostname::lenient(&record.name))
                 && let Some(candidacy) = want.failover
             {
-                all.extend(
-                    [&want.tunnel, &mark.tunnel]
-                        .map(|it| self.evidence.watch.last_known(it, candidacy.terms.after)),
-                );
+                let last_known = |it| self.evidence.watch.last_known(it, candidacy.terms.after);
+                all.extend([&want.tunnel, &mark.tunnel].map(last_known));
             }
         }
         all
@@ -253,11 +243,8 @@ impl State {
 
     fn has_our_records(&self, zone: &Zone) -> bool {
         let listing = self.listings.get(&zone.id);
-        let mut records = listing
-            .and_then(|it| it.records.as_ref())
-            .into_iter()
-            .flatten();
-        records.any(|record| OwnerTag::of(record).is_some())
+        let records = listing.and_then(|it| it.records.as_deref());
+        records.is_some_and(|all| all.iter().any(|it| OwnerTag::of(it).is_some()))
     }
 
     fn listing(&mut self, zone: &Zone) -> &mut Listing {
@@ -291,13 +278,11 @@ impl State {
 impl Listing {
     fn apply(&mut self, edits: &[Edit]) {
         let records = self.records.get_or_insert_default();
-        records.retain(|record| {
-            !edits.iter().any(|edit| {
-                edit.delete
-                    .iter()
-                    .any(|gone| gone.id == record.id && gone.name == record.name)
-            })
-        });
+        let deleted = edits.iter().flat_map(|edit| &edit.delete);
+        let gone: HashSet<_> = deleted
+            .map(|it| (it.id.as_str(), it.name.as_str()))
+            .collect();
+        records.retain(|it| !gone.contains(&(it.id.as_str(), it.name.as_str())));
         for edit in edits {
             self.refused.remove(&edit.name);
             records.extend(edit.create.as_ref().map(Record::from));

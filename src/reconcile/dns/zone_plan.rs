@@ -44,6 +44,15 @@ pub struct RecordState {
 }
 
 impl RecordState {
+    pub(super) fn new(want: &Want, lead: Lead, verdict: Result<Option<String>, Problem>) -> Self {
+        Self {
+            wanted: want.tunnel.clone(),
+            lead,
+            verdict,
+            to_take_over: None,
+        }
+    }
+
     pub fn is_in_conflict(&self) -> bool {
         self.verdict
             .as_ref()
@@ -61,8 +70,16 @@ pub enum Lead {
     NoZone,
 }
 
-/// The records of all listed zones, by name.
+/// By name.
 pub type Records<'a> = HashMap<&'a str, Vec<&'a Record>>;
+
+pub fn index<'a>(records: impl IntoIterator<Item = &'a Record>) -> Records<'a> {
+    let mut by_name = Records::default();
+    for record in records {
+        by_name.entry(&record.name).or_default().push(record);
+    }
+    by_name
+}
 
 #[derive(Default)]
 pub struct Plan {
@@ -76,6 +93,7 @@ pub struct Planner<'a> {
     pub zone: &'a Zone,
     /// The zone's records that exclude a CNAME.
     pub records: &'a [Record],
+    /// Those of all listed zones.
     pub all_records: &'a Records<'a>,
     pub evidence: &'a Evidence,
     pub now: Instant,
@@ -92,79 +110,44 @@ enum Outcome {
 
 impl Planner<'_> {
     pub fn plan(&self, wanted: &[(&Hostname, &Want)]) -> Plan {
-        let mut by_name = Records::default();
-        for record in self.records {
-            by_name.entry(&record.name).or_default().push(record);
-        }
-        let mut plan = Plan::default();
-        let mut creations = BTreeMap::new();
+        let by_name = index(self.records);
+        let (mut states, mut creations) = (BTreeMap::new(), BTreeMap::new());
         for (name, want) in wanted.iter().copied() {
             match self.judge(name, want, &by_name) {
                 Outcome::Create(delete) => {
-                    let comment = failover::comment(want);
-                    let create = Some(NewRecord {
-                        name: name.clone(),
-                        content: want.tunnel.address(),
-                        comment,
-                    });
-                    creations.insert(
-                        name,
-                        Edit {
-                            name: name.clone(),
-                            delete,
-                            create,
-                        },
-                    );
+                    creations.insert(name, creation(name, want, delete));
                 }
                 Outcome::Stands(lead, verdict) => {
                     let verdict = verdict.and_then(|()| self.reach(name));
-                    plan.states.insert(
-                        name.clone(),
-                        RecordState {
-                            wanted: want.tunnel.clone(),
-                            lead,
-                            verdict,
-                            to_take_over: None,
-                        },
-                    );
+                    states.insert(name.clone(), RecordState::new(want, lead, verdict));
                 }
                 Outcome::AwaitsLedger(lead, records) => {
                     let cause =
                         format!("{name} is taken over once the ledger keeps its old records");
-                    let state = RecordState {
-                        wanted: want.tunnel.clone(),
-                        lead,
-                        verdict: Err(Problem::new(Reason::Pending, cause)),
-                        to_take_over: Some(records),
-                    };
-                    plan.states.insert(name.clone(), state);
+                    let problem = Problem::new(Reason::Pending, cause);
+                    let mut state = RecordState::new(want, lead, Err(problem));
+                    state.to_take_over = Some(records);
+                    states.insert(name.clone(), state);
                 }
                 Outcome::Waits => {}
             }
         }
-        for record in self.records {
-            let Some(mark) = OwnerTag::of(record) else {
-                continue;
-            };
-            let name = Hostname::lenient(&record.name);
-            let is_wanted = self
-                .goal
-                .wanted
-                .get(&name)
-                .is_some_and(|want| want.tunnel == mark.tunnel);
-            if !is_wanted
-                && !creations.contains_key(&name)
-                && self.goal.is_obsolete(&mark, &name, &self.zone.name)
-            {
-                plan.edits.push(Edit {
-                    name,
-                    delete: vec![record.clone()],
-                    create: None,
-                });
-            }
-        }
-        plan.edits.extend(creations.into_values());
-        plan
+        let mut edits = Vec::from_iter(self.records.iter().filter_map(|it| self.deletion(it)));
+        edits.retain(|edit| !creations.contains_key(&edit.name));
+        edits.extend(creations.into_values());
+        Plan { edits, states }
+    }
+
+    /// Of a record of ours that nobody wants.
+    fn deletion(&self, record: &Record) -> Option<Edit> {
+        let (mark, name) = (OwnerTag::of(record)?, Hostname::lenient(&record.name));
+        let want = self.goal.wanted.get(&name);
+        let is_wanted = want.is_some_and(|want| want.tunnel == mark.tunnel);
+        (!is_wanted && self.goal.is_obsolete(&mark, &name, &self.zone.name)).then(|| Edit {
+            name,
+            delete: vec![record.clone()],
+            create: None,
+        })
     }
 
     fn judge(&self, name: &Hostname, want: &Want, by_name: &Records<'_>) -> Outcome {
@@ -252,14 +235,10 @@ impl Planner<'_> {
             if let Some(tunnel) = TunnelId::from_address(target) {
                 return Lead::Tunnel(tunnel);
             }
-            let Some(next) = self
-                .all_records
-                .get(target)
-                .and_then(|records| records.first())
-            else {
-                break;
-            };
-            record = next;
+            match self.all_records.get(target).and_then(|all| all.first()) {
+                Some(next) => record = next,
+                None => break,
+            }
         }
         Lead::Elsewhere
     }
@@ -268,19 +247,16 @@ impl Planner<'_> {
     fn delegation(&self, name: &Hostname, by_name: &Records<'_>) -> Option<Problem> {
         let mut above = name.domains().filter(|domain| *domain != name.as_str());
         let is_delegated = |domain: &&str| {
-            by_name
-                .get(domain)
-                .is_some_and(|all| all.iter().any(|record| record.r#type == "NS"))
+            let mut records = by_name.get(domain).into_iter().flatten();
+            records.any(|record| record.r#type == "NS")
         };
         let domain = above.find(is_delegated)?;
         let cause = format!(
             "{name} lies below {domain}, which zone {} delegates to other name servers",
             self.zone.name
         );
-        Some(
-            Problem::new(Reason::Delegated, cause)
-                .cure("remove those NS records, or use another name"),
-        )
+        let cure = "remove those NS records, or use another name";
+        Some(Problem::new(Reason::Delegated, cause).cure(cure))
     }
 
     /// Whether visitors reach a record that leads to its tunnel.
@@ -296,15 +272,24 @@ impl Planner<'_> {
             return Err(Problem::new(Reason::ZoneNotActive, cause)
                 .cure("point its name servers at Cloudflare"));
         }
-        let depth = name
-            .as_str()
-            .split('.')
-            .count()
-            .saturating_sub(zone.split('.').count());
-        let is_too_deep = depth > 1 && !self.zone.is_partial();
+        let labels = |name: &str| name.split('.').count();
+        let is_too_deep = labels(name.as_str()) > labels(zone) + 1 && !self.zone.is_partial();
         Ok(is_too_deep.then(|| {
             format!("the free certificate of {zone} does not cover {name}; order an advanced one")
         }))
+    }
+}
+
+fn creation(name: &Hostname, want: &Want, delete: Vec<Record>) -> Edit {
+    let record = NewRecord {
+        name: name.clone(),
+        content: want.tunnel.address(),
+        comment: failover::comment(want),
+    };
+    Edit {
+        name: name.clone(),
+        delete,
+        create: Some(record),
     }
 }
 
@@ -317,11 +302,8 @@ fn waits(name: &Hostname, want: &Want) -> Outcome {
 }
 
 fn may_be_taken(record: &Record) -> bool {
-    record.r#type != "NS"
-        && !record
-            .comment
-            .as_deref()
-            .is_some_and(|it| it.contains(owner_tag::PREFIX))
+    let comment = record.comment.as_deref().unwrap_or_default();
+    record.r#type != "NS" && !comment.contains(owner_tag::PREFIX)
 }
 
 fn take_over(name: &Hostname, want: &Want, records: &[&Record], lead: Lead) -> Outcome {

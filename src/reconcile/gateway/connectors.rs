@@ -19,18 +19,13 @@ pub fn decide<'a>(
     policy: Policy,
     steps: &mut Steps<'a>,
 ) {
-    steps.run.extend(
-        observed
-            .tunnels
-            .iter()
-            .filter_map(|view| to_run(view, policy)),
-    );
+    for view in &observed.tunnels {
+        steps.run.extend(to_run(view, policy));
+    }
     for connector in observed.connectors {
         let view = observed.tunnel(&connector.tunnel);
-        let is_run = steps
-            .run
-            .iter()
-            .any(|run| run.connector.name == connector.name && run.table.is_some());
+        let mut runs = steps.run.iter();
+        let is_run = runs.any(|run| run.connector.name == connector.name && run.table.is_some());
         if is_obsolete(connector, observed, moves) {
             steps.remove.extend(&connector.keys);
         } else if view.is_some_and(has_given_up_its_proxy)
@@ -52,18 +47,13 @@ pub fn decide<'a>(
 
 fn to_run<'a>(view: &TunnelView<'a>, policy: Policy) -> Option<Run<'a>> {
     let tunnel = view.tunnel;
-    let has_finalizer = tunnel
-        .gateways()
-        .any(|member| policy.standing(member) != GatewayPhase::New);
+    let mut gateways = tunnel.gateways();
+    let has_finalizer = gateways.any(|member| policy.standing(member) != GatewayPhase::New);
     if !has_finalizer || !view.is_adopted() || tunnel.hold.is_some() || needs_former_proxy(view) {
         return None;
     }
     let connector = tunnel.connector.as_ref()?;
-    let fetched = view
-        .report
-        .token
-        .as_ref()
-        .and_then(|token| token.as_ref().ok());
+    let fetched = view.report.token.as_ref().and_then(|it| it.as_ref().ok());
     let table = view.table.filter(|_| connector.sidecar.is_some());
     Some(Run {
         connector,
@@ -76,19 +66,13 @@ fn to_run<'a>(view: &TunnelView<'a>, policy: Policy) -> Option<Run<'a>> {
 }
 
 fn allows_proxy(view: &TunnelView<'_>) -> bool {
-    view.tunnel
-        .connector
-        .as_ref()
-        .is_some_and(|it| it.sidecar.is_some())
+    view.tunnel.connector.iter().any(|it| it.sidecar.is_some())
 }
 
 /// The sidecar goes only after the rules that lead to it.
 fn needs_former_proxy(view: &TunnelView<'_>) -> bool {
-    let may_be_in_use = view
-        .report
-        .published
-        .as_ref()
-        .is_none_or(|it| it.uses_proxy);
+    let published = view.report.published.as_ref();
+    let may_be_in_use = published.is_none_or(|it| it.uses_proxy);
     !allows_proxy(view) && may_be_in_use && view.connectors.iter().any(|it| it.wants_sidecar)
 }
 
@@ -99,10 +83,8 @@ fn has_given_up_its_proxy(view: &TunnelView<'_>) -> bool {
 /// A connector that is on its way out has the current table for as long as it serves.
 fn is_ours_to_write(connector: &Deployed, observed: &Observed<'_>, history: &History) -> bool {
     let id = &connector.tunnel;
-    let is_paused = history
-        .known
-        .get(id)
-        .is_some_and(|known| known.credentials.is_none());
+    let known = history.known.get(id);
+    let is_paused = known.is_some_and(|known| known.credentials.is_none());
     !is_paused && !observed.translation.held.contains(id)
 }
 
@@ -110,25 +92,17 @@ fn is_obsolete(old: &Deployed, observed: &Observed<'_>, moves: &Moves) -> bool {
     if observed.translation.held.contains(&old.tunnel) {
         return false;
     }
-    match observed
-        .tunnel(&old.tunnel)
-        .and_then(|view| view.tunnel.connector.as_ref())
-    {
+    let view = observed.tunnel(&old.tunnel);
+    match view.and_then(|view| view.tunnel.connector.as_ref()) {
         None => {
             let carries_proxy =
                 |view: &TunnelView<'_>| !view.is_ending() && needs_former_proxy(view);
-            moves.is_over(&old.tunnel) && !observed.tunnel(&old.tunnel).is_some_and(carries_proxy)
+            moves.is_over(&old.tunnel) && !view.is_some_and(carries_proxy)
         }
         Some(new) if new.name == old.name => false,
         Some(new) => {
-            let successor = observed
-                .connectors
-                .iter()
-                .find(|connector| connector.name == new.name);
-            can_take_over(
-                successor.and_then(|successor| successor.ready_pods),
-                old.ready_pods,
-            )
+            let successor = observed.connectors.iter().find(|it| it.name == new.name);
+            can_take_over(successor.and_then(|it| it.ready_pods), old.ready_pods)
         }
     }
 }

@@ -17,22 +17,16 @@ pub struct Edited<'a> {
 impl<'a> Edited<'a> {
     pub fn find(observed: &Observed<'a>, history: &History) -> Self {
         let (translation, mut edited) = (observed.translation, Self::default());
-        let routes = translation
-            .routes
-            .iter()
-            .filter(|route| history.edited.contains_key(&route.key));
+        let routes = translation.routes.iter();
+        let routes = routes.filter(|route| history.edited.contains_key(&route.key));
         for parent in routes.flat_map(|route| &route.parents) {
             if let ParentState::Judged {
                 publication: Ok(own),
                 ..
             } = &parent.state
             {
-                edited.tunnels.extend(
-                    translation
-                        .tunnels
-                        .get(own.tunnel)
-                        .map(|tunnel| &tunnel.key),
-                );
+                let tunnel = translation.tunnels.get(own.tunnel);
+                edited.tunnels.extend(tunnel.map(|tunnel| &tunnel.key));
                 edited.hostnames.extend(&own.hostnames);
             }
         }

@@ -7,6 +7,7 @@ use super::{
     history::{History, Timer},
     moves::{Departure, Moves},
     observed::{Observed, TunnelView},
+    records,
 };
 use crate::{
     api::{
@@ -15,7 +16,7 @@ use crate::{
         identity::TunnelId,
     },
     reconcile::tunnel::Existence,
-    translate::{Departed, GatewayReport, GatewayState},
+    translate::{GatewayReport, GatewayState},
 };
 
 /// Where the clean-up after a Gateway stands.
@@ -61,13 +62,9 @@ pub fn decide<'a>(
         }
     }
     for departed in &observed.translation.departed {
-        let Departed { name, uid, .. } = departed;
+        let (name, uid, address) = (&departed.name, &departed.uid, &departed.address);
         if departed.is_marked {
-            warn(
-                steps,
-                name,
-                tunnel_left(observed, departed.address.as_ref()),
-            );
+            warn(steps, name, tunnel_left(observed, address.as_ref()));
             steps.release.push(name);
         } else {
             let left = "whatever was made for it under an earlier class".to_owned();
@@ -75,22 +72,15 @@ pub fn decide<'a>(
         }
     }
     for (name, uid, cleanup) in leaving {
-        let mut is_overdue = || {
-            history.timers.has_run(
-                Timer::Cleanup(uid.clone()),
-                policy.cleanup_timeout,
-                observed.now,
-            )
-        };
+        let (timer, timeout) = (Timer::Cleanup(uid.clone()), policy.cleanup_timeout);
         match cleanup {
             Cleanup::Done => steps.release.push(name),
-            Cleanup::Waits(left) if is_overdue() => {
+            Cleanup::Waits(left) if history.timers.has_run(timer, timeout, observed.now) => {
                 let cause = format!(
                     "Clean-up did not finish within CF_CLEANUP_TIMEOUT. Remove by hand: {left}"
                 );
-                steps
-                    .warnings
-                    .push((name, Problem::new(Reason::CleanupTimedOut, cause)));
+                let problem = Problem::new(Reason::CleanupTimedOut, cause);
+                steps.warnings.push((name, problem));
                 steps.release.push(name);
             }
             Cleanup::Waits(_) | Cleanup::Draining => {}
@@ -114,11 +104,8 @@ fn cleanup(
     let was_never_ours =
         !view.is_adopted() && tunnel.provisioned.is_none() && tunnel.credentials.is_none();
     let has_rules = !was_never_ours && !goals::has_lost_its_rules(view);
-    let is_cleaned_up = view
-        .account
-        .is_some_and(|account| account.cleaned_up.contains(&gateway.uid));
     let has_records = (has_rules && tunnel.dns.is_some())
-        || (goals::may_have_records(observed, view) && !is_cleaned_up);
+        || (records::may_exist(observed, view) && !view.has_lost_its_records(&gateway.uid));
     let id = tunnel.key.id().filter(|_| view.is_ending());
     let is_settled = matches!(report.existence, Existence::Absent | Existence::Retained(_));
 
@@ -135,10 +122,10 @@ fn cleanup(
     if view.may_have_private_routes(&gateway.uid) {
         left.push("the Gateway's private routes");
     }
-    if id.is_some_and(|id| observed.has_connector(id)) {
+    if view.is_ending() && !view.connectors.is_empty() {
         left.push("the connector");
     }
-    if goals::is_due_for_deletion(view) && (view.is_adopted() || has_rules) && !is_settled {
+    if view.is_due_for_deletion() && (view.is_adopted() || has_rules) && !is_settled {
         left.push("the tunnel itself");
     }
     if left.is_empty() || tunnel.is_paused() {
@@ -155,11 +142,8 @@ fn cleanup(
         }
         (None, Departure::Done) => String::new(),
     };
-    Cleanup::Waits(format!(
-        "{}, of tunnel {}{cause}",
-        left.join(", "),
-        tunnel.key
-    ))
+    let (left, key) = (left.join(", "), &tunnel.key);
+    Cleanup::Waits(format!("{left}, of tunnel {key}{cause}"))
 }
 
 fn cleanup_without_settings(address: Option<&TunnelId>) -> Cleanup {
@@ -180,7 +164,7 @@ fn tunnel_left(observed: &Observed<'_>, old: Option<&TunnelId>) -> Option<Proble
 /// Why a provisioned tunnel that was due for deletion outlives its Gateway.
 fn why_the_tunnel_stays(view: &TunnelView<'_>, address: Option<&TunnelId>) -> Option<Problem> {
     match &view.report.existence {
-        _ if !goals::is_due_for_deletion(view) || !view.is_withdrawn() => None,
+        _ if !view.is_due_for_deletion() || !view.is_withdrawn() => None,
         Existence::Retained(problem) => Some(problem.clone()),
         // A token that lacks the right gets an empty list.
         Existence::Absent if view.tunnel.key.id().is_none() => {
@@ -188,10 +172,8 @@ fn why_the_tunnel_stays(view: &TunnelView<'_>, address: Option<&TunnelId>) -> Op
                 "The token finds no tunnel named {}, so tunnel {} is left if it still exists",
                 view.tunnel.key, address?
             );
-            Some(
-                Problem::new(Reason::TunnelLeft, cause)
-                    .cure("look for it in Cloudflare's dashboard"),
-            )
+            let cure = "look for it in Cloudflare's dashboard";
+            Some(Problem::new(Reason::TunnelLeft, cause).cure(cure))
         }
         Existence::Presumed if !view.is_adopted() => {
             let cause = format!(

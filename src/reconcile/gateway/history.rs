@@ -79,27 +79,20 @@ impl History {
     pub(super) fn learn(&mut self, observed: &Observed<'_>) {
         self.timers.begin_round();
         self.edited.retain(|_, at| observed.now < *at + AWAITED_FOR);
-        for (name, state) in observed
-            .accounts()
-            .flat_map(|account| account.records.iter())
-        {
-            self.taken_over.extend(
-                state
-                    .to_take_over
-                    .clone()
-                    .map(|records| (name.clone(), records)),
-            );
+        for (name, state) in observed.accounts().flat_map(|it| it.records.iter()) {
+            if let Some(records) = &state.to_take_over {
+                self.taken_over.insert(name.clone(), records.clone());
+            }
         }
         let gateways = observed.translation.gateways.iter();
         let marked =
             gateways.filter(|gateway| gateway.is_marked || self.marked.contains(&gateway.uid));
         self.marked = marked.map(|gateway| gateway.uid.clone()).collect();
         for view in observed.tunnels.iter().filter(|view| view.is_adopted()) {
-            let Some(id) = view.tunnel.key.id() else {
-                continue;
-            };
-            self.adopted.insert(id.clone());
-            self.known.insert(id.clone(), Known::in_use(view));
+            if let Some(id) = view.tunnel.key.id() {
+                self.adopted.insert(id.clone());
+                self.known.insert(id.clone(), Known::in_use(view));
+            }
         }
         // A connector that a backup has brought says nothing of whose its tunnel is.
         let is_restored = observed.translation.memory.is_restored;
@@ -114,21 +107,17 @@ impl History {
             known.or_insert_with(|| Known::by_its_connector(connector, observed));
         }
         for (id, known) in &mut self.known {
-            let is_revoked = observed
-                .report(id)
-                .failure
-                .as_ref()
-                .is_some_and(|failure| failure.reason == Reason::Unauthorized);
+            let report = observed.report(id);
+            let is_revoked =
+                matches!(&report.failure, Some(it) if it.reason == Reason::Unauthorized);
             let class = observed.translation.memory.settings.get(&known.class);
             if let Some(class) = class.filter(|_| is_revoked && known.credentials.is_some()) {
                 known.credentials = class.credentials.clone();
             }
+            if report.is_deleted {
+                self.deleted.insert(id.clone());
+            }
         }
-        let deleted = self
-            .known
-            .keys()
-            .filter(|id| observed.report(id).is_deleted);
-        self.deleted.extend(deleted.cloned());
     }
 
     /// The tunnels that were ours and have lost their last Gateway.
@@ -147,16 +136,8 @@ impl Known {
         Self {
             class: tunnel.class.clone(),
             credentials: tunnel.credentials.clone().filter(|_| !tunnel.is_paused()),
-            gateways: tunnel
-                .members
-                .iter()
-                .map(|member| member.name.clone())
-                .collect(),
-            uids: tunnel
-                .members
-                .iter()
-                .map(|member| member.uid.clone())
-                .collect(),
+            gateways: tunnel.members.iter().map(|it| it.name.clone()).collect(),
+            uids: tunnel.members.iter().map(|it| it.uid.clone()).collect(),
             unmanaged: tunnel.desired.unmanaged.clone(),
             zones: tunnel.dns.as_ref().map(|dns| dns.zones.clone()),
         }

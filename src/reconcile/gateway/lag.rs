@@ -55,34 +55,26 @@ impl Lag {
     /// Each entry of `table` that `other` lacks.
     fn add_what_differs(&mut self, table: &Table, other: &Table) {
         for host in &table.hosts {
-            let theirs = || {
-                other
-                    .host(&host.hostname)
-                    .into_iter()
-                    .flat_map(|host| entries(other, host))
-            };
+            let their_host = other.host(&host.hostname);
+            let theirs = || their_host.into_iter().flat_map(|it| entries(other, it));
             if entries(table, host).eq(theirs()) {
                 continue;
             }
             let theirs: HashMap<_, _> = theirs().map(|entry| (key(entry), entry)).collect();
-            for entry in
-                entries(table, host).filter(|entry| theirs.get(&key(*entry)) != Some(entry))
-            {
-                self.add(&host.hostname, &entry.0.id);
+            for entry in entries(table, host) {
+                if theirs.get(&key(entry)) != Some(&entry) {
+                    self.add(&host.hostname, &entry.0.id);
+                }
             }
         }
         let nothing = Table::default();
         if let Some(variant) = &table.over_http {
-            self.add_what_differs(
-                &variant.table,
-                other.over_http.as_ref().map_or(&nothing, |it| &it.table),
-            );
+            let theirs = other.over_http.as_ref().map_or(&nothing, |it| &it.table);
+            self.add_what_differs(&variant.table, theirs);
         }
         for (port, variant) in &table.by_port {
-            self.add_what_differs(
-                &variant.table,
-                other.by_port.get(port).map_or(&nothing, |it| &it.table),
-            );
+            let theirs = other.by_port.get(port).map_or(&nothing, |it| &it.table);
+            self.add_what_differs(&variant.table, theirs);
         }
     }
 }

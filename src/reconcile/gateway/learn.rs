@@ -1,5 +1,7 @@
 //! What the next translation must know of what has happened since the last.
 
+use std::collections::BTreeSet;
+
 use super::{history::History, logins, observed::Reports};
 use crate::{
     reconcile::tunnel::{Existence, Report},
@@ -16,10 +18,10 @@ pub fn learn(reports: &Reports, history: &History, translation: &mut Translation
         }
     }
     let in_use = translation.tunnels.iter().filter_map(|it| it.key.id());
-    let ours: Vec<_> = in_use.chain(history.known.keys()).collect();
+    let ours: BTreeSet<_> = in_use.chain(history.known.keys()).collect();
     memory
         .tunnels
-        .retain(|id, _| ours.contains(&id) || translation.held.contains(id));
+        .retain(|id, _| ours.contains(id) || translation.held.contains(id));
     for id in ours.into_iter().filter(|id| !translation.held.contains(id)) {
         let known = memory.tunnels.entry(id.clone()).or_default();
         let drained = history.drained.get(id).cloned().unwrap_or_default();
@@ -43,24 +45,19 @@ pub fn learn(reports: &Reports, history: &History, translation: &mut Translation
 
 /// A restore may not have brought the Gateways yet, so none is not enough.
 fn has_all_its_tunnels(reports: &Reports, translation: &Translation) -> bool {
-    let mut provisioned = translation
-        .tunnels
-        .iter()
-        .filter(|it| it.has_only_our_connectors())
-        .peekable();
+    let mut provisioned = Vec::from_iter(&translation.tunnels);
+    provisioned.retain(|it| it.has_only_our_connectors());
+    let is_adopted = |it: &Tunnel| reports.tunnels.get(&it.key).is_some_and(Report::is_adopted);
     translation.held.is_empty()
-        && provisioned.peek().is_some()
-        && provisioned.all(|it| reports.tunnels.get(&it.key).is_some_and(Report::is_adopted))
+        && !provisioned.is_empty()
+        && provisioned.into_iter().all(is_adopted)
 }
 
 fn learn_identity(tunnel: &Tunnel, report: &Report, memory: &mut Memory) -> bool {
     match (&report.existence, &tunnel.provisioned) {
         (Existence::Found(id), Some(provisioned)) => {
-            memory
-                .provisioned
-                .insert(provisioned.name.clone(), id.clone())
-                .as_ref()
-                != Some(id)
+            let name = provisioned.name.clone();
+            memory.provisioned.insert(name, id.clone()).as_ref() != Some(id)
         }
         (Existence::Absent, _) if tunnel.gateways().next().is_none() => {
             memory.deleted.extend(tunnel.key.id().cloned());

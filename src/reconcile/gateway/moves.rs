@@ -35,12 +35,7 @@ impl Moves {
     /// Also forgets the vacated tunnels that have drained and lost their connector.
     pub fn assess(observed: &Observed<'_>, history: &mut History, policy: Policy) -> Self {
         let mut moves = Self::default();
-        let History {
-            known,
-            timers,
-            deleted,
-            ..
-        } = history;
+        let timers = &mut history.timers;
         let mut drain = |timer| {
             if timers.has_run(timer, policy.drain_time, observed.now) {
                 Departure::Done
@@ -48,17 +43,13 @@ impl Moves {
                 Departure::Draining
             }
         };
-        for (id, tunnel) in known.iter() {
+        for (id, tunnel) in &history.known {
             let arrived = moves.arrived.entry(id.clone()).or_default();
-            for (name, paths) in
-                leaving(observed, id).filter(|(name, _)| has_arrived(observed, id, name))
-            {
-                let departure = drain(Timer::HostnameDrain(
-                    id.clone(),
-                    name.clone(),
-                    paths.clone(),
-                ));
-                arrived.insert(name.clone(), departure);
+            for (name, paths) in leaving(observed, id) {
+                if has_arrived(observed, id, name) {
+                    let timer = Timer::HostnameDrain(id.clone(), name.clone(), paths.clone());
+                    arrived.insert(name.clone(), drain(timer));
+                }
             }
 
             if observed.tunnel(id).is_some_and(|view| !view.is_ending()) {
@@ -66,7 +57,7 @@ impl Moves {
             }
             let departure = if observed.translation.held.contains(id) {
                 Departure::Underway
-            } else if deleted.contains(id) {
+            } else if history.deleted.contains(id) {
                 Departure::Done
             } else {
                 let of_gateways = match of_gateways(observed, tunnel) {
@@ -77,7 +68,7 @@ impl Moves {
             };
             moves.departures.insert(id.clone(), departure);
         }
-        known.retain(|id, _| {
+        history.known.retain(|id, _| {
             observed.tunnel(id).is_some() || observed.has_connector(id) || !moves.is_over(id)
         });
         moves
@@ -85,21 +76,17 @@ impl Moves {
 
     /// What each tunnel that is in use can stop serving. A vacated one loses its connector instead.
     pub fn drained(&self, observed: &Observed<'_>) -> BTreeMap<TunnelId, Leaving> {
-        let in_use = self
-            .arrived
-            .iter()
-            .filter(|(id, _)| observed.tunnel(id).is_some());
-        let drained = in_use.map(|(id, arrived)| {
-            let done = leaving(observed, id)
-                .filter(|(name, _)| arrived.get(*name) == Some(&Departure::Done));
-            (
-                id.clone(),
-                Leaving::from_iter(done.map(|(name, paths)| (name.clone(), paths.clone()))),
-            )
-        });
+        let mut drained: BTreeMap<TunnelId, Leaving> = BTreeMap::new();
+        for (id, arrived) in &self.arrived {
+            for (name, paths) in leaving(observed, id) {
+                if arrived.get(name) == Some(&Departure::Done) {
+                    let hostnames = drained.entry(id.clone()).or_default();
+                    hostnames.insert(name.clone(), paths.clone());
+                }
+            }
+        }
+        drained.retain(|id, _| observed.tunnel(id).is_some());
         drained
-            .filter(|(_, hostnames)| !hostnames.is_empty())
-            .collect()
     }
 
     /// For a tunnel that no Gateway stays on.
@@ -112,11 +99,8 @@ impl Moves {
     }
 
     fn of_hostnames(&self, observed: &Observed<'_>, id: &TunnelId, known: &Known) -> Departure {
-        let is_unknown = observed
-            .translation
-            .desired_of(id)
-            .is_none_or(|it| it.awaits_reading);
-        if is_unknown && may_still_serve(observed, id, known) {
+        let desired = observed.translation.desired_of(id);
+        if desired.is_none_or(|it| it.awaits_reading) && may_still_serve(observed, id, known) {
             return Departure::Underway;
         }
         let departure = |name| self.arrived.get(id)?.get(name).copied();
@@ -130,11 +114,8 @@ fn leaving<'a>(
     observed: &Observed<'a>,
     id: &TunnelId,
 ) -> impl Iterator<Item = (&'a Hostname, &'a String)> + use<'a> {
-    observed
-        .translation
-        .desired_of(id)
-        .into_iter()
-        .flat_map(|desired| &desired.leaving)
+    let desired = observed.translation.desired_of(id);
+    desired.into_iter().flat_map(|desired| &desired.leaving)
 }
 
 /// For a tunnel whose rules are not known.
@@ -147,15 +128,10 @@ fn may_still_serve(observed: &Observed<'_>, id: &TunnelId, known: &Known) -> boo
     let failure = observed.report(id).failure.as_ref();
     let will_be_read = known.credentials.is_some()
         && failure.is_none_or(|failure| !LASTING.contains(&failure.reason));
-    let translation = observed.translation;
-    let may_have_moved = !translation.waiting.is_empty()
-        || translation
-            .tunnels
-            .iter()
-            .any(|it| !it.desired.hostnames.is_empty());
-    let mut records = observed
-        .accounts()
-        .flat_map(|account| account.records.values());
+    let mut tunnels = observed.translation.tunnels.iter();
+    let may_have_moved = !observed.translation.waiting.is_empty()
+        || tunnels.any(|it| !it.desired.hostnames.is_empty());
+    let mut records = observed.accounts().flat_map(|it| it.records.values());
     (will_be_read && may_have_moved)
         || records.any(|state| state.wanted != *id && state.lead == Lead::Tunnel(id.clone()))
 }
@@ -173,10 +149,8 @@ fn has_arrived(observed: &Observed<'_>, old: &TunnelId, name: &Hostname) -> bool
     };
     let serves = |view: &TunnelView<'_>| view.readiness(name) == Readiness::Serving;
     let has_its_record = |view: &&TunnelView<'_>| {
-        view.tunnel
-            .dns
-            .as_ref()
-            .is_some_and(|dns| dns.names.contains_key(name))
+        let dns = view.tunnel.dns.as_ref();
+        dns.is_some_and(|dns| dns.names.contains_key(name))
     };
     let mut others = observed.tunnels.iter().filter(|view| {
         view.tunnel.key.id() != Some(old) && view.tunnel.desired.hostnames.contains(name)
@@ -195,11 +169,8 @@ fn of_gateways(observed: &Observed<'_>, known: &Known) -> Departure {
     if class.is_some_and(|class| class.safeguards.is_paused) {
         return Departure::Underway;
     }
-    let former = observed
-        .translation
-        .gateways
-        .iter()
-        .filter(|gateway| known.gateways.contains(&gateway.name));
+    let gateways = observed.translation.gateways.iter();
+    let former = gateways.filter(|gateway| known.gateways.contains(&gateway.name));
     let departures = former.map(
         |gateway| match (&gateway.state, observed.tunnel_of(gateway)) {
             (GatewayState::Frozen(_), _) => Departure::Underway,
@@ -217,28 +188,21 @@ pub fn former_tunnel<'a>(
     gateway: &'a GatewayReport,
 ) -> Option<&'a TunnelId> {
     let new = observed.tunnel_of(gateway)?.tunnel.key.id();
-    gateway
-        .stored
-        .tunnel
-        .as_ref()
-        .filter(|old| gateway.stored.adopted && new != Some(old))
+    let old = gateway.stored.tunnel.as_ref();
+    old.filter(|old| gateway.stored.adopted && new != Some(old))
 }
 
 /// Whoever makes records from a Gateway's address must not see the new one before it serves.
 pub fn gateways_on_their_way<'a>(observed: &Observed<'a>, history: &History) -> BTreeSet<&'a Name> {
-    let is_on_its_way = |gateway: &&GatewayReport| {
-        let old_may_serve =
-            former_tunnel(observed, gateway).is_some_and(|old| !history.deleted.contains(old));
-        old_may_serve
-            && observed
-                .tunnel_of(gateway)
-                .is_some_and(|new| !new.serves(gateway))
-    };
-    observed
-        .translation
-        .gateways
-        .iter()
-        .filter(is_on_its_way)
-        .map(|gateway| &gateway.name)
-        .collect()
+    let mut moving = BTreeSet::new();
+    for gateway in &observed.translation.gateways {
+        if let Some(old) = former_tunnel(observed, gateway)
+            && !history.deleted.contains(old)
+            && let Some(new) = observed.tunnel_of(gateway)
+            && !new.serves(gateway)
+        {
+            moving.insert(&gateway.name);
+        }
+    }
+    moving
 }

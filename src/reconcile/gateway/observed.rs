@@ -4,9 +4,9 @@ use std::{collections::BTreeMap, sync::LazyLock};
 
 use tokio::time::Instant;
 
-use super::{Policy, lag::Lag};
+use super::lag::Lag;
 use crate::{
-    api::{finding::Problem, identity::TunnelId},
+    api::{class_config::DeletionPolicy, finding::Problem, identity::TunnelId},
     cloudflare::networks::Target,
     reconcile::{
         access,
@@ -18,10 +18,7 @@ use crate::{
         private, tunnel,
     },
     routing::Hostname,
-    translate::{
-        GatewayPhase, GatewayReport, Hold, Member, Plane, Translation, Tunnel, TunnelKey,
-        logins::Domain,
-    },
+    translate::{GatewayReport, Hold, Plane, Translation, Tunnel, TunnelKey, logins::Domain},
 };
 
 static NOTHING_KNOWN: LazyLock<tunnel::Report> = LazyLock::new(tunnel::Report::default);
@@ -70,31 +67,24 @@ impl<'a> Observed<'a> {
         now: Instant,
     ) -> Self {
         let view = |tunnel: &'a Tunnel| {
-            let own = connectors
-                .iter()
-                .filter(|connector| tunnel.key.id() == Some(&connector.tunnel));
-            let credentials = tunnel.credentials.as_ref();
+            let id = tunnel.key.id();
+            let own = Vec::from_iter(connectors.iter().filter(|it| id == Some(&it.tunnel)));
             let report = reports.tunnels.get(&tunnel.key).unwrap_or(&NOTHING_KNOWN);
-            let table = tunnel.key.id().and_then(|id| tables.get(id));
+            let published = report.published.as_ref();
+            let table = id.and_then(|id| tables.get(id));
+            let account = tunnel.credentials.as_ref().map(|it| it.fingerprint());
+            let account = account.as_ref();
+            let access = account.and_then(|it| reports.access.get(it));
             TunnelView {
                 tunnel,
                 report,
                 table,
-                account: credentials
-                    .and_then(|credentials| reports.accounts.get(&credentials.fingerprint())),
-                access: credentials
-                    .filter(|_| tunnel.has_access)
-                    .and_then(|credentials| reports.access.get(&credentials.fingerprint())),
-                private: credentials.and_then(|it| reports.private.get(&it.fingerprint())),
-                ready_pods: own
-                    .clone()
-                    .filter_map(|connector| connector.ready_pods)
-                    .max(),
-                connectors: own.collect(),
-                lag: report
-                    .published
-                    .as_ref()
-                    .and_then(|it| Lag::of(&tunnel.desired, it, table)),
+                account: account.and_then(|it| reports.accounts.get(it)),
+                access: access.filter(|_| tunnel.has_access),
+                private: account.and_then(|it| reports.private.get(it)),
+                ready_pods: own.iter().filter_map(|it| it.ready_pods).max(),
+                connectors: own,
+                lag: published.and_then(|it| Lag::of(&tunnel.desired, it, table)),
             }
         };
         Self {
@@ -121,10 +111,8 @@ impl<'a> Observed<'a> {
 
     /// Also of a tunnel that has no Gateway any more.
     pub(super) fn report(&self, id: &TunnelId) -> &'a tunnel::Report {
-        self.reports
-            .tunnels
-            .get(&TunnelKey::Id(id.clone()))
-            .unwrap_or(&NOTHING_KNOWN)
+        let key = TunnelKey::Id(id.clone());
+        self.reports.tunnels.get(&key).unwrap_or(&NOTHING_KNOWN)
     }
 
     pub(super) fn table(&self, id: &TunnelId) -> Option<&'a TableState> {
@@ -138,18 +126,13 @@ impl<'a> Observed<'a> {
     /// Where a domain's application stands, if that is known for its policy as it is now.
     pub fn application(&self, domain: &Domain) -> Option<&'a access::ApplicationState> {
         let wanted = self.translation.applications.get(domain)?;
-        let mut states = self
-            .reports
-            .access
-            .values()
-            .filter_map(|report| report.applications.get(domain));
+        let reports = self.reports.access.values();
+        let mut states = reports.filter_map(|report| report.applications.get(domain));
         states.find(|state| state.terms == wanted.terms)
     }
 
     pub(super) fn has_connector(&self, id: &TunnelId) -> bool {
-        self.connectors
-            .iter()
-            .any(|connector| connector.tunnel == *id)
+        self.connectors.iter().any(|it| it.tunnel == *id)
     }
 }
 
@@ -167,21 +150,19 @@ impl<'a> TunnelView<'a> {
     /// How many of our pods Cloudflare should list, unless one lacks the proxy. One that is not ready may not
     /// be listed, and must not excuse someone else's.
     pub(super) fn pods_with_proxy(&self) -> Option<u32> {
-        let deployments = self
-            .connectors
-            .iter()
-            .filter_map(|it| Some((it.ready_pods?, it.sidecar)));
+        let deployments = self.connectors.iter().filter(|it| it.ready_pods.is_some());
         deployments
-            .map(|(ready, sidecar)| (sidecar == SidecarState::Running).then_some(ready))
+            .map(|it| {
+                it.ready_pods
+                    .filter(|_| it.sidecar == SidecarState::Running)
+            })
             .sum()
     }
 
     /// Whether its proxy serves by a table that is behind.
     pub fn awaits_table(&self) -> bool {
-        self.tunnel.desired.plane == Plane::Proxy
-            && self
-                .table
-                .is_some_and(|it| it.live.is_some() && !it.is_delivered())
+        let is_behind = |table: &TableState| table.live.is_some() && !table.is_delivered();
+        self.tunnel.desired.plane == Plane::Proxy && self.table.is_some_and(is_behind)
     }
 
     /// Whether a change waits for pods that know the table's format.
@@ -192,27 +173,14 @@ impl<'a> TunnelView<'a> {
 
     /// Why the clean-up after a deleted Gateway does not go on.
     pub fn cleanup_obstacle(&self) -> Option<Problem> {
-        let of_access = || {
-            self.access
-                .filter(|_| {
-                    self.tunnel
-                        .leaving()
-                        .any(|it| self.may_have_applications(&it.uid))
-                })?
-                .failure
-                .clone()
-        };
+        let mut leaving = self.tunnel.leaving();
+        let awaits_access = leaving.any(|it| self.may_have_applications(&it.uid));
+        let access = self.access.filter(|_| awaits_access);
+        let private = self.private.filter(|_| self.tunnel.private.is_some());
         self.obstacle()
             .or_else(|| self.account?.failure.clone())
-            .or_else(of_access)
-            .or_else(|| {
-                self.tunnel
-                    .private
-                    .as_ref()
-                    .and(self.private)?
-                    .failure
-                    .clone()
-            })
+            .or_else(|| access?.failure.clone())
+            .or_else(|| private?.failure.clone())
     }
 
     /// Where a name that should lead to this tunnel stands, if that is known.
@@ -221,22 +189,22 @@ impl<'a> TunnelView<'a> {
         (self.tunnel.key.id() == Some(&state.wanted)).then_some(state)
     }
 
+    /// Whether a deleted Gateway's records are known to be gone.
+    pub(super) fn has_lost_its_records(&self, gateway: &str) -> bool {
+        self.account
+            .is_some_and(|it| it.cleaned_up.contains(gateway))
+    }
+
     /// Whether a deleted Gateway must wait for its Access applications to go.
     pub(super) fn may_have_applications(&self, gateway: &str) -> bool {
-        self.tunnel.has_access
-            && self.is_adopted()
-            && !self
-                .access
-                .is_some_and(|report| report.cleaned_up.contains(gateway))
+        let is_done = |report: &access::Report| report.cleaned_up.contains(gateway);
+        self.tunnel.has_access && self.is_adopted() && !self.access.is_some_and(is_done)
     }
 
     /// The same, of its private routes.
     pub(super) fn may_have_private_routes(&self, gateway: &str) -> bool {
-        self.tunnel.private.is_some()
-            && self.is_adopted()
-            && !self
-                .private
-                .is_some_and(|it| it.cleaned_up.contains(gateway))
+        let is_done = |report: &private::Report| report.cleaned_up.contains(gateway);
+        self.tunnel.private.is_some() && self.is_adopted() && !self.private.is_some_and(is_done)
     }
 
     /// Where a target that should lead to this tunnel stands, if that is known.
@@ -248,24 +216,24 @@ impl<'a> TunnelView<'a> {
     /// Whether a route to a target may still be there, though nobody wants it.
     pub(super) fn may_still_route(&self, target: &Target) -> bool {
         let present = self.private.and_then(|it| it.present.as_ref());
-        let is_unwanted = self
-            .tunnel
-            .private
-            .as_ref()
-            .is_some_and(|it| !it.targets.contains_key(target));
+        let goal = self.tunnel.private.as_ref();
+        let is_unwanted = goal.is_some_and(|it| !it.targets.contains_key(target));
         is_unwanted && self.is_adopted() && present.is_none_or(|it| it.contains(target))
     }
 
     pub(super) fn has_failover(&self) -> bool {
-        self.tunnel
-            .dns
-            .as_ref()
-            .is_some_and(|it| it.failover.is_some())
+        self.tunnel.dns.iter().any(|it| it.failover.is_some())
     }
 
     /// All its Gateways are being deleted.
     pub(super) fn is_ending(&self) -> bool {
         self.tunnel.gateways().next().is_none()
+    }
+
+    /// It is provisioned, and goes with its Gateway.
+    pub(super) fn is_due_for_deletion(&self) -> bool {
+        let policy = self.tunnel.provisioned.as_ref().map(|it| it.policy);
+        self.is_ending() && policy == Some(DeletionPolicy::Delete)
     }
 
     /// It no longer serves the routes of its deleted Gateways, but for those that are moving.
@@ -286,35 +254,19 @@ impl<'a> TunnelView<'a> {
     }
 
     pub(super) fn readiness(&self, name: &Hostname) -> Readiness {
-        let Some(published) = self
-            .report
-            .published
-            .as_ref()
-            .filter(|_| self.report.is_adopted())
-        else {
+        let published = self.report.published.as_ref();
+        let Some(published) = published.filter(|_| self.report.is_adopted()) else {
             return Readiness::NoRule;
         };
         let desired = &self.tunnel.desired;
         let has_all = desired.hostnames.contains(name)
             && !desired.awaiting_proxy.contains(name)
-            && self
-                .lag
-                .as_ref()
-                .is_some_and(|lag| !lag.hostnames.contains(name));
+            && self.lag.iter().any(|lag| !lag.hostnames.contains(name));
         match (has_all, self.is_connected()) {
             (false, _) if published.names(name) => Readiness::SomeRules,
             (false, _) => Readiness::NoRule,
             (true, false) => Readiness::AllRules,
             (true, true) => Readiness::Serving,
-        }
-    }
-}
-
-impl Policy {
-    pub(super) fn standing(self, member: &Member) -> GatewayPhase {
-        match member.standing {
-            GatewayPhase::New if !self.awaits_finalizers => GatewayPhase::Accepted,
-            standing => standing,
         }
     }
 }

@@ -2,15 +2,17 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    sync::Arc,
     time::Duration,
 };
 
 use tokio::time::Instant;
 
+use super::accounts::Assignments;
 use crate::{
     api::{Key, Name, finding::Problem, identity::Token},
     reconcile::{access, connector::TableSecret, dns, private, task::Assignment, tunnel},
-    translate::{TunnelKey, connector::Connector},
+    translate::{GatewayPhase, Member, Tunnel, TunnelKey, connector::Connector},
 };
 
 #[derive(Clone, Copy)]
@@ -19,6 +21,24 @@ pub struct Policy {
     pub cleanup_timeout: Duration,
     /// Nothing is made for a Gateway before it has our finalizer. A dry run adds none, so it cannot wait.
     pub awaits_finalizers: bool,
+}
+
+impl Policy {
+    pub(super) fn standing(self, member: &Member) -> GatewayPhase {
+        match member.standing {
+            GatewayPhase::New if !self.awaits_finalizers => GatewayPhase::Accepted,
+            standing => standing,
+        }
+    }
+
+    /// The uids of those of a tunnel's Gateways that have this standing.
+    pub(super) fn gateways_in(self, tunnel: &Tunnel, phase: GatewayPhase) -> BTreeSet<&Arc<str>> {
+        let members = tunnel
+            .members
+            .iter()
+            .filter(|it| self.standing(it) == phase);
+        members.map(|member| &member.uid).collect()
+    }
 }
 
 /// A connector that is to run, with what it needs.
@@ -32,10 +52,9 @@ pub struct Run<'a> {
 pub struct Steps<'a> {
     /// `None` for a tunnel that nothing may be done for.
     pub tunnels: BTreeMap<TunnelKey, Option<Assignment<tunnel::Goal>>>,
-    /// By the fingerprint of their credentials.
-    pub accounts: BTreeMap<String, Option<Assignment<dns::Goal>>>,
-    pub access: BTreeMap<String, Option<Assignment<access::Goal>>>,
-    pub private: BTreeMap<String, Option<Assignment<private::Goal>>>,
+    pub accounts: Assignments<dns::Goal>,
+    pub access: Assignments<access::Goal>,
+    pub private: Assignments<private::Goal>,
     pub run: Vec<Run<'a>>,
     /// Those of the connectors that are on their way out.
     pub tables: Vec<TableSecret<'a>>,
@@ -50,6 +69,6 @@ pub struct Steps<'a> {
     pub warnings: Vec<(&'a Name, Problem)>,
     /// When time alone will change the decision.
     pub wake_at: Option<Instant>,
-    /// A hostname has drained, which the next translation must [`learn`].
+    /// A hostname has drained, which the next translation must [`learn`](super::learn()).
     pub has_news: bool,
 }

@@ -31,10 +31,8 @@ pub fn update(observed: &Observed<'_>, history: &mut History) {
                 .insert(id.to_string(), WrittenRules { gateways, rules });
         }
     }
-    history.footprints.retain(|_, footprint| {
-        !footprint.rules.is_empty()
-            && gateways
-                .iter()
-                .any(|gateway| footprint.gateways.contains(&gateway.uid))
+    history.footprints.retain(|_, it| {
+        let mut uids = gateways.iter().map(|gateway| &gateway.uid);
+        !it.rules.is_empty() && uids.any(|uid| it.gateways.contains(uid))
     });
 }

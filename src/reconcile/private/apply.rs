@@ -9,7 +9,7 @@ use super::{
     state::{Event, State},
 };
 use crate::{
-    api::finding::{Problem, Reason},
+    api::finding::Problem,
     cloudflare::{
         Error, ErrorKind, Session, Urgency,
         networks::{ROUTE_RIGHT, Route},
@@ -38,16 +38,9 @@ impl Machine for State {
         }
         let steps = decide(self, &job.goal, &backoffs.problems);
         let routes = steps.report.routes.iter();
-        let in_conflict = routes.filter(|(_, state)| {
-            state
-                .verdict
-                .as_ref()
-                .is_err_and(|it| it.reason == Reason::RouteConflict)
-        });
-        self.conflicts.note(
-            in_conflict.map(|(target, _)| target.clone()).collect(),
-            Instant::now(),
-        );
+        let in_conflict = routes.filter(|(_, state)| state.is_in_conflict());
+        let targets = in_conflict.map(|(target, _)| target.clone()).collect();
+        self.conflicts.note(targets, Instant::now());
         (steps.calls, steps.report)
     }
 
@@ -63,7 +56,12 @@ impl Machine for State {
                 let id = session.find_virtual_network(&name).await.map_err(failure)?;
                 Event::NetworkSought(name, id)
             }
-            Call::Save(route) => return self.save(session, route).await,
+            Call::Save(route) => {
+                let result = session.save_private_route(&route).await;
+                let id = result.map_err(|error| self.write_failed(&route, error))?;
+                self.saved(Mode::Live, Route { id, ..route });
+                return Ok(Effect::Changed);
+            }
             Call::Delete(route) => {
                 let result = session.delete_private_route(&route).await;
                 result.map_err(|error| self.write_failed(&route, error))?;
@@ -78,14 +76,12 @@ impl Machine for State {
     fn pretend(&mut self, _: &Goal, call: Call) -> Option<Call> {
         match call {
             Call::List | Call::FindNetwork(_) => return Some(call),
-            Call::Save(route) if route.id.is_empty() => self.saved(
-                Mode::DryRun,
-                Route {
-                    id: route.target.to_string(),
-                    ..route
-                },
-            ),
-            Call::Save(route) => self.saved(Mode::DryRun, route),
+            Call::Save(mut route) => {
+                if route.id.is_empty() {
+                    route.id = route.target.to_string();
+                }
+                self.saved(Mode::DryRun, route);
+            }
             Call::Delete(route) => self.deleted(Mode::DryRun, route),
         }
         None
@@ -110,16 +106,6 @@ impl Machine for State {
 }
 
 impl State {
-    async fn save(&mut self, session: &Session, route: Route) -> Result<Effect, Failure> {
-        match session.save_private_route(&route).await {
-            Ok(id) => {
-                self.saved(Mode::Live, Route { id, ..route });
-                Ok(Effect::Changed)
-            }
-            Err(error) => Err(self.write_failed(&route, error)),
-        }
-    }
-
     fn write_failed(&mut self, route: &Route, error: Error) -> Failure {
         if error.is_already_routed() {
             self.observe(Event::Taken(route.target.clone()));

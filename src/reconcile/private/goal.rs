@@ -11,6 +11,8 @@ use crate::{
     reconcile::owner_tag::{self, OwnerTag},
 };
 
+const NETWORK_WORD: &str = "network=";
+
 #[derive(Default, PartialEq)]
 pub struct Goal {
     pub wanted: BTreeMap<Target, Want>,
@@ -48,16 +50,16 @@ impl Goal {
 impl Want {
     pub(super) fn comment(&self) -> String {
         let owner = owner_tag::comment(&self.tunnel, &self.gateway);
-        Vec::from_iter([owner].into_iter().chain(self.network_word())).join(" ")
+        match self.network_word() {
+            Some(word) => format!("{owner} {word}"),
+            None => owner,
+        }
     }
 
     /// Whether a route of ours was made for this virtual network. Its own id does not say whether that is the default.
     pub(super) fn has_network_of(&self, route: &Route) -> bool {
-        let word = route
-            .comment
-            .split_whitespace()
-            .find(|it| it.starts_with(NETWORK_WORD));
-        word == self.network_word().as_deref()
+        let mut words = route.comment.split_whitespace();
+        words.find(|it| it.starts_with(NETWORK_WORD)) == self.network_word().as_deref()
     }
 
     fn network_word(&self) -> Option<String> {
@@ -65,5 +67,3 @@ impl Want {
         Some(format!("{NETWORK_WORD}{}", fingerprint(&[name])))
     }
 }
-
-const NETWORK_WORD: &str = "network=";

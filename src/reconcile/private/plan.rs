@@ -59,6 +59,12 @@ pub struct RouteState {
     pub verdict: Result<(), Problem>,
 }
 
+impl RouteState {
+    pub(super) fn is_in_conflict(&self) -> bool {
+        matches!(&self.verdict, Err(problem) if problem.reason == Reason::RouteConflict)
+    }
+}
+
 pub struct Steps {
     /// The most urgent first.
     pub calls: Vec<(RetryKey, Call)>,
@@ -78,21 +84,22 @@ pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>
     for route in state.routes.iter().flatten() {
         by_target.entry(&route.target).or_default().push(route);
     }
-    let ours = Vec::from_iter(state.routes.iter().flatten().filter(|it| goal.owns(it)));
-    let is_unwanted = |route: &&&Route| {
-        !goal
-            .wanted
-            .get(&route.target)
-            .is_some_and(|it| it.has_network_of(route))
+    let (ours, others): (Vec<&Route>, Vec<&Route>) =
+        state.routes.iter().flatten().partition(|it| goal.owns(it));
+    let is_wanted = |route: &Route| {
+        let want = goal.wanted.get(&route.target);
+        want.is_some_and(|it| it.has_network_of(route))
     };
     let key_of = |target: &Target, shared| match state.refused.contains(target) {
         true => RetryKey::Refused(target.clone()),
         false => shared,
     };
     let failure_of = |key: &RetryKey| failures.get(key).or(failures.get(&RetryKey::Reading));
-    let mut calls = Vec::from_iter(
-        (state.freshness == Freshness::Stale).then_some((RetryKey::Reading, Call::List)),
-    );
+    let (is_listed, is_known) = (state.routes.is_some(), state.freshness != Freshness::Stale);
+    let mut calls = Vec::new();
+    if !is_known {
+        calls.push((RetryKey::Reading, Call::List));
+    }
     // A listing that is not fresh is read first, and backs off with the write.
     let mut call = |key, call| match state.freshness {
         Freshness::JustRead => calls.push((key, call)),
@@ -100,7 +107,7 @@ pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>
     };
 
     let mut failure = failures.get(&RetryKey::Reading);
-    for route in ours.iter().filter(is_unwanted) {
+    for route in ours.iter().filter(|route| !is_wanted(route)) {
         let key = key_of(&route.target, RetryKey::Deletions);
         failure = failure.or(failure_of(&key));
         call(key, Call::Delete((*route).clone()));
@@ -108,11 +115,11 @@ pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>
     let mut routes = BTreeMap::new();
     for (target, want) in &goal.wanted {
         let listed = by_target.get(target).map_or(&[][..], Vec::as_slice);
-        let verdict = match state
-            .routes
-            .as_ref()
-            .map_or(Outcome::Waits, |_| judge(state, goal, target, want, listed))
-        {
+        let outcome = match is_listed {
+            true => judge(state, goal, target, want, listed),
+            false => Outcome::Waits,
+        };
+        let verdict = match outcome {
             Outcome::Stands(verdict) => Some(verdict),
             Outcome::Needs(next) => {
                 let key = key_of(target, RetryKey::Saves);
@@ -121,36 +128,23 @@ pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>
             }
             Outcome::Waits => failure.cloned().map(Err),
         };
-        routes.extend(verdict.map(|verdict| {
-            (
-                target.clone(),
-                RouteState {
-                    wanted: want.tunnel.clone(),
-                    verdict,
-                },
-            )
-        }));
+        if let Some(verdict) = verdict {
+            let wanted = want.tunnel.clone();
+            routes.insert(target.clone(), RouteState { wanted, verdict });
+        }
     }
 
-    let is_known = state.freshness != Freshness::Stale;
     let has_routes = |uid: &str| {
         ours.iter()
             .filter_map(|it| OwnerTag::of_comment(&it.comment))
             .any(|it| it.is_of_gateway(uid))
     };
+    let cleaned_up = goal.leaving.iter().filter(|it| is_known && !has_routes(it));
     let report = Report {
         routes: Arc::new(routes),
         present: is_known.then(|| Arc::new(ours.iter().map(|it| it.target.clone()).collect())),
-        others: state
-            .routes
-            .as_ref()
-            .map(|all| all.iter().filter(|it| !goal.owns(it)).cloned().collect()),
-        cleaned_up: goal
-            .leaving
-            .iter()
-            .filter(|uid| is_known && !has_routes(uid))
-            .cloned()
-            .collect(),
+        others: is_listed.then(|| others.into_iter().cloned().collect()),
+        cleaned_up: cleaned_up.cloned().collect(),
         failure: failure.cloned(),
     };
     Steps { calls, report }
@@ -211,9 +205,8 @@ fn create(state: &State, want: &Want, mut new: Route, others: &[&Route]) -> Outc
         "{} has a route that is not ours ({}, to tunnel {}, with the comment {:?})",
         new.target, other.id, other.tunnel, other.comment
     );
-    Outcome::Stands(Err(
-        Problem::new(Reason::RouteConflict, cause).cure("delete it in Cloudflare")
-    ))
+    let problem = Problem::new(Reason::RouteConflict, cause).cure("delete it in Cloudflare");
+    Outcome::Stands(Err(problem))
 }
 
 #[cfg(test)]

@@ -39,12 +39,9 @@ impl State {
         match event {
             Event::Listed(routes) => {
                 // Of several routes to one target, the one that has gone may be the one that stood in the way.
-                let count = |all: &[Route], target: &Target| {
-                    all.iter().filter(|it| it.target == *target).count()
-                };
-                let earlier = self.routes.take().unwrap_or_default();
+                let (now, earlier) = (count(&routes), count(self.routes.iter().flatten()));
                 self.taken
-                    .retain(|it| count(&routes, it) >= count(&earlier, it).max(1));
+                    .retain(|it| now.contains_key(it) && now.get(it) >= earlier.get(it));
                 (self.routes, self.freshness) = (Some(routes), Freshness::JustRead);
             }
             Event::NetworkSought(name, id) => drop(self.networks.insert(name, id)),
@@ -54,10 +51,10 @@ impl State {
                 routes.retain(|it| it.id != route.id);
                 routes.push(route);
             }
-            Event::Deleted(route) => self
-                .routes
-                .get_or_insert_default()
-                .retain(|it| it.id != route.id),
+            Event::Deleted(route) => {
+                let routes = self.routes.get_or_insert_default();
+                routes.retain(|it| it.id != route.id);
+            }
             Event::Taken(target) => drop(self.taken.insert(target)),
             Event::Refused(target) => drop(self.refused.insert(target)),
             Event::Invalidated => self.freshness = Freshness::Stale,
@@ -68,4 +65,12 @@ impl State {
             }
         }
     }
+}
+
+fn count<'a>(routes: impl IntoIterator<Item = &'a Route>) -> BTreeMap<&'a Target, usize> {
+    let mut counts = BTreeMap::new();
+    for route in routes {
+        *counts.entry(&route.target).or_default() += 1;
+    }
+    counts
 }

@@ -26,20 +26,11 @@ pub fn footprint(
     footprints: &BTreeMap<String, WrittenRules>,
     tunnel: &Tunnel,
 ) -> Arc<BTreeSet<String>> {
-    let is_own = |footprint: &&WrittenRules| {
-        tunnel
-            .members
-            .iter()
-            .any(|member| footprint.gateways.contains(&member.uid))
-    };
-    let footprint = tunnel
-        .key
-        .id()
-        .and_then(|id| footprints.get(id.as_str()))
-        .filter(is_own);
-    footprint
-        .map(|footprint| footprint.rules.clone())
-        .unwrap_or_default()
+    let mut uids = tunnel.members.iter().map(|member| &member.uid);
+    match tunnel.key.id().and_then(|id| footprints.get(id.as_str())) {
+        Some(written) if uids.any(|uid| written.gateways.contains(uid)) => written.rules.clone(),
+        _ => Arc::default(),
+    }
 }
 
 /// A last rule that points at a proxy does not say which hostnames the tunnel serves.
@@ -53,11 +44,9 @@ pub fn needs_records(remote: &Config, desired: &Desired, footprint: &BTreeSet<St
 pub fn by_its_records(remote: &Config, names: &[Hostname]) -> Config {
     let mut config = remote.clone();
     config.rules.pop();
-    config.rules.extend(
-        names
-            .iter()
-            .map(|name| Arc::new(Rule::to_proxy(name.clone()))),
-    );
+    for name in names {
+        config.rules.push(Arc::new(Rule::to_proxy(name.clone())));
+    }
     config
 }
 
@@ -114,10 +103,6 @@ fn forwarded_hostnames(desired: &Desired) -> BTreeSet<&Hostname> {
         let mut entries = table.entries_of(hostname);
         desired.plane == Plane::Proxy || entries.any(|(rule, _)| rule.origins().next().is_some())
     };
-    desired
-        .hostnames
-        .iter()
-        .filter(forwards)
-        .chain(&desired.awaiting_proxy)
-        .collect()
+    let forwarded = desired.hostnames.iter().filter(forwards);
+    forwarded.chain(&desired.awaiting_proxy).collect()
 }

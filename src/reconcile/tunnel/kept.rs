@@ -15,12 +15,8 @@ pub fn hostnames(remote: &Rules, goal: &Goal) -> BTreeSet<Hostname> {
     let is_kept = |hostname: &&Hostname| {
         desired.kept.contains(*hostname) || (is_vacated && desired.table.host(hostname).is_none())
     };
-    remote
-        .iter()
-        .map(|rule| &rule.hostname)
-        .filter(is_kept)
-        .cloned()
-        .collect()
+    let hostnames = remote.iter().map(|rule| &rule.hostname);
+    hostnames.filter(is_kept).cloned().collect()
 }
 
 /// Our rules without those of the kept hostnames.

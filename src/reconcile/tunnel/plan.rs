@@ -13,10 +13,7 @@ use super::{
     unmanaged,
 };
 use crate::{
-    api::{
-        finding::{Problem, Reason},
-        identity::TunnelId,
-    },
+    api::identity::TunnelId,
     cloudflare::{
         Config,
         cloudflared::{Rules, Size},
@@ -94,20 +91,14 @@ struct Decision<'a> {
     steps: Steps,
 }
 
-impl Decision<'_> {
+impl<'a> Decision<'a> {
     fn run(&mut self) {
         let (state, goal) = (self.state, self.goal);
         if goal.is_adopted {
             self.judge(Adoption::Adopted);
         }
-        let was_due = matches!(
-            state.existence,
-            Existence::Dispensable | Existence::Retained(_)
-        );
-        if was_due && goal.wanted != Wanted::Deleted {
-            self.steps
-                .conclusions
-                .push(Event::Exists(Existence::Presumed));
+        if state.existence.was_due_for_deletion() && goal.wanted != Wanted::Deleted {
+            self.conclude(Event::Exists(Existence::Presumed));
         }
         match (goal.wanted, state.key.id()) {
             (Wanted::Untouched, _) => {}
@@ -137,10 +128,7 @@ impl Decision<'_> {
 
     fn run_named_by_id(&mut self) {
         let goal = self.goal;
-        let is_gone = matches!(
-            self.state.existence,
-            Existence::Missing | Existence::Deleted
-        );
+        let is_gone = self.state.existence.is_gone();
         let was_never_ours = !self.is_adopted && goal.footprint.is_empty();
         match goal.wanted {
             Wanted::Emptied if is_gone || was_never_ours => self.settle(),
@@ -194,10 +182,8 @@ impl Decision<'_> {
         {
             self.read(id);
         } else if let Some(suspects) = trial {
-            self.call(Call::Try(
-                id.clone(),
-                refusals::trial(&remote.rules, suspects),
-            ));
+            let rules = refusals::trial(&remote.rules, suspects);
+            self.call(Call::Try(id.clone(), rules));
         } else {
             self.call(Call::Write(id.clone(), rules));
         }
@@ -211,7 +197,7 @@ impl Decision<'_> {
             .iter()
             .filter(|rule| rule.is_among(&theirs) && !rule.is_catch_all());
         let foreign = unmanaged::size(remote, desired) + kept.map(|rule| Size::of(rule)).sum();
-        self.steps.conclusions.push(Event::Measured(foreign));
+        self.conclude(Event::Measured(foreign));
 
         let is_proxy = desired.plane == Plane::Proxy;
         let has_its_plane = self
@@ -238,16 +224,14 @@ impl Decision<'_> {
     fn judge_plane(&mut self, id: &TunnelId, published: &Published) -> Option<Plane> {
         let plane::Verdict { plane, count } =
             plane::judge(published, self.state.connectors, self.goal);
-        self.steps.conclusions.push(Event::PlaneJudged {
-            plane,
-            is_counting: count.is_some(),
-        });
-        self.steps
-            .calls
-            .extend(count.map(|ours| Call::CountConnectors {
+        let is_counting = count.is_some();
+        self.conclude(Event::PlaneJudged { plane, is_counting });
+        if let Some(ours) = count {
+            self.call(Call::CountConnectors {
                 id: id.clone(),
                 ours,
-            }));
+            });
+        }
         plane
     }
 
@@ -308,17 +292,12 @@ impl Decision<'_> {
             let cause = format!(
                 "Tunnel {id} still serves unmanaged hostnames, so it is emptied of ours and kept"
             );
-            let problem =
-                Problem::new(Reason::TunnelLeft, cause).cure("delete it when they are unused");
-            self.steps
-                .conclusions
-                .push(Event::Exists(Existence::Retained(problem)));
+            let existence = Existence::retained(cause, "delete it when they are unused");
+            self.conclude(Event::Exists(existence));
         } else if self.state.freshness != Freshness::JustRead {
             self.call(Call::ReadBeforeDeletion(id.clone()));
         } else if remote.has_private_routes() {
-            self.steps
-                .conclusions
-                .push(Event::Exists(Existence::with_private_routes(id)));
+            self.conclude(Event::Exists(Existence::with_private_routes(id)));
         } else if self.state.existence == Existence::Dispensable {
             self.call(Call::Delete(id.clone()));
         } else {
@@ -348,6 +327,12 @@ impl Decision<'_> {
         }
     }
 
+    fn known_config(&self) -> Option<(&'a Config, &'a Published)> {
+        let state = self.state;
+        let known = state.remote.as_ref().zip(state.published.as_deref());
+        known.filter(|_| state.freshness != Freshness::Stale)
+    }
+
     fn read(&mut self, id: &TunnelId) {
         let desired = &self.goal.desired;
         let may_be_refused = !desired.adopt || !desired.unmanaged.is_empty();
@@ -360,29 +345,20 @@ impl Decision<'_> {
     fn judge(&mut self, adoption: Adoption) {
         self.is_adopted = adoption == Adoption::Adopted;
         if adoption != self.state.adoption {
-            self.steps.conclusions.push(Event::Judged(adoption));
+            self.conclude(Event::Judged(adoption));
         }
     }
 
     /// Nothing more is to be done about the rules: they are there, or the tunnel is not ours to write.
     fn settle(&mut self) {
-        self.steps
-            .conclusions
-            .push(Event::Settled(self.goal.clone()));
+        self.conclude(Event::Settled(self.goal.clone()));
+    }
+
+    fn conclude(&mut self, event: Event) {
+        self.steps.conclusions.push(event);
     }
 
     fn call(&mut self, call: Call) {
         self.steps.calls.push(call);
-    }
-}
-
-impl<'a> Decision<'a> {
-    fn known_config(&self) -> Option<(&'a Config, &'a Published)> {
-        let known = self
-            .state
-            .remote
-            .as_ref()
-            .zip(self.state.published.as_deref());
-        known.filter(|_| self.state.freshness != Freshness::Stale)
     }
 }

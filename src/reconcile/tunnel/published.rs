@@ -7,6 +7,7 @@ use std::{
 
 use foldhash::{HashMap, HashSet};
 
+use super::adoption::rule_digest;
 use crate::{
     cloudflare::{
         Config,
@@ -18,7 +19,7 @@ use crate::{
 
 #[derive(Default, PartialEq, Eq)]
 pub struct Published {
-    pub(super) rules: HashSet<Arc<Rule>>,
+    rules: HashSet<Arc<Rule>>,
     /// Each hostname, and whether one of its rules forwards.
     hostnames: HashMap<Hostname, bool>,
     pub uses_proxy: bool,
@@ -80,20 +81,14 @@ impl Published {
 
     pub fn past(&self) -> Past {
         let mut paths: BTreeMap<Hostname, Vec<Arc<str>>> = BTreeMap::new();
-        for rule in self
-            .rules
-            .iter()
-            .filter(|rule| rule.forwards() && !rule.is_catch_all())
-        {
-            let pattern = if &*rule.path == EVERY_PATH {
-                ""
-            } else {
-                &rule.path
+        let forwarding = self.rules.iter().filter(|rule| rule.forwards());
+        for rule in forwarding.filter(|rule| !rule.is_catch_all()) {
+            let pattern = match &*rule.path {
+                EVERY_PATH => "",
+                pattern => pattern,
             };
-            paths
-                .entry(rule.hostname.clone())
-                .or_default()
-                .push(pattern.into());
+            let patterns = paths.entry(rule.hostname.clone()).or_default();
+            patterns.push(pattern.into());
         }
         Past::Paths(Arc::new(paths))
     }
@@ -110,11 +105,8 @@ impl Published {
 
     /// Of our part, as the ledger keeps them.
     pub fn digests(&self, unmanaged: &BTreeSet<Hostname>) -> BTreeSet<String> {
-        let ours = self
-            .rules
-            .iter()
-            .filter(|rule| rule.forwards() && !rule.is_among(unmanaged));
-        ours.map(|rule| super::adoption::rule_digest(rule))
-            .collect()
+        let forwarding = self.rules.iter().filter(|rule| rule.forwards());
+        let ours = forwarding.filter(|rule| !rule.is_among(unmanaged));
+        ours.map(|rule| rule_digest(rule)).collect()
     }
 }

@@ -73,8 +73,8 @@ impl Refusals {
     }
 
     pub fn write_passed(&mut self, rules: &Rules) {
-        if !self.refused.is_empty() {
-            self.refused.retain(|refused, _| !rules.contains(refused));
+        for rule in rules {
+            self.refused.remove(rule);
         }
         self.cleared.clear();
         self.phase = Phase::Avoiding;
@@ -169,10 +169,8 @@ impl Refusals {
             let is_guarded = rule.access().is_some() || rule.is_closed();
             let whole_host = is_guarded.then(|| Rule::whole_host(rule.hostname.clone(), 503));
             let stand_ins = [earlier, Some(rule.answering(503)), whole_host];
-            stand_ins
-                .into_iter()
-                .flatten()
-                .find(|stand_in| !self.refused.contains_key(stand_in))
+            let mut stand_ins = stand_ins.into_iter().flatten();
+            stand_ins.find(|stand_in| !self.refused.contains_key(stand_in))
         };
         wanted.iter().filter_map(replace).collect()
     }

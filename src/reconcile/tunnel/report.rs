@@ -46,6 +46,8 @@ pub struct Report {
 impl Report {
     pub fn new(state: &State, failure: Option<&Problem>, token_failure: Option<&Problem>) -> Self {
         let settled = state.settled.as_deref();
+        let served = settled.filter(|_| state.is_adopted());
+        let token = state.token.clone().map(Ok);
         let refused = state.refusals.refused.iter();
         Self {
             existence: state.existence.clone(),
@@ -58,16 +60,9 @@ impl Report {
             serves_moving: settled.is_some_and(|goal| !goal.desired.leaving.is_empty()),
             plane: state.plane,
             foreign: state.foreign,
-            served: settled
-                .filter(|_| state.is_adopted())
-                .map(|goal| goal.staying.clone())
-                .unwrap_or_default(),
+            served: served.map(|goal| goal.staying.clone()).unwrap_or_default(),
             withdrawn: settled.map(|goal| goal.leaving.clone()).unwrap_or_default(),
-            token: state
-                .token
-                .clone()
-                .map(Ok)
-                .or_else(|| token_failure.cloned().map(Err)),
+            token: token.or_else(|| token_failure.cloned().map(Err)),
             fears_late_write: false,
             failure: failure.cloned(),
             contest: state.contest(),

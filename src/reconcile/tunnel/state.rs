@@ -43,12 +43,22 @@ pub enum Existence {
 }
 
 impl Existence {
+    pub fn retained(cause: String, cure: &'static str) -> Self {
+        Self::Retained(Problem::new(Reason::TunnelLeft, cause).cure(cure))
+    }
+
     pub fn with_private_routes(id: &TunnelId) -> Self {
         let cause =
             format!("Tunnel {id} is emptied and kept, since its private routes would go with it");
-        Self::Retained(
-            Problem::new(Reason::TunnelLeft, cause).cure("delete it when they are unused"),
-        )
+        Self::retained(cause, "delete it when they are unused")
+    }
+
+    pub fn is_gone(&self) -> bool {
+        matches!(self, Self::Missing | Self::Deleted)
+    }
+
+    pub fn was_due_for_deletion(&self) -> bool {
+        matches!(self, Self::Dispensable | Self::Retained(_))
     }
 }
 
@@ -198,11 +208,8 @@ impl State {
             return false;
         };
         let managed = |rules: &Rules| {
-            let mut managed: Rules = rules
-                .iter()
-                .filter(|rule| !rule.is_among(&goal.desired.unmanaged))
-                .cloned()
-                .collect();
+            let mut managed = rules.clone();
+            managed.retain(|rule| !rule.is_among(&goal.desired.unmanaged));
             refusals::remove_trial(&mut managed);
             managed
         };
@@ -233,9 +240,9 @@ impl State {
             Event::TrialPassed { version } => {
                 self.has_trial = true;
                 self.freshness.age();
-                self.remote
-                    .iter_mut()
-                    .for_each(|remote| remote.version = version);
+                if let Some(remote) = &mut self.remote {
+                    remote.version = version;
+                }
                 return self.refusals.trial_passed();
             }
             Event::TrialRefused => return self.refusals.trial_refused(),
@@ -275,10 +282,7 @@ impl State {
     }
 
     fn exists(&mut self, existence: Existence) {
-        if matches!(
-            existence,
-            Existence::Missing | Existence::Deleted | Existence::Absent
-        ) {
+        if existence.is_gone() || existence == Existence::Absent {
             self.freshness = Freshness::Stale;
             self.published = self.key.id().map(|_| Arc::default());
         }
@@ -294,10 +298,7 @@ impl State {
     }
 
     fn read(&mut self, mut config: Config) {
-        if !matches!(
-            self.existence,
-            Existence::Dispensable | Existence::Retained(_)
-        ) {
+        if !self.existence.was_due_for_deletion() {
             self.existence = Existence::Presumed;
         }
         self.has_trial = refusals::remove_trial(&mut config.rules);
@@ -322,7 +323,7 @@ impl State {
         // A trial would take a locally managed tunnel over, with rules that its connectors may not have.
         let may_try = self.remote.as_ref().is_some_and(|remote| !remote.is_local);
         let published = self.published.clone().unwrap_or_default();
-        let is_no_suspect = |rule: &Rule| !may_try || published.rules.contains(rule);
+        let is_no_suspect = |rule: &Rule| !may_try || published.has(rule);
         let progress = self.refusals.write_refused(&rules, is_no_suspect, cause);
         self.write_failed(rules);
         progress

@@ -1,9 +1,8 @@
 //! The rules of `unmanagedHostnames`, which stay among ours as their owner wrote them.
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, sync::Arc};
+
+use foldhash::{HashMap, HashSet};
 
 use crate::{
     cloudflare::{
@@ -36,23 +35,32 @@ pub fn merge(remote: &Rules, ours: &Rules, unmanaged: &BTreeSet<Hostname>) -> Ru
     merged
 }
 
+/// Puts each of ours ahead of the first wildcard of theirs that covers it, or else at the end. Also returns whether
+/// one of ours now covers a later one of theirs.
 fn weave(ours: &[Arc<Rule>], theirs: &[&Arc<Rule>]) -> (Rules, bool) {
-    let mut shadows_theirs = false;
-    let (mut merged, mut waiting, mut placed) = (Vec::new(), ours.to_vec(), HashSet::new());
-    for rule in theirs {
-        shadows_theirs |= rule
-            .hostname
-            .covering_keys()
-            .any(|key| placed.contains(key));
+    let mut wildcards = HashMap::default();
+    for (place, rule) in theirs.iter().enumerate() {
         if rule.hostname.breadth() != Breadth::Exact {
-            for narrower in waiting.extract_if(.., |it| rule.hostname.covers(&it.hostname)) {
-                placed.insert(narrower.hostname.key().to_owned());
-                merged.push(narrower);
-            }
+            wildcards.entry(rule.hostname.key()).or_insert(place);
+        }
+    }
+    let mut ahead_of: HashMap<Option<usize>, Vec<&Arc<Rule>>> = HashMap::default();
+    for rule in ours {
+        let keys = rule.hostname.covering_keys();
+        let place = keys.filter_map(|key| wildcards.get(key).copied()).min();
+        ahead_of.entry(place).or_default().push(rule);
+    }
+    let (mut merged, mut placed, mut shadows_theirs) = (Vec::new(), HashSet::default(), false);
+    for (place, rule) in theirs.iter().enumerate() {
+        let mut keys = rule.hostname.covering_keys();
+        shadows_theirs |= keys.any(|key| placed.contains(key));
+        for narrower in ahead_of.remove(&Some(place)).unwrap_or_default() {
+            placed.insert(narrower.hostname.key());
+            merged.push(narrower.clone());
         }
         merged.push(Arc::clone(rule));
     }
-    merged.append(&mut waiting);
+    merged.extend(ahead_of.remove(&None).into_iter().flatten().cloned());
     (merged, shadows_theirs)
 }
 

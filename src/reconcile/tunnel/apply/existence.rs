@@ -9,7 +9,7 @@ use crate::{
     cloudflare::{ErrorKind, Session},
     reconcile::{
         task::{Effect, Failure, Mode},
-        tunnel::{Connectors, Event, Existence},
+        tunnel::{Event, Existence},
     },
 };
 
@@ -43,45 +43,26 @@ impl TunnelSync {
         Ok(Effect::Changed)
     }
 
-    pub(super) async fn look_for_rival(
-        &mut self,
-        session: &Session,
-        id: &TunnelId,
-        ours: u32,
-    ) -> Result<Effect, Failure> {
-        if session.count_connectors(id).await? <= ours as usize {
-            self.observe(Event::RivalSought(Connectors::OnlyOurs));
-            return Ok(Effect::Learned);
-        }
-        self.observe(Event::RivalSought(Connectors::Others));
-        // They are counted again after a back-off.
-        Err(Failure::Silent)
-    }
-
     pub(super) async fn list_private_routes(
         &mut self,
         session: &Session,
         id: &TunnelId,
     ) -> Result<Effect, Failure> {
+        const LASTING: [ErrorKind; 3] = [
+            ErrorKind::Forbidden,
+            ErrorKind::NotFound,
+            ErrorKind::Refused,
+        ];
         let existence = match session.private_routes(Some(id)).await {
             Ok(routes) if routes.is_empty() => Existence::Dispensable,
             Ok(_) => Existence::with_private_routes(id),
-            Err(error)
-                if !matches!(
-                    error.failure,
-                    ErrorKind::Forbidden | ErrorKind::NotFound | ErrorKind::Refused
-                ) =>
-            {
-                return Err(error.into());
-            }
-            Err(_) => {
-                let cause = format!(
+            Err(error) if LASTING.contains(&error.failure) => Existence::retained(
+                format!(
                     "Tunnel {id} is emptied and kept, since the token may not list its private routes"
-                );
-                Existence::Retained(
-                    Problem::new(Reason::TunnelLeft, cause).cure("delete it if it has none"),
-                )
-            }
+                ),
+                "delete it if it has none",
+            ),
+            Err(error) => return Err(error.into()),
         };
         self.observe(Event::Exists(existence));
         Ok(Effect::Learned)
@@ -101,9 +82,8 @@ impl TunnelSync {
                 let cause = format!(
                     "A connector is still connected to tunnel {id}, so it cannot be deleted yet"
                 );
-                return Err(Failure::Expected(
-                    Problem::new(Reason::Pending, cause).cure("stop any that you run"),
-                ));
+                let problem = Problem::new(Reason::Pending, cause).cure("stop any that you run");
+                return Err(Failure::Expected(problem));
             }
             Err(error) if error.failure != ErrorKind::NotFound => return Err(error.into()),
             Ok(()) | Err(_) => self.deleted(Mode::Live),

@@ -36,11 +36,9 @@ pub fn rules_written(mode: Mode, old: &Rules, new: &Config) {
         );
     }
     let (add, remove) = (mode.of("add", "added"), mode.of("remove", "removed"));
-    let changes = added
-        .into_iter()
-        .map(|rule| (&add, rule))
-        .chain(removed.into_iter().map(|rule| (&remove, rule)));
-    for (number, (did, rule)) in changes.enumerate() {
+    let added = added.into_iter().map(|rule| (&add, rule));
+    let removed = removed.into_iter().map(|rule| (&remove, rule));
+    for (number, (did, rule)) in added.chain(removed).enumerate() {
         if number < LOGGED_CHANGES || mode == Mode::DryRun {
             tracing::info!(%rule, "{did} a rule");
         } else {

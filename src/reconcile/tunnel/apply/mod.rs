@@ -2,7 +2,6 @@
 
 mod existence;
 mod log;
-mod proxy;
 pub mod rechecks;
 mod rules;
 
@@ -12,9 +11,9 @@ use tokio::time::Instant;
 use tracing::Span;
 
 use self::rechecks::Rechecks;
-use super::{Adoption, Call, Event, Existence, Goal, Progress, Report, State, decide};
+use super::{Adoption, Call, Connectors, Event, Existence, Goal, Progress, Report, State, decide};
 use crate::{
-    api::finding::Reason,
+    api::{finding::Reason, identity::TunnelId},
     cloudflare::{Session, Urgency},
     process::telemetry::{Metrics, TunnelMetrics},
     reconcile::task::{Backoffs, Effect, Failure, Job, Machine, Mode, Notice},
@@ -65,11 +64,8 @@ impl Machine for TunnelSync {
         }
         // Waiting will not mend a config that was refused, but another config may.
         let earlier = self.goal.replace(job.goal.clone());
-        let was_refused = backoffs
-            .problems
-            .get(&RetryKey::Rules)
-            .is_some_and(|problem| problem.reason == Reason::ConfigRefused);
-        if was_refused
+        let problem = backoffs.problems.get(&RetryKey::Rules);
+        if problem.is_some_and(|problem| problem.reason == Reason::ConfigRefused)
             && earlier.is_some_and(|earlier| earlier.desired.rules != job.goal.desired.rules)
         {
             backoffs.end_back_offs();
@@ -79,15 +75,9 @@ impl Machine for TunnelSync {
         for conclusion in steps.conclusions {
             self.observe(conclusion);
         }
-        let calls: Vec<_> = steps
-            .calls
-            .into_iter()
-            .map(|call| (concern(&call), call))
-            .collect();
-        self.measure(
-            job,
-            calls.iter().any(|(concern, _)| *concern == RetryKey::Rules),
-        );
+        let calls = Vec::from_iter(steps.calls.into_iter().map(|call| (concern(&call), call)));
+        let has_work = calls.iter().any(|(concern, _)| *concern == RetryKey::Rules);
+        self.measure(job, has_work);
         (calls, self.report(backoffs))
     }
 
@@ -112,9 +102,18 @@ impl Machine for TunnelSync {
             }
             Call::ReadBeforeDeletion(id) => self.read(session, goal, &id, false).await,
             Call::ListPrivateRoutes(id) => self.list_private_routes(session, &id).await,
-            Call::CountConnectors { id, ours } => self.count_connectors(session, &id, ours).await,
-            Call::LookForRival { id, ours } => self.look_for_rival(session, &id, ours).await,
-            Call::ListRecords(id) => self.list_records(session, &id).await,
+            Call::CountConnectors { id, ours } => {
+                self.count_connectors(session, &id, ours, Event::Counted)
+                    .await
+            }
+            Call::LookForRival { id, ours } => {
+                self.count_connectors(session, &id, ours, Event::RivalSought)
+                    .await
+            }
+            Call::ListRecords(id) => {
+                self.observe(Event::RecordsListed(session.names_leading_to(&id).await?));
+                Ok(Effect::Learned)
+            }
             Call::Delete(id) => self.delete(session, &id).await,
         }
     }
@@ -123,10 +122,9 @@ impl Machine for TunnelSync {
         match call {
             Call::Create(name) => {
                 tracing::info!(name, "would create the tunnel");
-                goal.desired
-                    .rules
-                    .iter()
-                    .for_each(|rule| tracing::info!(%rule, "would add a rule"));
+                for rule in &goal.desired.rules {
+                    tracing::info!(%rule, "would add a rule");
+                }
                 self.observe(Event::Exists(Existence::DryRun));
             }
             Call::Write(_, rules) | Call::Try(_, rules) => {
@@ -192,6 +190,22 @@ impl TunnelSync {
         }
     }
 
+    async fn count_connectors(
+        &mut self,
+        session: &Session,
+        id: &TunnelId,
+        ours: u32,
+        event: fn(Connectors) -> Event,
+    ) -> Result<Effect, Failure> {
+        if session.count_connectors(id).await? <= ours as usize {
+            self.observe(event(Connectors::OnlyOurs));
+            return Ok(Effect::Learned);
+        }
+        self.observe(event(Connectors::Others));
+        // They are counted again after a back-off.
+        Err(Failure::Silent)
+    }
+
     fn report(&self, backoffs: &Backoffs<RetryKey>) -> Report {
         let problem = |concern| backoffs.problems.get(&concern);
         let failure = [RetryKey::Rules, RetryKey::Proxy, RetryKey::Deletion]
@@ -203,7 +217,15 @@ impl TunnelSync {
         }
     }
 
+    /// Takes in an event, and logs what is news in it.
     fn observe(&mut self, event: Event) -> Progress {
+        if matches!(event, Event::Counted(Connectors::Others))
+            && self.state.connectors != Connectors::Others
+        {
+            tracing::warn!(
+                "Cloudflare lists more connectors than we run, so the tunnel does without the proxy"
+            );
+        }
         let before = self.state.adoption.clone();
         let progress = self.state.observe(event);
         let is_known = self.goal.as_ref().is_some_and(|goal| goal.is_adopted);
@@ -231,12 +253,14 @@ impl TunnelSync {
 
 fn concern(call: &Call) -> RetryKey {
     match call {
-        Call::Search(_) | Call::Create(_) | Call::Read { .. } | Call::Write(..) | Call::Try(..) => {
-            RetryKey::Rules
-        }
+        Call::Search(_)
+        | Call::Create(_)
+        | Call::Read { .. }
+        | Call::Write(..)
+        | Call::Try(..)
+        | Call::ListRecords(_) => RetryKey::Rules,
         Call::FetchToken(_) => RetryKey::Token,
         Call::CountConnectors { .. } | Call::LookForRival { .. } => RetryKey::Proxy,
-        Call::ListRecords(_) => RetryKey::Rules,
         Call::ReadBeforeDeletion(_) | Call::ListPrivateRoutes(_) | Call::Delete(_) => {
             RetryKey::Deletion
         }

@@ -29,17 +29,15 @@ impl TunnelSync {
         let began = Instant::now();
         let result = self.fetch(session, id, is_for_adoption).await;
         self.count("read", began, result.as_ref().err());
-        let mut config = result.inspect_err(|error| {
-            match error.failure {
-                _ if !error.means_no_tunnel() => {}
-                ErrorKind::TunnelDeleted => {
-                    self.observe(Event::Exists(Existence::Deleted));
-                }
-                _ => {
-                    self.observe(Event::Exists(Existence::Missing));
-                }
-            };
-        })?;
+        if let Err(error) = &result
+            && error.means_no_tunnel()
+        {
+            self.observe(Event::Exists(match error.failure {
+                ErrorKind::TunnelDeleted => Existence::Deleted,
+                _ => Existence::Missing,
+            }));
+        }
+        let mut config = result?;
         let has_drifted =
             !std::mem::take(&mut self.has_pretended) && self.state.has_drifted(&config, goal);
         self.observe(Event::Compared { has_drifted });
@@ -66,12 +64,8 @@ impl TunnelSync {
         let is_local = is_for_adoption && session.tunnel(id).await?.is_local();
         let mut config = session.config(id).await?;
         config.is_local |= is_local;
-        let had_one = self
-            .state
-            .remote
-            .as_ref()
-            .is_some_and(|known| known.version > 0)
-            && !self.has_pretended;
+        let known = self.state.remote.as_ref();
+        let had_one = known.is_some_and(|known| known.version > 0) && !self.has_pretended;
         if had_one && self.state.is_adopted() && config.version == 0 && config.rules.is_empty() {
             // Believing it would drop the unmanaged rules and every other key.
             return Err(Error::new(
@@ -86,20 +80,13 @@ impl TunnelSync {
     /// Our own copy of a rule says which route it came from, and that we wrote it.
     fn use_our_copies(&self, rules: &mut Rules, goal: &Goal) {
         let known = self.state.remote.iter().flat_map(|known| &known.rules);
-        let all = goal
-            .desired
-            .rules
-            .iter()
-            .chain(known)
-            .chain(self.state.attempted.iter().flatten());
+        let attempted = self.state.attempted.iter().flatten();
+        let all = goal.desired.rules.iter().chain(known).chain(attempted);
         let ours: HashSet<&Arc<Rule>> = all.filter(|rule| rule.verbatim.is_none()).collect();
-        for rule in rules
-            .iter_mut()
-            .filter(|rule| !goal.desired.unmanaged.contains(&rule.hostname))
-        {
-            if let Some(own) = ours
-                .get(rule)
-                .filter(|own| own.origin_request.fields() == rule.origin_request.fields())
+        for rule in rules {
+            if !goal.desired.unmanaged.contains(&rule.hostname)
+                && let Some(own) = ours.get(rule)
+                && own.origin_request.fields() == rule.origin_request.fields()
             {
                 *rule = Arc::clone(own);
             }
@@ -113,25 +100,22 @@ impl TunnelSync {
         rules: Rules,
     ) -> Result<Effect, Failure> {
         let mut config = self.successor(rules);
-        let error = match self.put(session, id, &mut config).await {
-            Ok(()) => {
-                self.behind_since
-                    .take()
-                    .inspect(|since| self.metrics.count_published(since.elapsed()));
-                self.written(Mode::Live, config);
-                self.is_confirmed = true;
-                return Ok(Effect::Changed);
-            }
-            Err(error) => error,
-        };
-        let event = match error.failure {
-            ErrorKind::ConfigRefused => Event::WriteRefused {
-                rules: config.rules,
-                cause: Problem::from(&error),
-            },
-            _ => write_failed(config, &error),
-        };
-        self.go_on(event, error)
+        if let Err(error) = self.put(session, id, &mut config).await {
+            let event = match error.failure {
+                ErrorKind::ConfigRefused => Event::WriteRefused {
+                    rules: config.rules,
+                    cause: Problem::from(&error),
+                },
+                _ => write_failed(config, &error),
+            };
+            return self.go_on(event, error);
+        }
+        if let Some(since) = self.behind_since.take() {
+            self.metrics.count_published(since.elapsed());
+        }
+        self.written(Mode::Live, config);
+        self.is_confirmed = true;
+        Ok(Effect::Changed)
     }
 
     pub(super) async fn try_out(
@@ -141,25 +125,20 @@ impl TunnelSync {
         rules: Rules,
     ) -> Result<Effect, Failure> {
         let mut config = self.successor(rules);
-        let event = match self.put(session, id, &mut config).await {
-            Ok(()) => Event::TrialPassed {
-                version: config.version,
-            },
-            Err(error) if error.failure == ErrorKind::ConfigRefused => {
-                return self.go_on(Event::TrialRefused, error);
-            }
-            Err(error) => return self.go_on(write_failed(config, &error), error),
-        };
-        match self.observe(event) {
-            Progress::Made => Ok(Effect::Learned),
-            // Each rule passes by itself, so the list as a whole is at fault.
-            Progress::Stalled => Err(self
-                .state
-                .refusals
-                .last_cause
-                .clone()
-                .map_or(Failure::Silent, Failure::Failed)),
+        if let Err(error) = self.put(session, id, &mut config).await {
+            let event = match error.failure {
+                ErrorKind::ConfigRefused => Event::TrialRefused,
+                _ => write_failed(config, &error),
+            };
+            return self.go_on(event, error);
         }
+        let version = config.version;
+        if self.observe(Event::TrialPassed { version }) == Progress::Made {
+            return Ok(Effect::Learned);
+        }
+        // Each rule passes by itself, so the list as a whole is at fault.
+        let cause = self.state.refusals.last_cause.clone();
+        Err(cause.map_or(Failure::Silent, Failure::Failed))
     }
 
     fn go_on(&mut self, event: Event, error: Error) -> Result<Effect, Failure> {
@@ -171,16 +150,11 @@ impl TunnelSync {
 
     /// The known config, with other rules.
     pub(super) fn successor(&self, rules: Rules) -> Config {
-        let (others, version) = self
-            .state
-            .remote
-            .as_ref()
-            .map(|old| (old.others.clone(), old.version))
-            .unwrap_or_default();
+        let old = self.state.remote.as_ref();
         Config {
             rules,
-            others,
-            version: version + 1,
+            others: old.map(|old| old.others.clone()).unwrap_or_default(),
+            version: old.map_or(0, |old| old.version) + 1,
             is_local: false,
         }
     }
@@ -194,9 +168,8 @@ impl TunnelSync {
     ) -> Result<(), Error> {
         let began = Instant::now();
         let published = self.state.published.clone().unwrap_or_default();
-        let result = match cloudflared::validate(&config.rules, |rule| {
-            rule.verbatim.is_some() || published.has(rule)
-        }) {
+        let is_known = |rule: &Rule| rule.verbatim.is_some() || published.has(rule);
+        let result = match cloudflared::validate(&config.rules, is_known) {
             Ok(()) => session.put_config(id, config).await,
             Err(why) => Err(Error::new(
                 ErrorKind::ConfigRefused,
@@ -221,24 +194,16 @@ impl TunnelSync {
     }
 
     pub(super) fn written(&mut self, mode: Mode, config: Config) {
-        let old = self
-            .state
-            .remote
-            .as_ref()
-            .map(|old| old.rules.clone())
-            .unwrap_or_default();
+        let old = self.state.remote.as_ref().map(|old| old.rules.clone());
         self.observe(Event::Written(config));
         if let Some(new) = &self.state.remote {
-            log::rules_written(mode, &old, new);
+            log::rules_written(mode, &old.unwrap_or_default(), new);
         }
     }
 
     fn count(&self, step: &str, began: Instant, error: Option<&Error>) {
-        self.metrics.count_sync(
-            step,
-            began.elapsed(),
-            error.map(|error| error.failure.reason().as_str()),
-        );
+        let reason = error.map(|error| error.failure.reason().as_str());
+        self.metrics.count_sync(step, began.elapsed(), reason);
     }
 }
 
