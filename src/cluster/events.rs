@@ -79,9 +79,7 @@ async fn deliver(client: &Client, leadership: &Leadership, notice: &Notice, name
 }
 
 async fn send(client: &Client, notice: &Notice, name: &str) -> Result<(), Error> {
-    let Notice {
-        key, uid, reason, ..
-    } = notice;
+    let key = &notice.key;
     // Events about cluster-scoped objects belong in `default`.
     let namespace = if key.kind.is_namespaced() {
         key.name.namespace()
@@ -89,10 +87,8 @@ async fn send(client: &Client, notice: &Notice, name: &str) -> Result<(), Error>
         "default"
     };
     let events = request::collection(&ApiResource::erase::<Event>(&()), namespace);
-    if request::send::<IgnoredAny>(client, events.get(name, &GetParams::default()))
-        .await
-        .is_ok()
-    {
+    let get = events.get(name, &GetParams::default());
+    if request::send::<IgnoredAny>(client, get).await.is_ok() {
         return Ok(());
     }
     let now = format!("{:.0}", Timestamp::now());
@@ -100,20 +96,16 @@ async fn send(client: &Client, notice: &Notice, name: &str) -> Result<(), Error>
         "metadata": {"name": name},
         "involvedObject": {
             "apiVersion": key.kind.resource().api_version, "kind": key.kind.name(),
-            "namespace": key.name.namespace(), "name": key.name.local(), "uid": uid,
+            "namespace": key.name.namespace(), "name": key.name.local(), "uid": notice.uid,
         },
         "type": if notice.is_warning { "Warning" } else { "Normal" },
-        "reason": reason.as_str(),
+        "reason": notice.reason.as_str(),
         "message": notice.message.get(..notice.message.floor_char_boundary(LONGEST_MESSAGE)),
         "source": {"component": FIELD_MANAGER},
         "firstTimestamp": now, "lastTimestamp": now, "count": 1,
     });
-    match request::send(
-        client,
-        events.create(&PostParams::default(), event.to_string().into_bytes()),
-    )
-    .await
-    {
+    let create = events.create(&PostParams::default(), event.to_string().into_bytes());
+    match request::send(client, create).await {
         Ok(IgnoredAny) | Err(Error { code: 409, .. }) => Ok(()),
         Err(error) => Err(error),
     }

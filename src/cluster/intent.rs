@@ -3,7 +3,7 @@
 use k8s_openapi::jiff::Timestamp;
 use kube::{
     api::{DeleteParams, Patch, Preconditions},
-    core::ApiResource,
+    core::{ApiResource, Request},
 };
 use serde_json::{Value, json};
 
@@ -106,31 +106,28 @@ impl Intent {
         if let Some(finalizer) = &self.finalizer
             && let Some(call) = finalizer.call(key, &live.resource_version, &live.meta)
         {
-            return Some(Write {
-                verb: Verb::Finalize,
-                call,
-                transitions: Vec::new(),
-            });
+            return Some(Write::new(Verb::Finalize, call));
         }
         Write::status(&objects, key, self.status.as_ref()?, live, controller)
     }
 
     fn is_based_on(&self, live: Option<&AnyObject>) -> bool {
-        let basis = self
-            .basis
-            .as_ref()
-            .map(|(uid, generation)| (&**uid, *generation));
+        let basis = self.basis.as_ref();
+        let basis = basis.map(|(uid, generation)| (&**uid, *generation));
         basis == live.map(|it| (it.meta.uid.as_str(), it.meta.generation))
     }
 }
 
 impl Write {
-    fn apply(
-        objects: &kube::core::Request,
-        key: &Key,
-        manifest: &Value,
-        live: Option<&AnyObject>,
-    ) -> Self {
+    fn new(verb: Verb, call: Call) -> Self {
+        Self {
+            verb,
+            call,
+            transitions: Vec::new(),
+        }
+    }
+
+    fn apply(objects: &Request, key: &Key, manifest: &Value, live: Option<&AnyObject>) -> Self {
         let mut manifest = manifest.clone();
         // Users can have objects under these names. No stored object has version 1, so that can only create.
         if matches!(key.kind, Kind::HttpRoute | Kind::ReferenceGrant) {
@@ -138,29 +135,23 @@ impl Write {
                 live.map_or("1", |live| &live.resource_version).into();
         }
         let params = request::patch_params().force();
-        Self {
-            verb: Verb::Apply,
-            call: objects.patch(key.name.local(), &params, &Patch::Apply(manifest)),
-            transitions: Vec::new(),
-        }
+        let call = objects.patch(key.name.local(), &params, &Patch::Apply(manifest));
+        Self::new(Verb::Apply, call)
     }
 
-    fn delete(objects: &kube::core::Request, live: &AnyObject) -> Self {
+    fn delete(objects: &Request, live: &AnyObject) -> Self {
         let same_object = Preconditions {
             uid: Some(live.meta.uid.clone()),
             resource_version: None,
         };
         let params = DeleteParams::background().preconditions(same_object);
-        Self {
-            verb: Verb::Delete,
-            call: objects.delete(live.meta.name.local(), &params),
-            transitions: Vec::new(),
-        }
+        let call = objects.delete(live.meta.name.local(), &params);
+        Self::new(Verb::Delete, call)
     }
 
     /// `None` if the stored status is true already.
     fn status(
-        objects: &kube::core::Request,
+        objects: &Request,
         key: &Key,
         status: &Status,
         live: &AnyObject,

@@ -14,13 +14,16 @@ use std::{net::IpAddr, path::Path};
 use anyhow::Context;
 use http::Uri;
 use hyper_util::client::proxy::matcher::Matcher;
-pub use intent::{Finalizer, Intent};
 use kube::{
     Client, Config,
     config::{KubeConfigOptions, Kubeconfig},
 };
-pub use list::list;
-pub use writer::Writer;
+
+pub use self::{
+    intent::{Finalizer, Intent},
+    list::list,
+    writer::Writer,
+};
 
 const NO_CLUSTER: &str = "cannot find a cluster; check KUBECONFIG and the context";
 

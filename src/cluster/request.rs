@@ -48,15 +48,11 @@ impl From<kube::Error> for Error {
                 Self::unanswered("the API server's answer cannot be read")
             }
             _ => {
-                let causes =
-                    std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
-                        error.source()
-                    });
-                let root = causes.last().map(ToString::to_string).unwrap_or_default();
-                Self {
-                    code: 0,
-                    message: format!("the API server cannot be reached ({root})"),
+                let mut root: &dyn std::error::Error = &error;
+                while let Some(source) = root.source() {
+                    root = source;
                 }
+                Self::unanswered(&format!("the API server cannot be reached ({root})"))
             }
         }
     }
@@ -64,10 +60,8 @@ impl From<kube::Error> for Error {
 
 /// The objects of a kind in one namespace, or in all for an empty one.
 pub fn collection(resource: &ApiResource, namespace: &str) -> Request {
-    Request::new(DynamicObject::url_path(
-        resource,
-        Some(namespace).filter(|namespace| !namespace.is_empty()),
-    ))
+    let namespace = Some(namespace).filter(|it| !it.is_empty());
+    Request::new(DynamicObject::url_path(resource, namespace))
 }
 
 pub async fn within<T>(
@@ -79,12 +73,8 @@ pub async fn within<T>(
 }
 
 pub async fn send<T: DeserializeOwned>(client: &Client, call: Call) -> Result<T, Error> {
-    within(TIMEOUT, async {
-        client
-            .request(call.map_err(kube::Error::BuildRequest)?)
-            .await
-    })
-    .await
+    let call = call.map_err(kube::Error::BuildRequest)?;
+    within(TIMEOUT, client.request(call)).await
 }
 
 pub async fn get<T: DeserializeOwned>(
@@ -92,12 +82,8 @@ pub async fn get<T: DeserializeOwned>(
     kind: Kind,
     name: &Name,
 ) -> Result<Option<T>, Error> {
-    match send(
-        client,
-        collection(&kind.resource(), name.namespace()).get(name.local(), &GetParams::default()),
-    )
-    .await
-    {
+    let objects = collection(&kind.resource(), name.namespace());
+    match send(client, objects.get(name.local(), &GetParams::default())).await {
         Err(Error { code: 404, .. }) => Ok(None),
         found => found.map(Some),
     }
@@ -110,15 +96,12 @@ pub fn patch_params() -> PatchParams {
     }
 }
 
-/// Replaces an object's finalizers, unless it has changed since `version`.
+/// Fails with a conflict if the object has changed since `version`.
 fn patch_metadata(key: &Key, version: &str, mut metadata: Value) -> Call {
     metadata["resourceVersion"] = version.into();
     let patch = json!({"metadata": metadata});
-    collection(&key.kind.resource(), key.name.namespace()).patch(
-        key.name.local(),
-        &patch_params(),
-        &Patch::Merge(patch),
-    )
+    let objects = collection(&key.kind.resource(), key.name.namespace());
+    objects.patch(key.name.local(), &patch_params(), &Patch::Merge(patch))
 }
 
 /// `mark` is the installation to name beside it.
@@ -129,10 +112,10 @@ pub fn add_finalizer(
     ours: &str,
     mark: Option<&str>,
 ) -> Call {
-    let held = meta.finalizers.iter().map(String::as_str);
-    let all: Vec<&str> = held
-        .chain(Some(ours).filter(|_| !meta.has_finalizer(ours)))
-        .collect();
+    let mut all = meta.finalizers.clone();
+    if !meta.has_finalizer(ours) {
+        all.push(ours.to_owned());
+    }
     let mut metadata = json!({"finalizers": all});
     if let Some(installation) = mark {
         metadata["annotations"] = json!({INSTALLATION_LABEL: installation});

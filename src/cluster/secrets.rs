@@ -24,7 +24,7 @@ type Answer = Result<Option<SecretContent>, String>;
 pub struct Secrets {
     client: Client,
     entries: BTreeMap<Name, Entry>,
-    reads: JoinSet<Answer>,
+    reads: JoinSet<(Name, Answer)>,
 }
 
 struct Entry {
@@ -97,19 +97,20 @@ impl Secrets {
         let (client, name) = (self.client.clone(), name.clone());
         self.reads.spawn(async move {
             tokio::time::sleep(delay).await;
-            read(&client, &name).await
+            let answer = read(&client, &name).await;
+            (name, answer)
         })
     }
 
     /// Puts answers into the snapshot, until one calls for a new translation. Safe to cancel.
     pub async fn changed(&mut self, snapshot: &mut Snapshot) {
         while let Some(joined) = self.reads.join_next_with_id().await {
-            let Ok((id, answer)) = joined else { continue };
-            let is_asker = |entry: &Entry| entry.read.as_ref().is_some_and(|it| it.id() == id);
-            let asker = self.entries.iter().find(|(_, entry)| is_asker(entry));
-            if let Some(name) = asker.map(|(name, _)| name.clone())
-                && self.accept(name, answer, snapshot)
-            {
+            let Ok((id, (name, answer))) = joined else {
+                continue;
+            };
+            // The answer to a read that was given up says nothing.
+            let read = self.entries.get(&name).and_then(|it| it.read.as_ref());
+            if read.is_some_and(|it| it.id() == id) && self.accept(name, answer, snapshot) {
                 return;
             }
         }

@@ -18,7 +18,7 @@ use tokio::{
 
 use super::request::{self, Error};
 use crate::{
-    api::{INSTALLATION_LABEL, Kind, RawObject},
+    api::{INSTALLATION_LABEL, Kind, OUR_GROUP, RawObject},
     process::retry::{Retry, sleep_until},
 };
 
@@ -240,17 +240,12 @@ async fn back_off(retry: &mut Retry) {
 
 /// Says why a kind cannot be read, and what to do.
 pub fn explain(kind: Kind, error: &Error) -> String {
+    let crd = kind.crd_name();
     match error.code {
-        404 if kind.group() == crate::api::OUR_GROUP => {
-            format!(
-                "the CRD {} is missing; run `tunnelgate crds | kubectl apply --server-side -f -`",
-                kind.crd_name()
-            )
-        }
-        404 => format!(
-            "the CRD {} is missing; install the Gateway API",
-            kind.crd_name()
+        404 if kind.group() == OUR_GROUP => format!(
+            "the CRD {crd} is missing; run `tunnelgate crds | kubectl apply --server-side -f -`"
         ),
+        404 => format!("the CRD {crd} is missing; install the Gateway API"),
         403 => format!("{error}; grant list and watch on {}", kind.plural()),
         _ => format!("cannot list {}: {error}", kind.plural()),
     }

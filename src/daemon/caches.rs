@@ -53,21 +53,14 @@ impl Caches {
         let mut gone = Vec::new();
         match event {
             Event::Put(raw) => {
-                let key = Key {
-                    kind,
-                    name: raw.metadata.qualified_name(kind),
-                };
-                state.unseen.remove(&key.name);
-                let change = self.snapshot.insert(kind, *raw);
-                return vec![(key, change)];
+                let name = raw.metadata.qualified_name(kind);
+                state.unseen.remove(&name);
+                return vec![(Key { kind, name }, self.snapshot.insert(kind, *raw))];
             }
             Event::Deleted(raw) => gone.push(raw.metadata.qualified_name(kind)),
             Event::ListBegan => {
-                state.unseen = self
-                    .snapshot
-                    .all(kind)
-                    .map(|object| object.meta.name.clone())
-                    .collect()
+                let cached = self.snapshot.all(kind);
+                state.unseen = cached.map(|object| object.meta.name.clone()).collect();
             }
             Event::ListEnded(_) => {
                 gone.extend(std::mem::take(&mut state.unseen));
@@ -140,14 +133,11 @@ impl Caches {
     /// One line for each cache that has never been filled.
     pub fn missing(&self) -> Vec<String> {
         let unfilled = self.states.iter().filter(|(_, state)| !state.is_filled);
-        unfilled
-            .map(|(kind, state)| {
-                state
-                    .trouble
-                    .clone()
-                    .unwrap_or_else(|| format!("listing {}", kind.plural()))
-            })
-            .collect()
+        let line = |(kind, state): (&Kind, &State)| match &state.trouble {
+            Some(trouble) => trouble.clone(),
+            None => format!("listing {}", kind.plural()),
+        };
+        unfilled.map(line).collect()
     }
 }
 

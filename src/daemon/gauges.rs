@@ -60,11 +60,8 @@ pub fn publish(metrics: &Metrics, routes: &RouteCounts, tunnels: &[Facts<'_>]) {
             metrics.routes.get_or_create(&labels).set(count.into());
         }
     }
-    for Facts {
-        view, connector, ..
-    } in tunnels
-    {
-        let tunnel = view.tunnel;
+    for facts in tunnels {
+        let (view, tunnel) = (facts.view, facts.view.tunnel);
         let label = || ("tunnel", tunnel.key.to_string());
         let reason = view
             .obstacle()
@@ -75,18 +72,15 @@ pub fn publish(metrics: &Metrics, routes: &RouteCounts, tunnels: &[Facts<'_>]) {
             ("reason", reason.to_owned()),
         ];
         metrics.tunnel_state.get_or_create(&labels).set(1.0);
-        metrics
-            .ingress_rules
-            .get_or_create(&[label()])
-            .set(tunnel.desired.rules.len() as f64);
+        let rules = tunnel.desired.rules.len() as f64;
+        metrics.ingress_rules.get_or_create(&[label()]).set(rules);
         // While a tunnel is held or not adopted, someone else's connector may be serving it.
-        let is_overdue = connector.is_some() && view.report.is_adopted() && tunnel.hold.is_none();
+        let is_overdue =
+            facts.connector.is_some() && view.report.is_adopted() && tunnel.hold.is_none();
         let pods = view.ready_pods.filter(|_| tunnel.connector.is_some());
         if let Some(pods) = pods.or(is_overdue.then_some(0)) {
-            metrics
-                .connector_ready
-                .get_or_create(&[label()])
-                .set((pods > 0).into());
+            let gauge = metrics.connector_ready.get_or_create(&[label()]);
+            gauge.set((pods > 0).into());
         }
     }
 }

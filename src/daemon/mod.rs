@@ -5,6 +5,7 @@ mod controller;
 mod debounce;
 mod gauges;
 mod ledger_state;
+mod notices;
 mod plan;
 mod relevance;
 pub mod settings;

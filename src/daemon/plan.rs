@@ -44,11 +44,8 @@ impl<'a> Plan<'a> {
             intents: BTreeMap::new(),
         };
         for class in &observed.translation.classes {
-            plan.finalize(
-                Kind::GatewayClass,
-                &class.name,
-                Finalizer::new(CLASS_FINALIZER, class.in_use),
-            );
+            let finalizer = Finalizer::new(CLASS_FINALIZER, class.in_use);
+            plan.finalize(Kind::GatewayClass, &class.name, finalizer);
         }
         plan.add_exposure(writer);
         plan.add_connectors(installation, writer);
@@ -63,10 +60,8 @@ impl<'a> Plan<'a> {
     }
 
     fn finalize(&mut self, kind: Kind, name: &Name, finalizer: Finalizer) {
-        self.intents
-            .entry(Key::new(kind, name))
-            .or_default()
-            .finalizer = Some(finalizer);
+        let intent = self.intents.entry(Key::new(kind, name)).or_default();
+        intent.finalizer = Some(finalizer);
     }
 
     fn notice(&self, kind: Kind, name: &Name, problem: &Problem) -> Option<Notice> {
@@ -83,11 +78,8 @@ impl<'a> Plan<'a> {
     /// An Ingress has no conditions, so what they would say goes into Events.
     pub fn warn_ingresses(&mut self, facts: &[Facts<'_>]) {
         for (name, condition) in status::ingress_warnings(self.observed.translation, facts) {
-            let notice = self.notice(
-                Kind::Ingress,
-                name,
-                &Problem::new(condition.reason, condition.message),
-            );
+            let problem = Problem::new(condition.reason, condition.message);
+            let notice = self.notice(Kind::Ingress, name, &problem);
             match condition.kind {
                 ConditionType::Programmed | ConditionType::DnsReady => self.passing.extend(notice),
                 _ => self.standing.extend(notice),
@@ -98,18 +90,12 @@ impl<'a> Plan<'a> {
     fn add_exposure(&mut self, writer: &Writer) {
         let exposure = &self.observed.translation.exposure;
         for (service, is_held) in &exposure.finalizers {
-            self.finalize(
-                Kind::Service,
-                service,
-                Finalizer::new(SERVICE_FINALIZER, *is_held),
-            );
+            let finalizer = Finalizer::new(SERVICE_FINALIZER, *is_held);
+            self.finalize(Kind::Service, service, finalizer);
         }
         for warning in &exposure.warnings {
-            self.standing.extend(self.notice(
-                Kind::Service,
-                &warning.object.name,
-                &warning.problem,
-            ));
+            let notice = self.notice(Kind::Service, &warning.object.name, &warning.problem);
+            self.standing.extend(notice);
         }
         for (service, key, action) in &exposure.actions {
             self.extend([(key.clone(), action.clone())]);
@@ -122,38 +108,27 @@ impl<'a> Plan<'a> {
 
     fn add_connectors(&mut self, installation: &str, writer: &Writer) {
         let (steps, snapshot) = (self.steps, self.snapshot);
-        let running = steps
-            .run
-            .iter()
-            .filter(|run| run.connector.may_run(run.token, snapshot));
-        let objects = running
-            .clone()
-            .flat_map(|run| run.connector.due(run.token, snapshot));
-        let tables = running.flat_map(|run| &run.table).chain(&steps.tables);
-        let secrets = tables.filter_map(|it| {
-            it.due(
-                installation,
-                snapshot,
-                writer.is_untouched(&it.key(), snapshot),
-            )
-        });
-        self.extend(objects.chain(secrets).map(Owned::apply));
-        self.extend(
-            steps
-                .remove
-                .iter()
-                .map(|key| (Key::clone(key), Action::Delete)),
-        );
+        let (mut due, mut tables) = (Vec::new(), Vec::new());
+        for run in &steps.run {
+            if run.connector.may_run(run.token, snapshot) {
+                due.extend(run.connector.due(run.token, snapshot));
+                tables.extend(run.table.as_ref());
+            }
+        }
+        for table in tables.into_iter().chain(&steps.tables) {
+            let is_untouched = writer.is_untouched(&table.key(), snapshot);
+            due.extend(table.due(installation, snapshot, is_untouched));
+        }
+        self.extend(due.into_iter().map(Owned::apply));
+        let removed = steps.remove.iter();
+        self.extend(removed.map(|key| (Key::clone(key), Action::Delete)));
     }
 
     fn add_gateways(&mut self, installation: &str) {
         let steps = self.steps;
         for gateway in &steps.hold {
-            self.finalize(
-                Kind::Gateway,
-                gateway,
-                Finalizer::Marked(GATEWAY_FINALIZER, installation.into()),
-            );
+            let finalizer = Finalizer::Marked(GATEWAY_FINALIZER, installation.into());
+            self.finalize(Kind::Gateway, gateway, finalizer);
         }
         for gateway in &steps.release {
             self.finalize(Kind::Gateway, gateway, Finalizer::Absent(GATEWAY_FINALIZER));
@@ -220,19 +195,14 @@ impl<'a> Plan<'a> {
             None => self.intents.pop_first(),
         });
         all.map(move |(key, intent)| {
-            let basis = self
-                .snapshot
-                .get(&key)
-                .map(|object| (object.meta.uid.as_str().into(), object.meta.generation));
+            let object = self.snapshot.get(&key);
+            let basis = object.map(|it| (it.meta.uid.as_str().into(), it.meta.generation));
             (key, Intent { basis, ..intent })
         })
     }
 }
 
 pub fn write_failure(writer: &Writer, key: &Key) -> Option<Problem> {
-    let error = writer.failure(key)?;
-    Some(Problem::new(
-        Reason::WriteFailed,
-        format!("Cannot write {key}: {error}"),
-    ))
+    let cause = format!("Cannot write {key}: {}", writer.failure(key)?);
+    Some(Problem::new(Reason::WriteFailed, cause))
 }

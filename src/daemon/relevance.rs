@@ -91,40 +91,29 @@ impl Relevance<'_> {
     }
 
     fn is_of_sticky_service(&self, slice: &Key) -> bool {
-        let service = self
-            .snapshot
-            .get(slice)
-            .and_then(|it| it.meta.label(SERVICE_LABEL));
+        let object = self.snapshot.get(slice);
+        let service = object.and_then(|it| it.meta.label(SERVICE_LABEL));
         let sticky = &self.translation.reads.sticky_services;
         service.is_some_and(|it| sticky.contains(&Name::new(slice.name.namespace(), it)))
     }
 
     fn asks_exposure(&self, service: &Key) -> bool {
         self.snapshot.get(service).is_some_and(|service| {
-            let is_annotated = service
-                .meta
-                .annotations
-                .keys()
-                .any(|key| key.starts_with(EXPOSE_PREFIX));
+            let mut annotations = service.meta.annotations.keys();
+            let is_annotated = annotations.any(|key| key.starts_with(EXPOSE_PREFIX));
             (is_annotated && self.options.default_gateway.is_some())
                 || service.meta.has_finalizer(SERVICE_FINALIZER)
         })
     }
 
     fn involves_us(&self, key: &Key) -> bool {
-        let is_ours = |gateway| {
-            self.translation
-                .gateways
-                .binary_search_by(|ours| ours.name.cmp(&gateway))
-                .is_ok()
-        };
+        let gateways = &self.translation.gateways;
+        let is_ours = |name| gateways.binary_search_by(|it| it.name.cmp(&name)).is_ok();
         self.snapshot.route(key).is_some_and(|route| {
-            route
-                .spec
-                .parent_refs
-                .iter()
-                .filter_map(|parent| self.snapshot.gateway_of(parent, key.name.namespace()))
-                .any(is_ours)
+            let parents = route.spec.parent_refs.iter();
+            let mut named =
+                parents.filter_map(|it| self.snapshot.gateway_of(it, key.name.namespace()));
+            named.any(is_ours)
                 || missing_parent(self.snapshot, route).is_some()
                 || route.status_mentions(&self.options.quoted_controller())
         })

@@ -1,14 +1,14 @@
 //! What a leader carries from one decision to the next. The ledger keeps part of it for the next leader.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use k8s_openapi::jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::{ledger_state::LedgerState, settings::CLUSTER_DOMAIN};
+use super::{ledger_state::LedgerState, notices::Notices, settings::CLUSTER_DOMAIN};
 use crate::{
     api::{Key, Kind, Name, snapshot::Snapshot},
-    cluster::{Writer, events::Notice},
+    cluster::Writer,
     reconcile::{
         connector::{Deployed, SidecarState, Tables},
         gateway::History,
@@ -28,23 +28,12 @@ pub struct Term {
     cluster: Option<String>,
 }
 
-pub struct Notices {
-    /// The digests of the notices that have been given, and still hold.
-    noticed: BTreeSet<String>,
-    /// Those about mistakes in objects, which can stand for longer than their Events are kept.
-    standing: BTreeSet<String>,
-}
-
 impl Term {
     /// The Secrets that a term begins with.
     pub fn secrets(ledger: &Name, connectors: &[Deployed]) -> Vec<Name> {
-        let with_table = connectors
-            .iter()
-            .filter(|connector| connector.table_revision.is_some());
-        with_table
-            .map(|connector| table_name(&connector.name))
-            .chain([ledger.clone()])
-            .collect()
+        let with_table = connectors.iter().filter(|it| it.table_revision.is_some());
+        let tables = with_table.map(|connector| table_name(&connector.name));
+        tables.chain([ledger.clone()]).collect()
     }
 
     /// `None` until [`Self::secrets`] have been read. A table that cannot be is written anew, and holds up no other
@@ -82,10 +71,8 @@ impl Term {
         }
         let stored = stored.unwrap_or_default();
         stored.recall(memory);
-        let cluster = snapshot
-            .namespaces
-            .get(&Name::of("kube-system"))
-            .map(|it| it.meta.uid.clone());
+        let kube_system = snapshot.namespaces.get(&Name::of("kube-system"));
+        let cluster = kube_system.map(|it| it.meta.uid.clone());
         memory.is_restored = stored.cluster.is_some() && stored.cluster != cluster;
         if memory.is_restored {
             // They would lead us to the other cluster's, whatever tunnel we end up on.
@@ -96,10 +83,7 @@ impl Term {
             history: History::new(&stored),
             tables,
             wake_at: None,
-            notices: Notices {
-                noticed: stored.warnings.clone(),
-                standing: stored.warnings.clone(),
-            },
+            notices: Notices::new(stored.warnings.clone()),
             ledger: LedgerState::new(name.clone(), stored),
         })
     }
@@ -133,18 +117,13 @@ impl Term {
 
     /// A restored ledger names the other cluster until the tunnels are this one's.
     fn cluster_of_tunnels(&self, translation: &Translation) -> Option<String> {
-        let has_some = translation
-            .tunnels
-            .iter()
-            .any(Tunnel::has_only_our_connectors);
+        let mut tunnels = translation.tunnels.iter();
+        let has_some = tunnels.any(Tunnel::has_only_our_connectors);
         let may_have_some = translation.memory.is_restored || !translation.held.is_empty();
-        let own = self.cluster.clone().filter(|_| has_some);
-        self.ledger
-            .wanted()
-            .cluster
-            .clone()
-            .filter(|_| may_have_some)
-            .or(own)
+        match &self.ledger.wanted().cluster {
+            Some(named) if may_have_some => Some(named.clone()),
+            _ => self.cluster.clone().filter(|_| has_some),
+        }
     }
 
     pub fn wanted_ledger(&self, translation: &Translation, cluster_domain: &str) -> Ledger {
@@ -162,18 +141,5 @@ impl Term {
             cluster: self.cluster_of_tunnels(translation),
             cluster_domain: (cluster_domain != CLUSTER_DOMAIN).then(|| cluster_domain.to_owned()),
         }
-    }
-}
-
-impl Notices {
-    /// Of all the notices that hold now, those that have not been given yet.
-    pub fn news_among(&mut self, standing: Vec<Notice>, passing: Vec<Notice>) -> Vec<Notice> {
-        let by_digest = |notice: Notice| (notice.digest(""), notice);
-        let mut notices: BTreeMap<String, Notice> = standing.into_iter().map(by_digest).collect();
-        self.standing = notices.keys().cloned().collect();
-        notices.extend(passing.into_iter().map(by_digest));
-        let given = std::mem::replace(&mut self.noticed, notices.keys().cloned().collect());
-        notices.retain(|digest, _| !given.contains(digest));
-        notices.into_values().collect()
     }
 }

@@ -19,11 +19,9 @@ impl Address {
     /// The new `loadBalancer`, unless the stored one is right.
     pub fn merge(&self, stored: &Value) -> Option<Value> {
         let old = stored["ingress"].as_array().map_or(&[][..], Vec::as_slice);
-        let is_tunnel = |entry: &&Value| {
-            entry["hostname"]
-                .as_str()
-                .and_then(TunnelId::from_address)
-                .is_some()
+        let is_other = |entry: &&Value| {
+            let hostname = entry["hostname"].as_str();
+            hostname.and_then(TunnelId::from_address).is_none()
         };
         let new = match self {
             Self::Starting(_) if !old.is_empty() => return None,
@@ -31,11 +29,7 @@ impl Address {
             Self::Serving(tunnel) | Self::Starting(tunnel) => {
                 vec![json!({"hostname": tunnel.address()})]
             }
-            Self::Withdrawn => old
-                .iter()
-                .filter(|entry| !is_tunnel(entry))
-                .cloned()
-                .collect(),
+            Self::Withdrawn => old.iter().filter(is_other).cloned().collect(),
         };
         (new != old).then(|| json!({"ingress": (!new.is_empty()).then_some(new)}))
     }

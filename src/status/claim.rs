@@ -1,5 +1,7 @@
 //! What we can say of a condition, given that we may not know.
 
+use std::borrow::Cow;
+
 use strum::IntoEnumIterator;
 
 use crate::api::finding::{Condition, ConditionType, Problem, Reason, Truth};
@@ -16,12 +18,25 @@ pub enum WantedCondition {
     Kept(ConditionType),
 }
 
+impl WantedCondition {
+    pub fn kind(&self) -> ConditionType {
+        match self {
+            Self::Is(it) | Self::Presumed(it) | Self::KeptOr(it) => it.kind,
+            Self::Kept(kind) => *kind,
+        }
+    }
+
+    pub fn is_healthy(&self) -> bool {
+        matches!(self, Self::Is(condition) if !condition.is_problem())
+    }
+}
+
 pub fn claims(conditions: &[Condition]) -> Vec<WantedCondition> {
-    conditions
-        .iter()
-        .cloned()
-        .map(WantedCondition::Is)
-        .collect()
+    Vec::from_iter(conditions.iter().cloned().map(WantedCondition::Is))
+}
+
+pub fn holds(kind: ConditionType, message: impl Into<Cow<'static, str>>) -> WantedCondition {
+    WantedCondition::Is(Condition::holds(kind, message))
 }
 
 pub fn fails(kind: ConditionType, problem: &Problem) -> WantedCondition {

@@ -28,12 +28,10 @@ pub fn compose<'a>(
         .routes
         .iter()
         .map(|report| (report.key.clone(), route(report, translation, facts)));
-    let private_routes = translation.private_routes.iter().map(|it| {
-        (
-            it.key.clone(),
-            private_route::status(&it.state, facts).into(),
-        )
-    });
+    let private_routes = translation
+        .private_routes
+        .iter()
+        .map(|it| (it.key.clone(), private_route::status(&it.state, facts)));
     classes(translation)
         .into_iter()
         .chain(gateways(translation, facts))
@@ -55,10 +53,8 @@ fn classes(translation: &Translation) -> Vec<(Key, Status)> {
         statuses.push((Key::new(Kind::GatewayClass, &class.name), whole.into()));
     }
     for config in &translation.configs {
-        statuses.push((
-            Key::new(Kind::GatewayClassConfig, &config.name),
-            Whole::of(&config.conditions).into(),
-        ));
+        let key = Key::new(Kind::GatewayClassConfig, &config.name);
+        statuses.push((key, Whole::of(&config.conditions).into()));
     }
     statuses
 }
@@ -84,31 +80,19 @@ fn gateways(translation: &Translation, facts: &[Facts<'_>]) -> Vec<(Key, Status)
 fn tls_policy(policy: &PolicyReport) -> (Key, Status) {
     let entries = policy.ancestors.iter().map(|(gateway, conditions)| Entry {
         gateway: Arc::new(Reference::to(Kind::Gateway, gateway)),
-        conditions: conditions
-            .as_ref()
-            .map(|conditions| claims(conditions).into()),
+        conditions: conditions.as_ref().map(|it| claims(it).into()),
     });
-    (
-        Key::new(Kind::BackendTlsPolicy, &policy.name),
-        Status::Entries(entries.collect()),
-    )
+    let key = Key::new(Kind::BackendTlsPolicy, &policy.name);
+    (key, Status::Entries(entries.collect()))
 }
 
 fn guard_policies(translation: &Translation, facts: &[Facts<'_>]) -> Vec<(Key, Status)> {
     if translation.guard_policies.is_empty() {
         return Vec::new();
     }
-    let routes: guard_policy::Routes<'_> = translation
-        .routes
-        .iter()
-        .map(|route| (&route.key, route))
-        .collect();
-    let status = |policy: &GuardPolicyReport| {
-        (
-            policy.key.clone(),
-            guard_policy::status(policy, facts, &routes),
-        )
-    };
+    let routes = translation.routes.iter().map(|it| (&it.key, it)).collect();
+    let status =
+        |it: &GuardPolicyReport| (it.key.clone(), guard_policy::status(it, facts, &routes));
     translation.guard_policies.iter().map(status).collect()
 }
 

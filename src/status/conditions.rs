@@ -40,13 +40,8 @@ pub fn merge(
             .and_then(|kind| kind.parse::<ConditionType>().ok());
         ours.is_none_or(|kind| claims.iter().any(|claim| claim.kind() == kind))
     };
-    let mut list: Vec<Value> = stored
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter(is_kept)
-        .cloned()
-        .collect();
+    let stored = stored.as_array().into_iter().flatten();
+    let mut list: Vec<Value> = stored.filter(is_kept).cloned().collect();
     for claim in claims {
         let position = list
             .iter()
@@ -78,17 +73,6 @@ pub fn merge(
     }
     list.truncate(MOST_CONDITIONS);
     list.into()
-}
-
-impl WantedCondition {
-    fn kind(&self) -> ConditionType {
-        match self {
-            Self::Is(condition) | Self::Presumed(condition) | Self::KeptOr(condition) => {
-                condition.kind
-            }
-            Self::Kept(kind) => *kind,
-        }
-    }
 }
 
 fn stamped(new: &Condition, old: &Value, stamp: Stamp) -> Value {

@@ -28,20 +28,12 @@ pub struct Facts<'a> {
 
 /// Names what holds the tunnel up, if that is known.
 pub fn not_yet(kind: ConditionType, facts: &Facts<'_>) -> Condition {
+    let view = facts.view;
     let old_pods = || {
-        let problem = Problem::new(
-            Reason::Pending,
-            "Waiting until every connector pod has the new image",
-        );
-        facts
-            .view
-            .awaits_new_image()
-            .then(|| problem.cure("see the Gateway's ConnectorReady"))
+        let cause = "Waiting until every connector pod has the new image";
+        Problem::new(Reason::Pending, cause).cure("see the Gateway's ConnectorReady")
     };
-    let cause = facts
-        .view
-        .obstacle()
-        .or_else(|| facts.table_failure.clone())
-        .or_else(old_pods);
+    let cause = view.obstacle().or_else(|| facts.table_failure.clone());
+    let cause = cause.or_else(|| view.awaits_new_image().then(old_pods));
     cause.map_or_else(|| pending(kind), |cause| Condition::reports(kind, &cause))
 }

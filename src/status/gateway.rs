@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    claim::{WantedCondition, claims, fails, keep_the_rest, pending, pending_acceptance},
+    claim::{WantedCondition, claims, fails, holds, keep_the_rest, pending, pending_acceptance},
     facts::Facts,
     wanted::{ListenerStatus, Whole},
 };
@@ -32,17 +32,14 @@ pub fn gateway(report: &GatewayReport, facts: Option<&Facts<'_>>) -> Option<Whol
                     return None;
                 }
                 None => {
-                    whole.conditions = draining()
-                        .into_iter()
-                        .chain(adopted(report, facts))
-                        .collect()
+                    whole.conditions = draining();
+                    whole.conditions.extend(adopted(report, facts));
                 }
             }
         }
         GatewayState::Frozen(_) => {
-            whole
-                .conditions
-                .retain(|claim| *claim != WantedCondition::Kept(ConditionType::Adopted));
+            let kept = WantedCondition::Kept(ConditionType::Adopted);
+            whole.conditions.retain(|claim| *claim != kept);
             whole.conditions.extend(adopted(report, None));
             whole.fields.push(address);
         }
@@ -57,14 +54,11 @@ pub fn gateway(report: &GatewayReport, facts: Option<&Facts<'_>>) -> Option<Whol
 }
 
 /// Of a deleted Gateway that stays for `CF_DRAIN_TIME`, which is too long to leave its status behind.
-fn draining() -> [WantedCondition; 2] {
+fn draining() -> Vec<WantedCondition> {
     let serves = "The tunnel serves the hostnames that are moving, until they have drained";
-    [
-        WantedCondition::Is(Condition::holds(
-            ConditionType::Accepted,
-            "The Gateway is being deleted",
-        )),
-        WantedCondition::Is(Condition::holds(ConditionType::Programmed, serves)),
+    vec![
+        holds(ConditionType::Accepted, "The Gateway is being deleted"),
+        holds(ConditionType::Programmed, serves),
     ]
 }
 
@@ -72,10 +66,8 @@ fn draining() -> [WantedCondition; 2] {
 fn attached_sets(report: &GatewayReport) -> Option<(&'static str, Value)> {
     let sets = report.sets.as_ref()?;
     let accepted = sets.iter().filter(|set| set.is_accepted).count();
-    Some((
-        "attachedListenerSets",
-        (!sets.is_empty()).then_some(accepted).into(),
-    ))
+    let count = (!sets.is_empty()).then_some(accepted);
+    Some(("attachedListenerSets", count.into()))
 }
 
 /// What a Gateway and a ListenerSet have in common.
@@ -125,9 +117,7 @@ fn synced(view: &TunnelView<'_>) -> WantedCondition {
     const KIND: ConditionType = ConditionType::Programmed;
     match view.obstacle() {
         Some(cause) => fails(KIND, &cause),
-        None if view.report.has_synced() => {
-            WantedCondition::Is(Condition::holds(KIND, "Cloudflare has the tunnel's rules"))
-        }
+        None if view.report.has_synced() => holds(KIND, "Cloudflare has the tunnel's rules"),
         None => WantedCondition::Presumed(pending(KIND)),
     }
 }
@@ -148,10 +138,8 @@ fn adopted(report: &GatewayReport, facts: Option<&Facts<'_>>) -> Option<WantedCo
         .filter(|view| view.tunnel.key.id() == address);
     let is_ours = view.is_some_and(TunnelView::is_adopted);
     if is_ours || (is_same_address && report.stored.adopted) {
-        return Some(WantedCondition::Is(Condition::holds(
-            ConditionType::Adopted,
-            "The tunnel's rules are managed by tunnelgate",
-        )));
+        let message = "The tunnel's rules are managed by tunnelgate";
+        return Some(holds(ConditionType::Adopted, message));
     }
     match view.map(|view| &view.report.adoption) {
         Some(Adoption::Refused(obstacle)) => Some(fails(ConditionType::Adopted, obstacle)),
@@ -160,21 +148,13 @@ fn adopted(report: &GatewayReport, facts: Option<&Facts<'_>>) -> Option<WantedCo
 }
 
 fn connector(facts: &Facts<'_>) -> Option<WantedCondition> {
+    const KIND: ConditionType = ConditionType::ConnectorReady;
+    let tunnel = facts.view.tunnel;
     match &facts.connector {
-        Some(state) => Some(WantedCondition::Is(Condition::unless(
-            ConditionType::ConnectorReady,
-            state.as_ref().err(),
-            "cloudflared is connected",
-        ))),
-        None if facts.view.tunnel.connector.is_some() => Some(WantedCondition::Presumed(pending(
-            ConditionType::ConnectorReady,
-        ))),
-        None => facts
-            .view
-            .tunnel
-            .key
-            .id()
-            .is_none()
-            .then_some(WantedCondition::Kept(ConditionType::ConnectorReady)),
+        Some(Ok(())) => Some(holds(KIND, "cloudflared is connected")),
+        Some(Err(problem)) => Some(fails(KIND, problem)),
+        None if tunnel.connector.is_some() => Some(WantedCondition::Presumed(pending(KIND))),
+        None if tunnel.key.id().is_none() => Some(WantedCondition::Kept(KIND)),
+        None => None,
     }
 }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
-    claim::{WantedCondition, fails},
+    claim::{WantedCondition, fails, holds},
     facts::{Facts, not_yet},
     route::programmed,
     wanted::{Entry, Status},
@@ -17,7 +17,9 @@ use crate::{
     translate::{GuardPolicyReport, ParentState, RouteReport, Use},
 };
 
-pub type Routes<'a> = BTreeMap<&'a Key, &'a RouteReport>;
+const PROGRAMMED: ConditionType = ConditionType::Programmed;
+
+type Routes<'a> = BTreeMap<&'a Key, &'a RouteReport>;
 
 pub fn status(policy: &GuardPolicyReport, facts: &[Facts<'_>], routes: &Routes<'_>) -> Status {
     let entries = policy.ancestors.iter().map(|(key, usage)| Entry {
@@ -28,17 +30,17 @@ pub fn status(policy: &GuardPolicyReport, facts: &[Facts<'_>], routes: &Routes<'
 }
 
 fn conditions(usage: &Use, facts: &[Facts<'_>], routes: &Routes<'_>) -> Box<[WantedCondition]> {
-    let refusal = usage.refusal.as_ref();
-    let mut conditions = vec![WantedCondition::Is(Condition::unless(
-        ConditionType::Accepted,
-        refusal,
-        "The policy is valid",
-    ))];
-    if refusal.is_some() {
+    if let Some(refusal) = &usage.refusal {
         let cause = Problem::new(Reason::Invalid, "The policy is not accepted");
-        conditions.push(fails(ConditionType::Programmed, &cause));
-    } else if let Some(cause) = &usage.unserved {
-        conditions.push(fails(ConditionType::Programmed, cause));
+        return [
+            fails(ConditionType::Accepted, refusal),
+            fails(PROGRAMMED, &cause),
+        ]
+        .into();
+    }
+    let mut conditions = vec![holds(ConditionType::Accepted, "The policy is valid")];
+    if let Some(cause) = &usage.unserved {
+        conditions.push(fails(PROGRAMMED, cause));
     } else if let Some(facts) = usage.tunnel.and_then(|index| facts.get(index)) {
         conditions.push(in_force(usage, facts, routes));
     }
@@ -47,25 +49,20 @@ fn conditions(usage: &Use, facts: &[Facts<'_>], routes: &Routes<'_>) -> Box<[Wan
 
 /// True once each application follows the policy, and Cloudflare has the rules that check its audience.
 fn in_force(usage: &Use, facts: &Facts<'_>, routes: &Routes<'_>) -> WantedCondition {
-    const KIND: ConditionType = ConditionType::Programmed;
     if let Some(waiting) = awaits_applications(usage, facts) {
         return waiting;
     }
-    let parents = usage
-        .routes
-        .iter()
-        .filter_map(|route| routes.get(route))
-        .flat_map(|route| &route.parents);
-    for parent in parents {
+    let routes = usage.routes.iter().filter_map(|route| routes.get(route));
+    for parent in routes.flat_map(|route| &route.parents) {
         if let ParentState::Judged {
             publication: Ok(own),
             ..
         } = &parent.state
             && Some(own.tunnel) == usage.tunnel
         {
-            match programmed(own, facts) {
-                WantedCondition::Is(condition) if !condition.is_problem() => {}
-                other => return other,
+            let claim = programmed(own, facts);
+            if !claim.is_healthy() {
+                return claim;
             }
         }
     }
@@ -73,11 +70,10 @@ fn in_force(usage: &Use, facts: &Facts<'_>, routes: &Routes<'_>) -> WantedCondit
         true => "Its targets are served with it",
         false => "Cloudflare has the applications, and the rules that check their tokens",
     };
-    WantedCondition::Is(Condition::holds(KIND, message))
+    holds(PROGRAMMED, message)
 }
 
 fn awaits_applications(usage: &Use, facts: &Facts<'_>) -> Option<WantedCondition> {
-    const KIND: ConditionType = ConditionType::Programmed;
     let (mut problems, mut is_lacking, mut is_unsettled) = (Vec::new(), false, false);
     for (domain, is_guarding) in &usage.domains {
         let state = facts.observed.application(domain);
@@ -90,8 +86,8 @@ fn awaits_applications(usage: &Use, facts: &Facts<'_>) -> Option<WantedCondition
         }
     }
     let waiting = || match Problem::merge(&problems) {
-        Some(problem) => Condition::reports(KIND, &problem),
-        None => not_yet(KIND, facts),
+        Some(problem) => Condition::reports(PROGRAMMED, &problem),
+        None => not_yet(PROGRAMMED, facts),
     };
     if is_lacking {
         return Some(WantedCondition::Is(waiting()));

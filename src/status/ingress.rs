@@ -33,12 +33,11 @@ pub fn ingress_address(
         };
         decided = Address::Kept;
         let name = parent.reference.target("");
-        let gateway = translation
-            .gateways
-            .iter()
-            .find(|gateway| gateway.name == name);
+        let gateways = &translation.gateways;
+        let index = gateways.binary_search_by(|it| it.name.cmp(&name));
+        let gateway = index.ok().and_then(|index| gateways.get(index));
         if let Some((gateway, facts)) = gateway.zip(facts.get(own.tunnel))
-            && matches!(programmed(own, facts), WantedCondition::Is(condition) if !condition.is_problem())
+            && programmed(own, facts).is_healthy()
             && let Some(tunnel) = address(gateway, Some(facts)).cloned()
         {
             let has_no_pod =
@@ -59,16 +58,10 @@ pub fn ingress_warnings<'a>(
     facts: &[Facts<'_>],
 ) -> Vec<(&'a Name, Condition)> {
     let mut warnings = Vec::new();
-    for report in translation
-        .routes
-        .iter()
-        .filter(|it| it.key.kind == Kind::Ingress)
-    {
-        for claims in report
-            .parents
-            .iter()
-            .filter_map(|it| parent(&it.state, facts))
-        {
+    let routes = translation.routes.iter();
+    for report in routes.filter(|it| it.key.kind == Kind::Ingress) {
+        let parents = report.parents.iter();
+        for claims in parents.filter_map(|it| parent(&it.state, facts)) {
             let mut is_accepted = true;
             for claim in claims {
                 let WantedCondition::Is(condition) = claim else {

@@ -5,11 +5,10 @@ use serde_json::{Map, Value, json};
 
 use super::{
     conditions::{self, Stamp, Transition},
-    wanted::{Entry, Status, Whole},
+    wanted::{Entry, ListenerStatus, Status},
 };
 use crate::api::{Key, Kind, Reference};
 
-#[derive(Default)]
 pub struct Merged {
     /// The fields of `status` that must change, each with its whole new value. Empty if all is true already.
     pub fields: Map<String, Value>,
@@ -23,33 +22,30 @@ pub fn merge(
     controller: &str,
     stamp: Stamp,
 ) -> Merged {
-    let mut merged = Merged::default();
+    let (mut fields, mut transitions) = (Map::new(), Vec::new());
     let field = |name: &str| stored.get(name).unwrap_or(&Value::Null);
+    let is_empty = |value: &Value| value.is_null() || value.as_array().is_some_and(Vec::is_empty);
+    let mut set = |name: &str, new: Value| {
+        if new != *field(name) && !(is_empty(&new) && is_empty(field(name))) {
+            fields.insert(name.to_owned(), new);
+        }
+    };
     match status {
         Status::Whole(whole) => {
-            let conditions = conditions::merge(
-                &whole.conditions,
-                field("conditions"),
-                stamp,
-                &mut merged.transitions,
-            );
-            merged.fields.insert("conditions".to_owned(), conditions);
-            merged.fields.extend(
-                listeners(whole, field("listeners"), stamp)
-                    .map(|list| ("listeners".to_owned(), list)),
-            );
-            merged.fields.extend(
-                whole
-                    .fields
-                    .iter()
-                    .map(|(name, value)| ((*name).to_owned(), value.clone())),
-            );
+            let old = field("conditions");
+            let new = conditions::merge(&whole.conditions, old, stamp, &mut transitions);
+            set("conditions", new);
+            if let Some(ours) = &whole.listeners {
+                set("listeners", listeners(ours, field("listeners"), stamp));
+            }
+            for (name, value) in &whole.fields {
+                set(name, value.clone());
+            }
         }
         Status::Ingress(address, _) => {
-            let balancer = address.merge(field("loadBalancer"));
-            merged
-                .fields
-                .extend(balancer.map(|new| ("loadBalancer".to_owned(), new)));
+            if let Some(new) = address.merge(field("loadBalancer")) {
+                set("loadBalancer", new);
+            }
         }
         Status::Entries(ours) => {
             let list = if key.kind.is_route() {
@@ -57,38 +53,32 @@ pub fn merge(
             } else {
                 ANCESTORS
             };
-            let entries = list.merge(
-                ours,
-                field(list.field),
-                controller,
-                stamp,
-                &mut merged.transitions,
-            );
-            merged.fields.insert(list.field.to_owned(), entries.into());
+            let entries = list.merge(ours, field(list.field), controller, stamp, &mut transitions);
+            set(list.field, entries.into());
         }
     }
-    let is_empty = |value: &Value| value.is_null() || value.as_array().is_some_and(Vec::is_empty);
-    merged
-        .fields
-        .retain(|name, new| new != field(name) && !(is_empty(new) && is_empty(field(name))));
-    merged
+    Merged {
+        fields,
+        transitions,
+    }
 }
 
-fn listeners(whole: &Whole, stored: &Value, stamp: Stamp) -> Option<Value> {
-    let entries = whole.listeners.as_ref()?.iter().map(|listener| {
-        let old =
-            stored.as_array().into_iter().flatten().find(|old| old["name"] == listener.name).unwrap_or(&Value::Null);
-        let kinds: Vec<Value> =
-            listener.kinds.iter().map(|kind| json!({"group": kind.group(), "kind": kind.name()})).collect();
-        json!({
+fn listeners(ours: &[ListenerStatus], stored: &Value, stamp: Stamp) -> Value {
+    let mut entries = Vec::new();
+    for listener in ours {
+        let mut all = stored.as_array().into_iter().flatten();
+        let old = all.find(|old| old["name"] == listener.name);
+        let old = old.map_or(&Value::Null, |old| &old["conditions"]);
+        let kind = |kind: &Kind| json!({"group": kind.group(), "kind": kind.name()});
+        entries.push(json!({
             "name": listener.name,
-            "supportedKinds": kinds,
+            "supportedKinds": Vec::from_iter(listener.kinds.iter().map(kind)),
             "attachedRoutes": listener.attached_routes,
             // The Gateway's own conditions tell of a listener's transitions.
-            "conditions": conditions::merge(&listener.conditions, &old["conditions"], stamp, &mut Vec::new()),
-        })
-    });
-    Some(entries.collect())
+            "conditions": conditions::merge(&listener.conditions, old, stamp, &mut Vec::new()),
+        }));
+    }
+    entries.into()
 }
 
 /// A list of entries that controllers share. It is atomic, so others' entries are copied through.
@@ -148,12 +138,10 @@ impl SharedList {
             }
         }
         let room = self.capacity.saturating_sub(list.len());
-        list.extend(
-            unplaced
-                .iter()
-                .filter_map(|(gateway, entry)| write(gateway, entry, &Value::Null))
-                .take(room),
-        );
+        let new = unplaced
+            .iter()
+            .filter_map(|(gateway, entry)| write(gateway, entry, &Value::Null));
+        list.extend(new.take(room));
         list
     }
 }

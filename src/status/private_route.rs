@@ -1,9 +1,9 @@
 //! The status of a PrivateRoute.
 
 use super::{
-    claim::{WantedCondition, fails, pending_acceptance},
+    claim::{WantedCondition, fails, holds, pending_acceptance},
     facts::{Facts, not_yet},
-    wanted::Whole,
+    wanted::{Status, Whole},
 };
 use crate::{
     api::finding::{Condition, ConditionType, Problem, list},
@@ -13,13 +13,8 @@ use crate::{
 
 const PROGRAMMED: ConditionType = ConditionType::Programmed;
 
-pub fn status(state: &PrivateState, facts: &[Facts<'_>]) -> Whole {
-    let accepted = || {
-        WantedCondition::Is(Condition::holds(
-            ConditionType::Accepted,
-            "The route is allowed",
-        ))
-    };
+pub fn status(state: &PrivateState, facts: &[Facts<'_>]) -> Status {
+    let accepted = || holds(ConditionType::Accepted, "The route is allowed");
     let conditions = match state {
         PrivateState::Frozen(cause) => vec![
             pending_acceptance(cause),
@@ -35,26 +30,22 @@ pub fn status(state: &PrivateState, facts: &[Facts<'_>]) -> Whole {
             [accepted()].into_iter().chain(programmed).collect()
         }
     };
-    Whole {
+    Status::from(Whole {
         conditions,
         ..Whole::default()
-    }
+    })
 }
 
 fn programmed(targets: &[Target], facts: &Facts<'_>) -> WantedCondition {
     let verdicts = Vec::from_iter(targets.iter().map(|it| facts.view.private_route(it)));
-    let problems = Vec::from_iter(
-        verdicts
-            .iter()
-            .flatten()
-            .filter_map(|it| it.as_ref().err().cloned()),
-    );
+    let known = verdicts.iter().flatten();
+    let problems = Vec::from_iter(known.filter_map(|it| it.as_ref().err().cloned()));
     match Problem::merge(&problems) {
         Some(problem) => fails(PROGRAMMED, &problem),
         None if verdicts.contains(&None) => WantedCondition::Presumed(not_yet(PROGRAMMED, facts)),
-        None => WantedCondition::Is(Condition::holds(
+        None => holds(
             PROGRAMMED,
             format!("Cloudflare routes {}", list(targets, ", ")),
-        )),
+        ),
     }
 }

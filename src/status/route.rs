@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    claim::{WantedCondition, claims, fails, keep_the_rest, pending_acceptance},
+    claim::{WantedCondition, claims, fails, holds, keep_the_rest, pending_acceptance},
     facts::{Facts, not_yet},
 };
 use crate::{
@@ -45,10 +45,7 @@ pub fn programmed(publication: &Publication, facts: &Facts<'_>) -> WantedConditi
     const KIND: ConditionType = ConditionType::Programmed;
     let (report, route) = (facts.view.report, publication.route.as_str());
     if let Some((problem, unsaved)) = facts.ledger_failure
-        && publication
-            .hostnames
-            .iter()
-            .any(|name| unsaved.contains(name))
+        && publication.hostnames.iter().any(|it| unsaved.contains(it))
     {
         return fails(KIND, problem);
     }
@@ -59,7 +56,7 @@ pub fn programmed(publication: &Publication, facts: &Facts<'_>) -> WantedConditi
         return WantedCondition::Presumed(not_yet(KIND, facts));
     };
     if report.is_adopted() && !lag.routes.contains(route) {
-        return WantedCondition::Is(Condition::holds(KIND, "Cloudflare has the route's rules"));
+        return holds(KIND, "Cloudflare has the route's rules");
     }
     match report.refused.get(route) {
         Some(refusal) => fails(KIND, refusal),
@@ -86,13 +83,10 @@ fn dns_ready(publication: &Publication, facts: &Facts<'_>, goal: &DnsGoal) -> Wa
             None => return WantedCondition::Presumed(not_yet(KIND, facts)),
         }
     }
-    let mut ready = Condition::unless(
-        KIND,
-        Problem::merge(&problems).as_ref(),
-        "The hostnames point at the tunnel",
-    );
-    if problems.is_empty() && !notes.is_empty() {
-        ready.message = format!("{}, but {}", ready.message, list(notes, ", and ")).into();
+    let ready = "The hostnames point at the tunnel";
+    match Problem::merge(&problems) {
+        Some(problem) => fails(KIND, &problem),
+        None if notes.is_empty() => holds(KIND, ready),
+        None => holds(KIND, format!("{ready}, but {}", list(notes, ", and "))),
     }
-    WantedCondition::Is(ready)
 }

@@ -48,10 +48,7 @@ pub struct Entry {
 impl Status {
     /// Whether this is a route's, and an answer from Cloudflare is about to change it.
     pub fn is_provisional(&self) -> bool {
-        matches!(self, Self::Entries(_))
-            && self
-                .conditions()
-                .any(|condition| condition.reason == Reason::Pending)
+        matches!(self, Self::Entries(_)) && self.conditions().any(|it| it.reason == Reason::Pending)
     }
 
     /// The object's conditions, without those of listeners.
@@ -60,15 +57,10 @@ impl Status {
             Self::Whole(whole) => (&whole.conditions[..], &[][..]),
             Self::Entries(entries) | Self::Ingress(_, entries) => (&[][..], &entries[..]),
         };
-        let claims = own.iter().chain(
-            entries
-                .iter()
-                .flat_map(|entry| entry.conditions.iter().flatten()),
-        );
+        let of_entries = entries.iter().flat_map(|it| it.conditions.iter().flatten());
+        let claims = own.iter().chain(of_entries);
         claims.filter_map(|claim| match claim {
-            WantedCondition::Is(condition) | WantedCondition::Presumed(condition) => {
-                Some(condition)
-            }
+            WantedCondition::Is(it) | WantedCondition::Presumed(it) => Some(it),
             WantedCondition::KeptOr(_) | WantedCondition::Kept(_) => None,
         })
     }

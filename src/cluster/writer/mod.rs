@@ -16,7 +16,7 @@ use self::{
 };
 use super::{
     events::{Notice, Recorder},
-    intent::{Intent, Verb, Write},
+    intent::{Intent, Verb},
     request::{self, Error},
 };
 use crate::{
@@ -95,19 +95,18 @@ impl Writer {
         recorder: Recorder,
         writes: Counters<2>,
     ) -> Self {
-        let (served, slots, schedule, flights) = Default::default();
         Self {
             client,
             controller,
             dry_run,
             recorder,
             writes,
-            served,
-            slots,
+            served: HashMap::new(),
+            slots: HashMap::new(),
             secret_versions: HashMap::default(),
             round: 0,
-            schedule,
-            flights,
+            schedule: Schedule::default(),
+            flights: JoinSet::new(),
         }
     }
 
@@ -190,16 +189,13 @@ impl Writer {
         if let Some(until) = slot.patient_until() {
             return self.schedule.rest(key, until);
         }
-        let Some(Write {
-            verb,
-            call,
-            transitions,
-        }) = slot
+        let Some(write) = slot
             .intent
             .next_write(key, resource, live, &self.controller)
         else {
             return;
         };
+        let verb = write.verb;
         let current =
             live.map(|live| Version::new(verb, &live.resource_version, live.meta.generation));
         if current.is_some() && current == slot.settled {
@@ -210,9 +206,7 @@ impl Writer {
         }
         if self.dry_run {
             tracing::info!(object = %key, "would {}", verb.describe());
-            transitions
-                .iter()
-                .for_each(|transition| log(key, transition));
+            log(key, &write.transitions);
             slot.settled = current;
             return;
         }
@@ -225,12 +219,12 @@ impl Writer {
             round: self.round,
             uid,
             decided_on,
-            transitions,
+            transitions: write.transitions,
         };
         let client = self.client.clone();
         self.schedule.launch(key);
         self.flights
-            .spawn(async move { Ended(flight, request::send(&client, call).await) });
+            .spawn(async move { Ended(flight, request::send(&client, write.call).await) });
     }
 
     /// Waits for a write to end, or (with `None`) until there is more to pump.
@@ -254,12 +248,12 @@ impl Writer {
         let (has_new_version, failure) = match &outcome {
             Outcome::Success(stored) => {
                 self.announce(&flight);
-                match verb {
-                    Verb::Apply if key.kind == Kind::Secret => self
-                        .secret_versions
-                        .insert(key.clone(), stored.resource_version.clone()),
-                    _ => self.secret_versions.remove(key),
-                };
+                if verb == Verb::Apply && key.kind == Kind::Secret {
+                    let version = stored.resource_version.clone();
+                    self.secret_versions.insert(key.clone(), version);
+                } else {
+                    self.secret_versions.remove(key);
+                }
                 (stored.resource_version != flight.decided_on, None)
             }
             Outcome::Conflict => (true, None),
@@ -278,11 +272,8 @@ impl Writer {
         slot.failure = failure;
         match outcome {
             Outcome::Success(stored) if slot.changed_in <= flight.round => {
-                slot.settled = Some(Version::new(
-                    verb,
-                    &stored.resource_version,
-                    stored.generation,
-                ));
+                let version = Version::new(verb, &stored.resource_version, stored.generation);
+                slot.settled = Some(version);
                 slot.count_write();
             }
             Outcome::Success(_) | Outcome::Conflict => {}
@@ -304,9 +295,7 @@ impl Writer {
             Verb::Apply => tracing::info!(object = %key, "applied the object"),
             Verb::Delete => tracing::info!(object = %key, "deleted the object"),
         }
-        for transition in transitions {
-            log(key, transition);
-        }
+        log(key, transitions);
         let problem = transitions.iter().find(|it| it.is_problem());
         if let Some(foremost) = problem.or(transitions.first()) {
             let notice = Notice {
@@ -326,16 +315,12 @@ impl Writer {
     }
 }
 
-fn log(key: &Key, transition: &Transition) {
-    let Transition {
-        kind,
-        reason,
-        message,
-        ..
-    } = transition;
-    if transition.is_problem() {
-        tracing::warn!(object = %key, condition = %kind, %reason, "{message}");
-    } else {
-        tracing::info!(object = %key, condition = %kind, %reason, "{message}");
+fn log(key: &Key, transitions: &[Transition]) {
+    for it in transitions {
+        if it.is_problem() {
+            tracing::warn!(object = %key, condition = %it.kind, reason = %it.reason, "{}", it.message);
+        } else {
+            tracing::info!(object = %key, condition = %it.kind, reason = %it.reason, "{}", it.message);
+        }
     }
 }

@@ -43,14 +43,10 @@ pub struct Version(Verb, String);
 impl Version {
     /// Others keep writing a Deployment's status, so an applied object goes by its generation where it has one.
     pub fn new(verb: Verb, resource_version: &str, generation: i64) -> Self {
-        Self(
-            verb,
-            if verb == Verb::Apply && generation > 0 {
-                generation.to_string()
-            } else {
-                resource_version.to_owned()
-            },
-        )
+        match verb {
+            Verb::Apply if generation > 0 => Self(verb, generation.to_string()),
+            _ => Self(verb, resource_version.to_owned()),
+        }
     }
 }
 
@@ -85,11 +81,8 @@ impl Slot {
 
     pub fn count_write(&mut self) {
         let now = Instant::now();
-        if self
-            .last_write
-            .replace(now)
-            .is_none_or(|last| now - last > FIGHT_WINDOW)
-        {
+        let last = self.last_write.replace(now);
+        if last.is_none_or(|last| now - last > FIGHT_WINDOW) {
             self.recent_writes = 0;
             self.retry.reset();
         }

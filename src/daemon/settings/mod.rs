@@ -6,12 +6,14 @@ mod table;
 
 use std::{fs, net::SocketAddr, path::Path, time::Duration};
 
-use self::sources::{Reader, Source};
 use anyhow::bail;
-pub use sources::Texts;
-pub use table::{Reach, SETTINGS, Setting, variable};
 use tracing::Level;
 
+use self::sources::{Reader, Source};
+pub use self::{
+    sources::Texts,
+    table::{Reach, SETTINGS, Setting, variable},
+};
 use crate::{
     api::{
         Name,
@@ -50,10 +52,8 @@ pub struct Settings {
 impl Settings {
     pub fn load(file: Option<&Path>, flags: Texts) -> anyhow::Result<Self> {
         let file = file.map(Source::file).transpose()?;
-        Self::layer(
-            file.into_iter()
-                .chain([Source::variables(), Source::Flags(flags)]),
-        )
+        let given = [Source::variables(), Source::Flags(flags)];
+        Self::layer(file.into_iter().chain(given))
     }
 
     fn layer(sources: impl IntoIterator<Item = Source>) -> anyhow::Result<Self> {
@@ -72,10 +72,8 @@ impl Settings {
 
     fn parse(texts: &Reader) -> anyhow::Result<Self> {
         let gateway = texts.optional("default-gateway", parse::dns_name)?;
-        let default_gateway = match (
-            texts.optional("default-gateway-namespace", parse::dns_label)?,
-            gateway,
-        ) {
+        let namespace = texts.optional("default-gateway-namespace", parse::dns_label)?;
+        let default_gateway = match (namespace, gateway) {
             (Some(namespace), Some(name)) => Some(DefaultGateway {
                 name: Name::new(&namespace, &name),
                 section: texts.optional("default-section-name", parse::dns_name)?,
@@ -135,12 +133,8 @@ impl Settings {
     /// `namespace` is the pod's or the kubeconfig's.
     pub fn for_cluster(&self, namespace: &str) -> Options {
         let resolv_conf = fs::read_to_string("/etc/resolv.conf").unwrap_or_default();
-        self.options(
-            namespace,
-            parse::domain_in(&resolv_conf)
-                .as_deref()
-                .unwrap_or(CLUSTER_DOMAIN),
-        )
+        let domain = parse::domain_in(&resolv_conf);
+        self.options(namespace, domain.as_deref().unwrap_or(CLUSTER_DOMAIN))
     }
 
     /// For a command that reads a cluster, where `of_daemon` is the domain that the daemon uses, if that is known.
@@ -173,17 +167,11 @@ impl Settings {
     }
 
     pub fn lease_name(&self, home: &str) -> Name {
-        let by_class = || {
-            self.options
-                .only_class
-                .as_ref()
-                .map(|class| format!("tunnelgate-{class}"))
+        let name = match (&self.lease_name, &self.options.only_class) {
+            (Some(name), _) => name.clone(),
+            (None, Some(class)) => format!("tunnelgate-{class}"),
+            (None, None) => "tunnelgate".to_owned(),
         };
-        let name = self
-            .lease_name
-            .clone()
-            .or_else(by_class)
-            .unwrap_or_else(|| "tunnelgate".to_owned());
         Name::new(self.lease_namespace.as_deref().unwrap_or(home), &name)
     }
 

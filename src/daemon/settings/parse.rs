@@ -12,6 +12,11 @@ use crate::{process::telemetry::logs::Format, routing::Hostname};
 /// Keeps sums of instants and durations far from overflow.
 const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
 
+/// The text itself, if it has the form.
+fn check(text: &str, is_valid: bool, form: &str) -> Result<String, String> {
+    expect(is_valid.then(|| text.to_owned()), form)
+}
+
 fn expect<T>(value: Option<T>, form: &str) -> Result<T, String> {
     value.ok_or_else(|| format!("use {form}"))
 }
@@ -25,54 +30,37 @@ pub fn switch(text: &str) -> Result<bool, String> {
 }
 
 pub fn count(text: &str) -> Result<usize, String> {
-    expect(
-        text.parse().ok().filter(|count| *count > 0),
-        "a whole number above 0",
-    )
+    let count = text.parse().ok().filter(|count| *count > 0);
+    expect(count, "a whole number above 0")
 }
 
 pub fn burst(text: &str) -> Result<u32, String> {
-    expect(
-        text.parse()
-            .ok()
-            .filter(|calls| (1..=1_000_000).contains(calls)),
-        "a whole number from 1 to 1000000",
-    )
+    let calls = text.parse().ok().filter(|it| (1..=1_000_000).contains(it));
+    expect(calls, "a whole number from 1 to 1000000")
 }
 
 pub fn duration(text: &str) -> Result<Duration, String> {
-    expect(
-        humantime::parse_duration(text)
-            .ok()
-            .filter(|it| *it <= LONGEST),
-        "a duration such as 250ms, 30s or 5m, up to a year",
-    )
+    let duration = humantime::parse_duration(text).ok();
+    let form = "a duration such as 250ms, 30s or 5m, up to a year";
+    expect(duration.filter(|it| *it <= LONGEST), form)
 }
 
 pub fn interval(text: &str) -> Result<Duration, String> {
-    expect(
-        Some(duration(text)?).filter(|it| !it.is_zero()),
-        "a duration above 0",
-    )
+    let interval = Some(duration(text)?).filter(|it| !it.is_zero());
+    expect(interval, "a duration above 0")
 }
 
 /// Calls a second, as the time between two.
 pub fn rate(text: &str) -> Result<Duration, String> {
-    let rate = text
-        .parse::<f64>()
-        .ok()
-        .filter(|rate| rate.is_finite() && *rate >= 0.001);
-    expect(
-        rate.map(|rate| Duration::from_secs_f64(rate.recip())),
-        "a number of calls a second, 0.001 or more",
-    )
+    let rate = text.parse::<f64>().ok();
+    let rate = rate.filter(|rate| rate.is_finite() && *rate >= 0.001);
+    let interval = rate.map(|rate| Duration::from_secs_f64(rate.recip()));
+    expect(interval, "a number of calls a second, 0.001 or more")
 }
 
 pub fn dns_label(text: &str) -> Result<String, String> {
-    expect(
-        Hostname::is_label(text).then(|| text.to_owned()),
-        "up to 63 lower-case letters, digits and hyphens",
-    )
+    let form = "up to 63 lower-case letters, digits and hyphens";
+    check(text, Hostname::is_label(text), form)
 }
 
 pub fn dns_name(text: &str) -> Result<String, String> {
@@ -80,10 +68,8 @@ pub fn dns_name(text: &str) -> Result<String, String> {
         && text
             .bytes()
             .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.'));
-    expect(
-        is_name.then(|| text.to_owned()),
-        "a Kubernetes name: lower-case letters, digits, hyphens and dots",
-    )
+    let form = "a Kubernetes name: lower-case letters, digits, hyphens and dots";
+    check(text, is_name, form)
 }
 
 pub fn dns_names(text: &str) -> Result<Vec<String>, String> {
@@ -96,20 +82,14 @@ pub fn dns_names(text: &str) -> Result<Vec<String>, String> {
 
 pub fn image(text: &str) -> Result<String, String> {
     let is_reference = text.bytes().all(|byte| byte.is_ascii_graphic());
-    expect(
-        is_reference.then(|| text.to_owned()),
-        "an image such as registry.example.com/tunnelgate:1.0",
-    )
+    let form = "an image such as registry.example.com/tunnelgate:1.0";
+    check(text, is_reference, form)
 }
 
 pub fn domain(text: &str) -> Result<String, String> {
     let name = text.trim_end_matches('.').to_ascii_lowercase();
-    expect(
-        name.split('.')
-            .all(Hostname::is_label)
-            .then_some(name.clone()),
-        "a DNS name such as cluster.local",
-    )
+    let is_name = name.split('.').all(Hostname::is_label);
+    check(&name, is_name, "a DNS name such as cluster.local")
 }
 
 /// The cluster domain that a pod's `resolv.conf` searches.
@@ -119,12 +99,8 @@ pub fn domain_in(resolv_conf: &str) -> Option<String> {
         .filter_map(|line| line.trim().strip_prefix("search"))
         .flat_map(str::split_whitespace);
     // A namespace that is itself called `svc` comes first, and looks the same.
-    domain(
-        searched
-            .rfind(|name| name.starts_with("svc."))?
-            .strip_prefix("svc.")?,
-    )
-    .ok()
+    let last = searched.rfind(|name| name.starts_with("svc."))?;
+    domain(last.strip_prefix("svc.")?).ok()
 }
 
 pub fn controller_name(text: &str) -> Result<String, String> {
@@ -137,10 +113,8 @@ pub fn controller_name(text: &str) -> Result<String, String> {
     let is_name = text
         .split_once('/')
         .is_some_and(|(host, path)| host.split('.').all(Hostname::is_label) && is_plain(path));
-    expect(
-        is_name.then(|| text.to_owned()),
-        "a domain and a path, such as tunnelgate.dev/controller",
-    )
+    let form = "a domain and a path, such as tunnelgate.dev/controller";
+    check(text, is_name, form)
 }
 
 /// `:port` stands for all interfaces: both IP versions where the machine has them, else IPv4.
@@ -158,14 +132,12 @@ pub fn listen_address(text: &str) -> Result<Vec<SocketAddr>, String> {
 }
 
 pub fn base_url(text: &str) -> Result<String, String> {
-    let url = reqwest::Url::parse(text)
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"));
-    expect(
-        url.filter(|url| url.query().is_none() && url.fragment().is_none())
-            .map(String::from),
-        "an http or https URL",
-    )
+    let url = reqwest::Url::parse(text).ok().filter(|url| {
+        matches!(url.scheme(), "http" | "https")
+            && url.query().is_none()
+            && url.fragment().is_none()
+    });
+    expect(url.map(String::from), "an http or https URL")
 }
 
 pub fn log_level(text: &str) -> Result<Level, String> {

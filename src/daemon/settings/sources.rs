@@ -28,10 +28,8 @@ impl Source {
     pub fn variables() -> Self {
         let given = env::vars_os().filter_map(|(key, text)| {
             let key = key.to_str()?.to_ascii_lowercase();
-            Some((
-                key.strip_prefix("cf_")?.replace('_', "-"),
-                text.to_string_lossy().into_owned(),
-            ))
+            let name = key.strip_prefix("cf_")?.replace('_', "-");
+            Some((name, text.to_string_lossy().into_owned()))
         });
         Self::Variables(given.collect())
     }
@@ -65,13 +63,10 @@ impl Source {
 fn text_of(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.clone()),
-        Value::Array(items) => Some(
-            items
-                .iter()
-                .map(Value::as_str)
-                .collect::<Option<Vec<_>>>()?
-                .join(","),
-        ),
+        Value::Array(items) => {
+            let texts: Option<Vec<&str>> = items.iter().map(Value::as_str).collect();
+            Some(texts?.join(","))
+        }
         Value::Object(_) => None,
         // YAML has taken an id of digits for a number.
         Value::Number(number) if number.as_f64() > Some(1e15) => None,
@@ -118,11 +113,8 @@ pub struct Reader(Figment);
 impl Reader {
     /// Later sources win.
     pub fn new(sources: impl IntoIterator<Item = Source>) -> Self {
-        Self(
-            sources
-                .into_iter()
-                .fold(Figment::from(Source::Defaults), Figment::merge),
-        )
+        let defaults = Figment::from(Source::Defaults);
+        Self(sources.into_iter().fold(defaults, Figment::merge))
     }
 
     pub fn is_given(&self, name: &str) -> bool {
@@ -137,18 +129,12 @@ impl Reader {
         name: &str,
         parse: fn(&str) -> Result<T, String>,
     ) -> anyhow::Result<Option<T>> {
-        let (Ok(text), Some(source)) = (
-            self.0.extract_inner::<String>(name),
-            self.0.find_metadata(name),
-        ) else {
+        let text = self.0.extract_inner::<String>(name);
+        let (Ok(text), Some(source)) = (text, self.0.find_metadata(name)) else {
             return Ok(None);
         };
-        let invalid = |why| {
-            anyhow!(
-                "{} is not valid: {why}",
-                source.interpolate(&Profile::Default, &[name])
-            )
-        };
+        let spelling = source.interpolate(&Profile::Default, &[name]);
+        let invalid = |why| anyhow!("{spelling} is not valid: {why}");
         parse(&text).map(Some).map_err(invalid)
     }
 
