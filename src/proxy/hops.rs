@@ -35,6 +35,9 @@ pub fn strip_request<B>(request: &mut Request<B>) {
     *request.version_mut() = Version::HTTP_11;
     let is_get = request.method() == Method::GET;
     let headers = request.headers_mut();
+    if strip_usual(headers) {
+        return;
+    }
     let takes_trailers = lists(headers, TE, "trailers");
     let is_chunked = headers.contains_key(TRANSFER_ENCODING);
     strip(headers);
@@ -56,13 +59,33 @@ pub fn strip_response<B>(response: &mut Response<B>) {
         StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED
     );
     let headers = response.headers_mut();
-    strip(headers);
+    if !strip_usual(headers) {
+        strip(headers);
+    }
     // Over HTTP/2, cloudflared holds even a 304 to its length, and passes a doubled one on as it is.
     if has_no_body {
         headers.remove(CONTENT_LENGTH);
-    } else if let Some(length) = headers.get(CONTENT_LENGTH).cloned() {
+    } else if headers.len() > headers.keys_len()
+        && let Some(length) = headers.get(CONTENT_LENGTH).cloned()
+    {
         headers.insert(CONTENT_LENGTH, length);
     }
+}
+
+/// Most messages have nothing to remove but `Connection: keep-alive`. For any other, it does nothing and says no.
+fn strip_usual(headers: &mut HeaderMap) -> bool {
+    let mut is_kept_alive = false;
+    for (name, value) in &*headers {
+        if name == CONNECTION && value == "keep-alive" {
+            is_kept_alive = true;
+        } else if name == EXPECT || is_hop_by_hop(name) {
+            return false;
+        }
+    }
+    if is_kept_alive {
+        headers.remove(CONNECTION);
+    }
+    true
 }
 
 fn strip(headers: &mut HeaderMap) {

@@ -1,9 +1,10 @@
 //! Reads the URL that a visitor asked for, in whichever form the request gives it.
 
+use std::net::Ipv6Addr;
+
 use http::{
     HeaderMap, HeaderName, HeaderValue, Request, Uri, Version,
     header::{COOKIE, HOST, TRANSFER_ENCODING},
-    uri::Authority,
 };
 
 use crate::routing::Scheme;
@@ -78,16 +79,30 @@ fn authority<B>(request: &Request<B>) -> Option<HeaderValue> {
 }
 
 fn host_and_port(sent: &HeaderValue) -> Option<(String, Option<u16>)> {
-    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"-._:[]".contains(byte);
-    if !sent.as_bytes().iter().all(is_plain) {
-        return None;
-    }
-    let authority = Authority::try_from(sent.as_bytes()).ok()?;
-    let port = match authority.as_str().strip_prefix(authority.host())? {
-        "" | ":" => None,
-        rest => Some(rest.strip_prefix(':')?.parse().ok()?),
+    let sent = str::from_utf8(sent.as_bytes()).ok()?;
+    let length = match sent.strip_prefix('[') {
+        Some(rest) => {
+            let (address, _) = rest.split_once(']')?;
+            address.parse::<Ipv6Addr>().ok()?;
+            address.len() + "[]".len()
+        }
+        None => {
+            let is_in_name =
+                |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_');
+            sent.bytes().take_while(is_in_name).count()
+        }
     };
-    let host = authority.host().trim_end_matches('.');
+    let (host, rest) = sent.split_at_checked(length)?;
+    let port = match rest {
+        "" | ":" => None,
+        rest => Some(
+            rest.strip_prefix(':')
+                .filter(|it| !it.starts_with('+'))?
+                .parse()
+                .ok()?,
+        ),
+    };
+    let host = host.trim_end_matches('.');
     (!host.is_empty()).then(|| (host.to_ascii_lowercase(), port))
 }
 
@@ -172,6 +187,11 @@ mod tests {
             "a%2Ecom",
             "a.com:x",
             "a.com:99999",
+            "a.com:+80",
+            "a.com:80:80",
+            "[a.com]",
+            "[::1",
+            "[::1]a",
         ] {
             let mut request = request("/", &[("host", host)]);
             assert!(OriginalUrl::read(&mut request).is_none(), "{host}");

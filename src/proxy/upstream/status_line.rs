@@ -16,6 +16,11 @@ pub enum Place {
 impl Place {
     /// Takes a response in pieces of any size. Gives the length that is left of this one.
     pub fn tidy(&mut self, piece: &mut [u8]) -> usize {
+        // The usual start: one space, and a final status.
+        if let (Self::Version, Some([b'2'..=b'5', ..])) = (*self, piece.strip_prefix(b"HTTP/1.1 "))
+        {
+            *self = Self::Past;
+        }
         let (mut read, mut kept) = (0, 0);
         while *self != Self::Past
             && let Some(&byte) = piece.get(read)
