@@ -8,12 +8,14 @@ use std::{
     path::Path,
     process::Command,
     thread,
+    time::{Duration, Instant},
 };
 
 use base64::{
     Engine,
     engine::general_purpose::{STANDARD, STANDARD_NO_PAD},
 };
+use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::{net::TcpListener, time::timeout};
 
@@ -73,6 +75,32 @@ impl Edge {
             _control: control,
             _scratch: scratch,
         }
+    }
+
+    pub fn cloudflared(&self) -> &Daemon {
+        &self.cloudflared
+    }
+
+    /// Makes visits that have no body, `streams` at a time, and gives the time that each took.
+    /// `check` sees the status and body of each response.
+    pub fn load<'a>(
+        &mut self,
+        visits: impl Iterator<Item = &'a Visit>,
+        streams: usize,
+        check: impl Fn(&Visit, Message),
+    ) -> Vec<Duration> {
+        let check = &check;
+        let timed = stream::iter(visits).map(|visit| {
+            let (began, stream) = (Instant::now(), self.client.open(&head(visit), false));
+            async move {
+                let response = timeout(patience(), stream.expect("cloudflared has gone").whole());
+                let response = response.await.expect("gave up waiting for a response");
+                let took = began.elapsed();
+                check(visit, response.expect("the stream broke"));
+                took
+            }
+        });
+        RUNTIME.block_on(timed.buffer_unordered(streams).collect())
     }
 
     fn request(&mut self, request: &Visit) -> Message {

@@ -9,19 +9,25 @@ const INSIDE: &str = "TESTBED_IN_NAMESPACE";
 /// Runs `body` in a new namespace, by running the calling test again under `unshare`. Returns
 /// whether this is the first run, the one outside.
 pub fn enter(body: impl FnOnce()) -> bool {
+    let test = thread::current();
+    let name = test.name().expect("not on a test's thread");
+    enter_with(&["--exact", name, "--no-capture"], body).is_some()
+}
+
+/// [`enter`], for a program that comes to `body` again with these arguments. The run outside gets
+/// what the one inside printed.
+pub fn enter_with(arguments: &[&str], body: impl FnOnce()) -> Option<String> {
     const DONE: &str = "the body has run in the namespace";
     if env::var_os(INSIDE).is_some() {
         body();
         println!("{DONE}");
-        return false;
+        return None;
     }
-    let test = thread::current();
     let output = Command::new("unshare")
         .args(["--map-root-user", "--net", "/bin/sh", "-c"])
         .args([r#"ip link set lo up && exec "$@""#, "sh"])
         .arg(env::current_exe().expect("cannot find the test's program"))
-        .args(["--exact", test.name().expect("not on a test's thread")])
-        .arg("--no-capture")
+        .args(arguments)
         .env(INSIDE, "1")
         .output()
         .expect("cannot run unshare");
@@ -30,7 +36,7 @@ pub fn enter(body: impl FnOnce()) -> bool {
         output.status.success() && stdout.contains(DONE),
         "the run under unshare failed\n{stdout}{stderr}"
     );
-    true
+    Some(stdout.replace(&format!("{DONE}\n"), ""))
 }
 
 /// Goes by routes, since some kernels give each namespace a few devices that are down.

@@ -132,6 +132,6 @@ impl Kind {
 }
 
 /// A namespace and a name.
-pub(crate) fn split(id: &str) -> (&str, &str) {
+pub fn split(id: &str) -> (&str, &str) {
     id.split_once('/').unwrap_or(("default", id))
 }

@@ -14,7 +14,7 @@ mod sweep;
 
 pub use audit::Write;
 pub use client::Client;
-pub(crate) use kinds::split;
+pub use kinds::split;
 pub use plane::{ControlPlane, User};
 pub use pool::Loan;
 

@@ -150,6 +150,17 @@ pub(crate) struct Stream {
 }
 
 impl Stream {
+    /// The status and the whole body, for a caller that has many streams at once.
+    pub async fn whole(self) -> Result<Message, h2::Error> {
+        let (head, mut body) = self.response.await?.into_parts();
+        let mut response = Message::new(head.status.as_u16(), Fields::default());
+        while let Some(data) = body.data().await.transpose()? {
+            body.flow_control().release_capacity(data.len())?;
+            response.body.extend(data);
+        }
+        Ok(response)
+    }
+
     fn push(&mut self, data: &[u8], is_last: bool) -> io::Result<()> {
         // A server that has answered may reset the upload. Any other failure shows in the response.
         let _ = self.upload.send_data(data.to_vec().into(), is_last);
