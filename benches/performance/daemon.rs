@@ -18,13 +18,14 @@ use testbed::{
 };
 
 use crate::{
-    mebibytes, median,
+    figures::{mebibytes, median},
+    managed::PATIENCE,
+    program,
     shapes::{app, apps, foreign_route},
 };
 
 const READ: Duration = Duration::from_millis(400);
 const WRITE: Duration = Duration::from_secs(1);
-const PATIENCE: Duration = Duration::from_secs(900);
 const REST: Duration = Duration::from_secs(20);
 const CHANGES: u32 = 5;
 const BURST: usize = 50;
@@ -43,7 +44,7 @@ struct Spent {
 
 pub fn run() {
     let routes = setting("BENCH_ROUTES", 900);
-    let world = World::new(env!("CARGO_BIN_EXE_tunnelgate"));
+    let world = World::new(program());
     let unrelated =
         (0..routes).map(|n| secret(&format!("release{n}"), &[("release", &"x".repeat(50_000))]));
     world.cluster.apply(

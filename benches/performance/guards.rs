@@ -11,9 +11,10 @@ use serde_json::{Value, json};
 use testbed::objects::*;
 
 use crate::{
-    mebibytes, median,
-    proxy::{LOAD_CPU, Proxy, SMALL, filtered_site, measure, nginx, serving},
-    shapes::manifests,
+    figures::{mebibytes, median},
+    proxy::{BACKEND, Proxy, SMALL, filtered_site, measure, serving},
+    rig::Rig,
+    shapes::{manifests, traffic_policy},
 };
 
 /// Of the password `right`, which `wrk` sends.
@@ -24,29 +25,17 @@ const BATCH: u32 = 200;
 const ATTACKERS: usize = 32;
 
 pub fn run() {
-    let scratch = tempfile::tempdir().expect("cannot make a folder");
-    let backend = nginx(scratch.path(), LOAD_CPU, include_str!("proxy/backend.conf"));
+    let rig = Rig::start(BACKEND);
     // The load is on `site0`, and an attack on `site1`.
     let start = |name, site: usize, spec: Value| {
-        let target = json!({"group": "gateway.networking.k8s.io", "kind": "HTTPRoute", "name": format!("site{site}")});
-        let policy = object(
-            "TrafficPolicy",
-            "own",
-            json!({"spec": spec.with(json!({"targetRefs": [target]}))}),
-        );
+        let policy = traffic_policy(&format!("site{site}"), spec);
         let objects = [
             filtered_site(0),
             filtered_site(1),
             secret("users", &[("auth", USERS)]),
             policy,
         ];
-        serving(
-            name,
-            &manifests(objects),
-            scratch.path(),
-            1,
-            backend.address,
-        )
+        serving(name, &manifests(objects), &rig, 1)
     };
     let password = json!({"basicAuth": {"secretRef": {"name": "users"}}});
     let all = password.clone().with(json!({

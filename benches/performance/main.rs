@@ -1,12 +1,22 @@
-//! `cargo bench` runs all benchmarks. `cargo bench -- NAME` runs one: `translator`, `daemon`, `proxy` or `guards`.
+//! `cargo bench` runs all benchmarks. `cargo bench -- NAME` runs one: `translator`, `daemon`, `crowd`, `restart`,
+//! `proxy`, `guards` or `way`.
+//!
+//! `BENCH_BINARY` names the program to measure, such as another release. `translator` always measures this source.
 
+mod bursts;
+mod crowd;
 mod daemon;
+mod figures;
 mod guards;
+mod managed;
 mod proxy;
+mod restart;
+mod rig;
 mod shapes;
 mod translator;
+mod way;
 
-use std::{env, time::Duration};
+use std::{env, ffi::OsString};
 
 use mimalloc::MiMalloc;
 
@@ -19,11 +29,14 @@ fn main() {
         .skip(1)
         .filter(|argument| !argument.starts_with('-'))
         .collect();
-    let benchmarks: [(&str, fn()); 4] = [
+    let benchmarks: [(&str, fn()); 7] = [
         ("translator", translator::run),
         ("daemon", daemon::run),
+        ("crowd", crowd::run),
+        ("restart", restart::run),
         ("proxy", proxy::run),
         ("guards", guards::run),
+        ("way", way::run),
     ];
     for name in &named {
         assert!(
@@ -31,19 +44,15 @@ fn main() {
             "there is no benchmark named {name}"
         );
     }
-    for (_, run) in benchmarks
-        .iter()
-        .filter(|(name, _)| named.is_empty() || named.iter().any(|it| it == name))
-    {
-        run();
+    for (name, run) in benchmarks {
+        match way::cloudflared() {
+            Err(lack) if name == "way" && named.is_empty() => println!("\nNot run: {lack}"),
+            _ if named.is_empty() || named.iter().any(|it| it == name) => run(),
+            _ => {}
+        }
     }
 }
 
-fn median(mut samples: Vec<Duration>) -> Duration {
-    samples.sort();
-    samples[samples.len() / 2]
-}
-
-fn mebibytes(bytes: u64) -> String {
-    format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20))
+fn program() -> OsString {
+    env::var_os("BENCH_BINARY").unwrap_or_else(|| env!("CARGO_BIN_EXE_tunnelgate").into())
 }

@@ -3,22 +3,19 @@
 //! Each finds a request's route by its hostname, matches a header, and sets one on the request and on the
 //! response. The proxies have the second CPU. `wrk` and the backend, another nginx, have the first.
 
-use std::{
-    env, fs,
-    net::{SocketAddr, TcpListener, TcpStream},
-    path::Path,
-    process::Command,
-    time::Duration,
-};
+use std::{fs, time::Duration};
 
 use serde_json::{Value, json};
-use testbed::{Daemon, objects::*, setting, until, visit::Visitor};
+use testbed::{objects::*, setting, visit::Visitor};
 
-use crate::{mebibytes, median, shapes::manifests};
+use crate::{
+    figures::{in_turns, mebibytes, median},
+    rig::{LOAD_CPU, Rig, Server, pinned},
+    shapes::manifests,
+};
 
+pub const BACKEND: &str = include_str!("proxy/backend.conf");
 const SIZES: [usize; 3] = [1, 900, 10_000];
-pub const LOAD_CPU: &str = "0";
-const PROXY_CPU: &str = "1";
 pub const SMALL: Load = Load {
     path: "small",
     connections: 64,
@@ -32,11 +29,6 @@ const LARGE: Load = Load {
 pub struct Load {
     path: &'static str,
     connections: usize,
-}
-
-pub struct Server {
-    pub process: Daemon,
-    pub address: SocketAddr,
 }
 
 pub struct Proxy {
@@ -53,16 +45,9 @@ pub struct Sample {
 }
 
 pub fn run() {
-    let scratch = tempfile::tempdir().expect("cannot make a folder");
-    let folder = scratch.path();
-    fs::write(folder.join("large"), vec![b'x'; 1 << 20]).expect("cannot write the large reply");
-    let backend = nginx(folder, LOAD_CPU, include_str!("proxy/backend.conf"));
-    let proxies = SIZES.map(|size| {
-        [
-            peer(folder, size, backend.address),
-            ours(folder, size, backend.address),
-        ]
-    });
+    let rig = Rig::start(BACKEND);
+    fs::write(rig.path("large"), vec![b'x'; 1 << 20]).expect("cannot write the large reply");
+    let proxies = SIZES.map(|size| [peer(&rig, size), ours(&rig, size)]);
     let proxies = proxies.as_flattened();
 
     println!("\nProxy        hostnames  CPU a request        p99     memory");
@@ -84,15 +69,10 @@ pub fn run() {
     }
 }
 
-/// In turns, so that a slow spell of the machine hits all.
 pub fn measure(proxies: &[Proxy], load: Load) -> Vec<(&Proxy, Vec<Sample>)> {
-    let mut results: Vec<_> = proxies.iter().map(|proxy| (proxy, Vec::new())).collect();
-    for _ in 0..setting("BENCH_ROUNDS", 9) {
-        for (proxy, samples) in &mut results {
-            samples.push(sample(proxy, load));
-        }
-    }
-    results
+    let rounds = setting("BENCH_ROUNDS", 9);
+    let samples = in_turns(proxies.len(), rounds, |at| sample(&proxies[at], load));
+    proxies.iter().zip(samples).collect()
 }
 
 fn sample(proxy: &Proxy, load: Load) -> Sample {
@@ -123,40 +103,22 @@ fn sample(proxy: &Proxy, load: Load) -> Sample {
     }
 }
 
-fn ours(folder: &Path, hostnames: usize, backend: SocketAddr) -> Proxy {
+fn ours(rig: &Rig, hostnames: usize) -> Proxy {
     let sites = manifests((0..hostnames).map(filtered_site));
-    serving("tunnelgate", &sites, folder, hostnames, backend)
+    serving("tunnelgate", &sites, rig, hostnames)
 }
 
-pub fn serving(
-    name: &'static str,
-    sites: &str,
-    folder: &Path,
-    hostnames: usize,
-    backend: SocketAddr,
-) -> Proxy {
-    let file = folder.join(format!("{name}-{hostnames}.yaml"));
-    fs::write(&file, sites).expect("cannot write the manifests");
-    let process = Daemon::spawn(
-        pinned(PROXY_CPU, env!("CARGO_BIN_EXE_tunnelgate"))
-            .args(["proxy", "--threads=1", "--listen=127.0.0.1:0"])
-            .arg(format!(
-                "--connect-to=a.default.svc.cluster.local:80={backend}"
-            ))
-            .arg("--filename")
-            .arg(file),
-    );
-    let visitor = Visitor::of(&process);
-    let reply = visitor.get("site0.example.com/small", &[("x-tier", "gold")]);
+pub fn serving(name: &'static str, sites: &str, rig: &Rig, hostnames: usize) -> Proxy {
+    let server = rig.proxy(sites, rig.backend.address);
+    let reply = Visitor::of(&server.process).get("site0.example.com/small", &[("x-tier", "gold")]);
     assert!(
         reply.headers.contains_key("x-proxied"),
         "the work is not done: {reply:?}"
     );
-    let address = visitor.proxy;
     Proxy {
         name,
         hostnames,
-        server: Server { process, address },
+        server,
     }
 }
 
@@ -177,52 +139,10 @@ pub fn filtered_site(number: usize) -> Value {
     )
 }
 
-fn peer(folder: &Path, hostnames: usize, backend: SocketAddr) -> Proxy {
-    let sites: String = (0..hostnames)
-        .map(|number| format!("site{number}.example.com site{number};\n"))
-        .collect();
-    let config = include_str!("proxy/peer.conf")
-        .replace("@SITES@", &sites)
-        .replace("@BACKEND@", &backend.to_string());
+fn peer(rig: &Rig, hostnames: usize) -> Proxy {
     Proxy {
         name: "nginx",
         hostnames,
-        server: nginx(folder, PROXY_CPU, &config),
+        server: rig.peer(hostnames, include_str!("proxy/filters.conf")),
     }
-}
-
-/// `config` goes into the `http` block.
-pub fn nginx(folder: &Path, cpu: &str, config: &str) -> Server {
-    let free = TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr());
-    let address = free.expect("no port is free");
-    let whole = include_str!("proxy/nginx.conf")
-        .replace("@HTTP@", config)
-        .replace("@LISTEN@", &address.to_string());
-    let file = folder.join(format!("{}.conf", address.port()));
-    fs::write(&file, whole).expect("cannot write nginx's config");
-    let process = Daemon::spawn(
-        pinned(cpu, "nginx")
-            .args(["-e", "stderr", "-p"])
-            .arg(folder)
-            .arg("-c")
-            .arg(file),
-    );
-    until("nginx listens", || {
-        assert!(
-            process.exit_status().is_none(),
-            "nginx has ended: {}",
-            process.log()
-        );
-        TcpStream::connect(address).is_ok()
-    });
-    Server { process, address }
-}
-
-fn pinned(cpu: &str, program: &str) -> Command {
-    let mut command = Command::new("taskset");
-    command
-        .env_clear()
-        .envs(env::var_os("PATH").map(|path| ("PATH", path)));
-    command.args(["--cpu-list", cpu, program]);
-    command
 }

@@ -70,6 +70,13 @@ pub fn apps(count: usize) -> Vec<Value> {
     (0..count).flat_map(|n| app(&format!("app{n}"))).collect()
 }
 
+/// A TrafficPolicy for the HTTPRoute of the same name.
+pub fn traffic_policy(name: &str, spec: Value) -> Value {
+    let target = json!({"group": "gateway.networking.k8s.io", "kind": "HTTPRoute", "name": name});
+    let spec = spec.with(json!({"targetRefs": [target]}));
+    object("TrafficPolicy", name, json!({"spec": spec}))
+}
+
 fn paths_on(hostname: &str, count: usize) -> impl Iterator<Item = Value> {
     (0..count).map(move |n| {
         route(

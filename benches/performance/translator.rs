@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use crate::{
-    median,
+    figures::median,
     shapes::{SHAPES, manifests},
 };
 
