@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::time::{Instant, sleep_until};
+use tokio::{
+    sync::MutexGuard,
+    time::{Instant, sleep_until},
+};
 
 use crate::process::retry::Retry;
 
@@ -13,6 +16,11 @@ const WINDOW: Duration = Duration::from_secs(300);
 const SAFE_CALLS: f64 = 1000.0;
 /// A bound on what a broken proxy's `Retry-After` can cost.
 const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
+
+/// Routine calls leave one in this many of the burst to pressing ones.
+const RESERVED_SHARE: u32 = 5;
+/// For how many turns a routine call yields to pressing ones.
+const MOST_YIELDS: u32 = 3;
 
 /// How fast one token may call.
 #[derive(Clone, Copy, Debug)]
@@ -78,14 +86,25 @@ impl Pacer {
     /// Waits until one more call may be made, and counts it.
     pub async fn take_turn(&self, urgency: Urgency) {
         let _next = match urgency {
-            Urgency::Routine => Some(self.routine.lock().await),
+            Urgency::Routine => Some(self.yield_to_pressing().await),
             Urgency::Pressing => None,
         };
         let _first = self.queue.lock().await;
-        while let Some(until) = self.paused_until().or_else(|| self.spent_until()) {
+        while let Some(until) = self.paused_until().or_else(|| self.spent_until(0)) {
             sleep_until(until).await;
         }
         self.count_call();
+    }
+
+    async fn yield_to_pressing(&self) -> MutexGuard<'_, ()> {
+        let next = self.routine.lock().await;
+        let latest = Instant::now() + self.pace.interval * MOST_YIELDS;
+        while Instant::now() < latest
+            && let Some(until) = self.spent_until(self.pace.burst / RESERVED_SHARE)
+        {
+            sleep_until(until.min(latest)).await;
+        }
+        next
     }
 
     /// Counts a call, whether or not it has waited.
@@ -94,10 +113,11 @@ impl Pacer {
         *paid_until = (*paid_until).max(Instant::now()) + self.pace.interval;
     }
 
-    fn spent_until(&self) -> Option<Instant> {
+    fn spent_until(&self, reserve: u32) -> Option<Instant> {
         let now = Instant::now();
         let ahead = self.paid_until.lock().saturating_duration_since(now);
-        let wait = ahead.saturating_sub(self.pace.interval * self.pace.burst.saturating_sub(1));
+        let wait =
+            ahead.saturating_sub(self.pace.interval * self.pace.burst.saturating_sub(1 + reserve));
         (!wait.is_zero()).then(|| now + wait)
     }
 
@@ -126,6 +146,9 @@ impl Pacer {
 
 #[cfg(test)]
 mod tests {
+    use futures::future::join_all;
+    use tokio::time::sleep;
+
     use super::*;
 
     fn pacer(burst: u32) -> Pacer {
@@ -146,15 +169,30 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_pressing_call_waits_behind_one_routine_call_at_most() {
-        let (pacer, start) = (pacer(1), Instant::now());
-        pacer.count_call();
-        let routine = futures::future::join_all((0..20).map(|_| pacer.take_turn(Urgency::Routine)));
+    async fn routine_calls_leave_a_fifth_of_the_burst_to_pressing_ones() {
+        let (pacer, start) = (pacer(20), Instant::now());
+        let routine = join_all((0..50).map(|_| pacer.take_turn(Urgency::Routine)));
         let pressing = async {
-            pacer.take_turn(Urgency::Pressing).await;
-            start.elapsed().as_secs()
+            sleep(Duration::from_millis(10_500)).await;
+            join_all((0..4).map(|_| pacer.take_turn(Urgency::Pressing))).await;
+            start.elapsed().as_millis()
         };
-        assert_eq!(tokio::join!(routine, pressing).1, 2);
+        assert_eq!(tokio::join!(routine, pressing).1, 10_500);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_routine_call_gets_its_turn_among_endless_pressing_ones() {
+        let (pacer, start) = (pacer(1), Instant::now());
+        let pressing = async {
+            loop {
+                pacer.take_turn(Urgency::Pressing).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            () = pressing => {}
+            () = pacer.take_turn(Urgency::Routine) => assert!(start.elapsed().as_secs() <= 5),
+        }
     }
 
     #[tokio::test(start_paused = true)]

@@ -357,9 +357,10 @@ impl Controller {
     fn begin_term_if_ready(&mut self, connectors: &[Deployed]) {
         let (snapshot, memory) = (&self.caches.snapshot, &mut self.translation.memory);
         if matches!(self.role, Role::Elected)
-            && let Some(term) =
+            && let Some(mut term) =
                 Term::begin(snapshot, &self.ledger, connectors, memory, &mut self.writer)
         {
+            term.note_missed_edits(snapshot, &self.options.controller);
             self.role = Role::Leader(Box::new(term));
         }
     }

@@ -14,6 +14,7 @@ use crate::{
         gateway::History,
         ledger::{Ledger, TunnelEntry},
     },
+    status,
     translate::{Memory, NoProxy, Past, Plane, Translation, Tunnel, connector::table_name},
 };
 
@@ -86,6 +87,19 @@ impl Term {
             notices: Notices::new(stored.warnings.clone()),
             ledger: LedgerState::new(name.clone(), stored),
         })
+    }
+
+    /// Someone waits for what changed while nobody led, too.
+    pub fn note_missed_edits(&mut self, snapshot: &Snapshot, controller: &str) {
+        for kind in Kind::ALL.into_iter().filter(|kind| kind.is_route()) {
+            for route in snapshot
+                .all(kind)
+                .filter(|it| status::is_behind(kind, it, controller))
+            {
+                self.history
+                    .note_edit(Key::new(kind, &route.meta.name), Instant::now());
+            }
+        }
     }
 
     /// A provisioned tunnel has no id until it has been searched for, and its entry must outlast that.

@@ -45,44 +45,57 @@ impl Course<'_> {
         })
     }
 
-    /// One try: the first that can be reached, of the session's pods, the Service and the fallback.
+    /// Whether a try has one place to go, and no limit of time.
+    fn is_plain(&self) -> bool {
+        self.rule.timeouts.backend_request.is_none()
+            && self.rule.timeouts.silence.is_none()
+            && self.session.is_none()
+            && self.fallback().is_none()
+    }
+
+    /// One try, which ends when the backend falls silent.
     async fn send(
         &self,
         upstream: &Upstream,
         origin: &Origin,
         request: &mut Request<Body>,
     ) -> Response<Body> {
-        let (route, timeouts) = (&self.rule.id.route, self.rule.timeouts);
-        let silence = timeouts
-            .silence
-            .map(|limit| Silence::over(limit, request.body_mut()));
-        let sending = pin!(async {
-            let limit = timeouts.backend_request;
-            if let Some((session, backend)) = self.session.as_ref().zip(self.backend) {
-                for pod in session.pods(backend) {
-                    let origin = Box::new(origin.at(pod.address));
-                    let mut response = send(upstream, route, &origin, request, limit).boxed().await;
-                    if !is_unreached(&response) {
-                        session.remember(pod, response.headers_mut());
-                        return response;
-                    }
-                }
-            }
-            let response = send(upstream, route, origin, request, limit).await;
-            match self.fallback() {
-                Some(fallback) if is_unreached(&response) => {
-                    send(upstream, route, fallback, request, limit)
-                        .boxed()
-                        .await
-                }
-                _ => response,
-            }
-        });
+        let limit = self.rule.timeouts.silence;
+        let silence = limit.map(|limit| Silence::over(limit, request.body_mut()));
+        let sending = pin!(self.send_to_first_reached(upstream, origin, request));
         let Some(silence) = silence else {
             return sending.await;
         };
+        let route = &self.rule.id.route;
         let response = silence.watch(sending).await;
         response.unwrap_or_else(|| outage::report(route, &origin.service, Failure::Timeout))
+    }
+
+    /// Of the session's pods, the Service and the fallback.
+    async fn send_to_first_reached(
+        &self,
+        upstream: &Upstream,
+        origin: &Origin,
+        request: &mut Request<Body>,
+    ) -> Response<Body> {
+        let (route, limit) = (&self.rule.id.route, self.rule.timeouts.backend_request);
+        if let Some((session, backend)) = self.session.as_ref().zip(self.backend) {
+            for pod in session.pods(backend) {
+                let origin = origin.at(pod.address);
+                let mut response = send(upstream, route, &origin, request, limit).await;
+                if !is_unreached(&response) {
+                    session.remember(pod, response.headers_mut());
+                    return response;
+                }
+            }
+        }
+        let response = send(upstream, route, origin, request, limit).await;
+        match self.fallback() {
+            Some(fallback) if is_unreached(&response) => {
+                send(upstream, route, fallback, request, limit).await
+            }
+            _ => response,
+        }
     }
 }
 
@@ -105,13 +118,15 @@ pub async fn forward(
     if handshake.is_some() {
         websocket::announce(request.headers_mut());
     }
+    // Boxed, so that the usual request does not carry the state of the others.
     let mut response = match &rule.retry {
+        None if course.is_plain() => try_once(upstream, &rule.id.route, origin, request).await,
+        None => course.send(upstream, origin, request).boxed().await,
         Some(retry) => {
             persist(upstream, course, retry, origin, request)
                 .boxed()
                 .await
         }
-        None => course.send(upstream, origin, request).await,
     };
     if response.status() == StatusCode::SWITCHING_PROTOCOLS {
         match handshake {
@@ -142,7 +157,29 @@ pub fn address(headers: &mut HeaderMap, origin: &Origin, visit: &OriginalUrl) {
     }
 }
 
-/// One request and its response, within `limit`. A failure becomes the proxy's own answer.
+/// One request and its response. A failure becomes the proxy's own answer.
+async fn try_once(
+    upstream: &Upstream,
+    route: &str,
+    origin: &Origin,
+    request: &mut Request<Body>,
+) -> Response<Body> {
+    let upload = Watch::over(request.body_mut());
+    let failure = match upstream.send(origin, request).await {
+        Ok(mut response) => {
+            hops::strip_response(&mut response);
+            return response;
+        }
+        Err(failure) => match upload.and_then(|upload| upload.fault()) {
+            Some(Fault::Broken) => Failure::Upload,
+            Some(Fault::OverLimit) => Failure::OverLimit,
+            None => failure,
+        },
+    };
+    outage::report(route, &origin.service, failure)
+}
+
+/// The same, within `limit`.
 pub async fn send(
     upstream: &Upstream,
     route: &str,
@@ -150,28 +187,15 @@ pub async fn send(
     request: &mut Request<Body>,
     limit: Option<Duration>,
 ) -> Response<Body> {
-    let report = |failure| outage::report(route, &origin.service, failure);
-    let upload = Watch::over(request.body_mut());
-    let exchange = async {
-        match upstream.send(origin, request).await {
-            Ok(mut response) => {
-                hops::strip_response(&mut response);
-                response
-            }
-            Err(failure) => report(match upload.and_then(|upload| upload.fault()) {
-                Some(Fault::Broken) => Failure::Upload,
-                Some(Fault::OverLimit) => Failure::OverLimit,
-                None => failure,
-            }),
-        }
-    };
-    let response = deadline::within(limit, pin!(exchange)).await;
-    match response {
-        Some(response) => response,
+    let response = deadline::within(limit, pin!(try_once(upstream, route, origin, request))).await;
+    response.unwrap_or_else(|| {
         // A connection that takes the request leaves an empty one in its place.
-        None if request.headers().is_empty() => report(Failure::Timeout),
-        None => report(Failure::TimeoutUnsent),
-    }
+        let failure = match request.headers().is_empty() {
+            true => Failure::Timeout,
+            false => Failure::TimeoutUnsent,
+        };
+        outage::report(route, &origin.service, failure)
+    })
 }
 
 /// When the retries run out, the last response stands.

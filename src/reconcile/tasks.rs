@@ -78,7 +78,7 @@ impl Tasks {
             self.shared.news.notified().await;
             self.has_news = true;
         }
-        while self.shared.metrics.busy_tasks.get() > 0 && Instant::now() < not_before {
+        while self.shared.metrics.busy_tasks.get() > 0.0 && Instant::now() < not_before {
             timeout_at(not_before, self.shared.rests.notified())
                 .await
                 .ok();

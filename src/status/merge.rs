@@ -7,7 +7,7 @@ use super::{
     conditions::{self, Stamp, Transition},
     wanted::{Entry, ListenerStatus, Status},
 };
-use crate::api::{Key, Kind, Reference};
+use crate::api::{AnyObject, Key, Kind, Reference};
 
 pub struct Merged {
     /// The fields of `status` that must change, each with its whole new value. Empty if all is true already.
@@ -61,6 +61,17 @@ pub fn merge(
         fields,
         transitions,
     }
+}
+
+/// Whether a route has changed since we last gave it a status. An Ingress shows only whether we ever did.
+pub fn is_behind(kind: Kind, route: &AnyObject, controller: &str) -> bool {
+    if kind == Kind::Ingress {
+        return !route.is_written_by_us;
+    }
+    let status: Value = route.status();
+    let mut entries = status[PARENTS.field].as_array().into_iter().flatten();
+    let ours = entries.find(|entry| entry["controllerName"] == controller);
+    ours.is_none_or(|entry| entry["conditions"][0]["observedGeneration"] != route.meta.generation)
 }
 
 fn listeners(ours: &[ListenerStatus], stored: &Value, stamp: Stamp) -> Value {

@@ -18,5 +18,5 @@ pub use compose::compose;
 pub use conditions::{Stamp, Transition};
 pub use facts::Facts;
 pub use ingress::ingress_warnings;
-pub use merge::merge;
+pub use merge::{is_behind, merge};
 pub use wanted::Status;

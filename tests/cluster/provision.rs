@@ -443,3 +443,28 @@ fn a_restart_lists_zones_and_records_once_for_all_tunnels() {
         assert_eq!(count(&format!("{zone}/dns_records")), 1);
     }
 }
+
+#[test]
+fn a_route_made_during_a_downtime_goes_before_the_other_tunnels_checks() {
+    let world = world();
+    let others: Vec<String> = (0..12).map(|it| format!("infra/a{it}")).collect();
+    let gateways = others.iter().map(|id| gateway(id, CLASS));
+    let daemon = world.up(gateways.chain([provisioning()]));
+    for id in others.iter().map(String::as_str).chain([GATEWAY]) {
+        until(&format!("{id} has an address"), || {
+            world.exists("Gateway", id)["status"]["addresses"][0].is_object()
+        });
+    }
+    world.retire(&daemon);
+    let before = world.cloudflare.calls().len();
+
+    world.cluster.apply([site("new.example.com")]);
+    world.start(&[("CF_API_RATE", "2"), ("CF_API_BURST", "10")]);
+    let reads_until_record = until("the record is made", || {
+        let calls = world.cloudflare.calls().split_off(before);
+        let record = calls.iter().position(|it| it.is("POST", "/dns_records"))?;
+        let earlier = calls[..record].iter();
+        Some(earlier.filter(|it| it.is("GET", "/configurations")).count())
+    });
+    assert!(reads_until_record < others.len(), "{reads_until_record}");
+}
