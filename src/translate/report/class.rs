@@ -9,7 +9,7 @@ use crate::{
     },
     translate::{
         resolve::{BundleVersion, Classes},
-        settings::ClassSettings,
+        settings::{ClassSettings, Target},
     },
 };
 
@@ -81,30 +81,36 @@ pub fn classes(classes: &Classes, version: &BundleVersion) -> Vec<ClassReport> {
             invalid,
             "The class is served by tunnelgate",
         );
-        let has_proxy = class
-            .settings
-            .as_ref()
-            .is_ok_and(|settings| settings.has_proxy());
-        let mut features = FEATURES.to_vec();
-        if has_proxy {
-            features.extend(FEATURES_OF_PROXY);
-            // The standard CRDs have no field for it.
-            if version.is_experimental {
-                features.push("HTTPRouteRetry");
-            }
-        }
-        // The field must be sorted.
-        features.sort_unstable();
         ClassReport {
             name: name.clone(),
             conditions: vec![accepted, supported.clone()],
-            features: version.has_features.then_some(features),
+            features: version
+                .has_features
+                .then(|| features(class.settings.as_deref().ok(), version)),
             in_use: class.in_use,
             settings: class.settings.clone().ok(),
             problem: class.problem().cloned(),
         }
     });
     reports.collect()
+}
+
+fn features(settings: Option<&ClassSettings>, version: &BundleVersion) -> Vec<&'static str> {
+    let mut features = FEATURES.to_vec();
+    // A provisioned tunnel's address cannot be known in advance.
+    if settings.is_some_and(|it| matches!(it.target, Target::Existing(_))) {
+        features.push("GatewayStaticAddresses");
+    }
+    if settings.is_some_and(ClassSettings::has_proxy) {
+        features.extend(FEATURES_OF_PROXY);
+        // The standard CRDs have no field for it.
+        if version.is_experimental {
+            features.push("HTTPRouteRetry");
+        }
+    }
+    // The field must be sorted.
+    features.sort_unstable();
+    features
 }
 
 /// Only configs that a class of ours names are judged: another installation may look for the Secrets
