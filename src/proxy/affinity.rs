@@ -59,10 +59,8 @@ impl<'a> Session<'a> {
         let all = self.affinity.pods.iter();
         let mut pods: Vec<&Pod> = all.filter(|pod| pod.backend == backend.name).collect();
         pods.sort_by_key(|pod| {
-            (
-                Some(*pod) != self.known,
-                Reverse(mix(self.seed ^ pod.token)),
-            )
+            let is_new = Some(*pod) != self.known;
+            (is_new, Reverse(mix(self.seed ^ pod.token)))
         });
         pods.truncate(MOST_TRIES);
         pods
@@ -81,15 +79,11 @@ impl<'a> Session<'a> {
         let (name, value) = match carrier {
             Carrier::Header(name) => ((**name).clone(), value),
             Carrier::Cookie { name, attributes } => {
-                let secure = if self.scheme == Scheme::Https {
-                    "; Secure"
-                } else {
-                    ""
-                };
-                (
-                    SET_COOKIE,
-                    format!("{name}={value}{attributes}; HttpOnly{secure}"),
-                )
+                let mut cookie = format!("{name}={value}{attributes}; HttpOnly");
+                if self.scheme == Scheme::Https {
+                    cookie.push_str("; Secure");
+                }
+                (SET_COOKIE, cookie)
             }
         };
         if let Ok(value) = HeaderValue::try_from(value) {
@@ -100,8 +94,9 @@ impl<'a> Session<'a> {
 
 /// `None` once the session has ended.
 fn token(value: &str) -> Option<u64> {
-    let mut numbers = value.split('-').map(|it| u64::from_str_radix(it, 16).ok());
-    let (token, end) = (numbers.next()??, numbers.next().unwrap_or(Some(u64::MAX))?);
+    let mut numbers = value.split('-').map(|it| u64::from_str_radix(it, 16));
+    let token = numbers.next()?.ok()?;
+    let end = numbers.next().unwrap_or(Ok(u64::MAX)).ok()?;
     (now().as_secs() < end).then_some(token)
 }
 

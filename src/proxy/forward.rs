@@ -1,4 +1,6 @@
 //! Sends a request to its backend, as often as its rule allows.
+//!
+//! The usual request goes straight to `try_once`. Each function on the way there adds one thing that a rule can ask for.
 
 use std::{mem, pin::pin, time::Duration};
 
@@ -9,9 +11,9 @@ use http::{
 use tokio::time::sleep;
 
 use super::{
-    affinity::Session,
     answer,
     body::{Body, Fault, Watch},
+    course::Course,
     deadline, grpc, hops,
     original_url::OriginalUrl,
     outage::{self, Outage},
@@ -20,88 +22,9 @@ use super::{
     upstream::{Failure, Upstream},
     websocket::{self, Handshake},
 };
-use crate::routing::{Backend, Origin, Retry, Rule, filter::Filter};
+use crate::routing::{Origin, Retry};
 
 const FORWARDED_HOST: HeaderName = HeaderName::from_static("x-forwarded-host");
-
-/// Where one request is to go.
-pub struct Course<'a> {
-    pub rule: &'a Rule,
-    pub backend: Option<&'a Backend>,
-    pub session: Option<Session<'a>>,
-}
-
-impl Course<'_> {
-    fn origin(&self) -> Option<&Origin> {
-        let own = self.backend.and_then(|backend| backend.origin.as_ref());
-        own.filter(|origin| origin.stream.is_none())
-            .or_else(|| self.fallback())
-    }
-
-    fn fallback(&self) -> Option<&Origin> {
-        self.rule.filters.iter().find_map(|filter| match filter {
-            Filter::Fallback(origin) => Some(&**origin),
-            _ => None,
-        })
-    }
-
-    /// Whether a try has one place to go, and no limit of time.
-    fn is_plain(&self) -> bool {
-        self.rule.timeouts.backend_request.is_none()
-            && self.rule.timeouts.silence.is_none()
-            && self.session.is_none()
-            && self.fallback().is_none()
-    }
-
-    /// One try, which ends when the backend falls silent.
-    async fn send(
-        &self,
-        upstream: &Upstream,
-        origin: &Origin,
-        request: &mut Request<Body>,
-    ) -> Response<Body> {
-        let limit = self.rule.timeouts.silence;
-        let silence = limit.map(|limit| Silence::over(limit, request.body_mut()));
-        let sending = pin!(self.send_to_first_reached(upstream, origin, request));
-        let Some(silence) = silence else {
-            return sending.await;
-        };
-        let route = &self.rule.id.route;
-        let response = silence.watch(sending).await;
-        response.unwrap_or_else(|| outage::report(route, &origin.service, Failure::Timeout))
-    }
-
-    /// Of the session's pods, the Service and the fallback.
-    async fn send_to_first_reached(
-        &self,
-        upstream: &Upstream,
-        origin: &Origin,
-        request: &mut Request<Body>,
-    ) -> Response<Body> {
-        let (route, limit) = (&self.rule.id.route, self.rule.timeouts.backend_request);
-        if let Some((session, backend)) = self.session.as_ref().zip(self.backend) {
-            for pod in session.pods(backend) {
-                let origin = origin.at(pod.address);
-                let mut response = send(upstream, route, &origin, request, limit).await;
-                if !is_unreached(&response) {
-                    session.remember(pod, response.headers_mut());
-                    return response;
-                }
-            }
-        }
-        let response = send(upstream, route, origin, request, limit).await;
-        match self.fallback() {
-            Some(fallback) if is_unreached(&response) => {
-                send(upstream, route, fallback, request, limit).await
-            }
-            _ => response,
-        }
-    }
-}
-
-fn is_unreached(response: &Response<Body>) -> bool {
-    Outage::of(response).is_some_and(|outage| outage.failure.is_unreached())
-}
 
 pub async fn forward(
     upstream: &Upstream,
@@ -121,7 +44,11 @@ pub async fn forward(
     // Boxed, so that the usual request does not carry the state of the others.
     let mut response = match &rule.retry {
         None if course.is_plain() => try_once(upstream, &rule.id.route, origin, request).await,
-        None => course.send(upstream, origin, request).boxed().await,
+        None => {
+            send_until_silent(upstream, course, origin, request)
+                .boxed()
+                .await
+        }
         Some(retry) => {
             persist(upstream, course, retry, origin, request)
                 .boxed()
@@ -157,7 +84,109 @@ pub fn address(headers: &mut HeaderMap, origin: &Origin, visit: &OriginalUrl) {
     }
 }
 
-/// One request and its response. A failure becomes the proxy's own answer.
+/// When the retries run out, the last response stands.
+async fn persist(
+    upstream: &Upstream,
+    course: &Course<'_>,
+    retry: &Retry,
+    origin: &Origin,
+    request: &mut Request<Body>,
+) -> Response<Body> {
+    let (head, body) = mem::take(request).into_parts();
+    let attempt = |body| Request::from_parts(head.clone(), body);
+    let (replay, body) = Replay::record(body);
+    let mut response = send_until_silent(upstream, course, origin, &mut attempt(body)).await;
+    for _ in 0..retry.attempts {
+        if !calls_for_retry(&response, retry, &head.method) {
+            break;
+        }
+        let Some(body) = replay.again() else {
+            break;
+        };
+        drop(response);
+        sleep(retry.backoff).await;
+        response = send_until_silent(upstream, course, origin, &mut attempt(body)).await;
+    }
+    response
+}
+
+/// The listed codes are the backend's. Our own 502 does not say that a payment was not made.
+fn calls_for_retry(response: &Response<Body>, retry: &Retry, method: &Method) -> bool {
+    match Outage::of(response) {
+        Some(outage) => method.is_idempotent() || !outage.failure.may_have_arrived(),
+        None => retry.codes.contains(&response.status().as_u16()),
+    }
+}
+
+/// One try, which ends when the backend falls silent.
+async fn send_until_silent(
+    upstream: &Upstream,
+    course: &Course<'_>,
+    origin: &Origin,
+    request: &mut Request<Body>,
+) -> Response<Body> {
+    let limit = course.rule.timeouts.silence;
+    let silence = limit.map(|limit| Silence::over(limit, request.body_mut()));
+    let sending = pin!(send_to_first_reached(upstream, course, origin, request));
+    let Some(silence) = silence else {
+        return sending.await;
+    };
+    let route = &course.rule.id.route;
+    let response = silence.watch(sending).await;
+    response.unwrap_or_else(|| outage::report(route, &origin.service, Failure::Timeout))
+}
+
+/// Of the session's pods, the Service and the fallback.
+async fn send_to_first_reached(
+    upstream: &Upstream,
+    course: &Course<'_>,
+    origin: &Origin,
+    request: &mut Request<Body>,
+) -> Response<Body> {
+    let (route, limit) = (&course.rule.id.route, course.rule.timeouts.backend_request);
+    if let Some((session, backend)) = course.session.as_ref().zip(course.backend) {
+        for pod in session.pods(backend) {
+            let origin = origin.at(pod.address);
+            let mut response = send(upstream, route, &origin, request, limit).await;
+            if !is_unreached(&response) {
+                session.remember(pod, response.headers_mut());
+                return response;
+            }
+        }
+    }
+    let response = send(upstream, route, origin, request, limit).await;
+    match course.fallback() {
+        Some(fallback) if is_unreached(&response) => {
+            send(upstream, route, fallback, request, limit).await
+        }
+        _ => response,
+    }
+}
+
+fn is_unreached(response: &Response<Body>) -> bool {
+    Outage::of(response).is_some_and(|outage| outage.failure.is_unreached())
+}
+
+/// One request and its response, within `limit`.
+pub async fn send(
+    upstream: &Upstream,
+    route: &str,
+    origin: &Origin,
+    request: &mut Request<Body>,
+    limit: Option<Duration>,
+) -> Response<Body> {
+    let response = deadline::within(limit, pin!(try_once(upstream, route, origin, request))).await;
+    response.unwrap_or_else(|| {
+        // A connection that takes the request leaves an empty one in its place.
+        let failure = match request.headers().is_empty() {
+            true => Failure::Timeout,
+            false => Failure::TimeoutUnsent,
+        };
+        outage::report(route, &origin.service, failure)
+    })
+}
+
+/// A failure becomes the proxy's own answer.
 async fn try_once(
     upstream: &Upstream,
     route: &str,
@@ -177,57 +206,4 @@ async fn try_once(
         },
     };
     outage::report(route, &origin.service, failure)
-}
-
-/// The same, within `limit`.
-pub async fn send(
-    upstream: &Upstream,
-    route: &str,
-    origin: &Origin,
-    request: &mut Request<Body>,
-    limit: Option<Duration>,
-) -> Response<Body> {
-    let response = deadline::within(limit, pin!(try_once(upstream, route, origin, request))).await;
-    response.unwrap_or_else(|| {
-        // A connection that takes the request leaves an empty one in its place.
-        let failure = match request.headers().is_empty() {
-            true => Failure::Timeout,
-            false => Failure::TimeoutUnsent,
-        };
-        outage::report(route, &origin.service, failure)
-    })
-}
-
-/// When the retries run out, the last response stands.
-async fn persist(
-    upstream: &Upstream,
-    course: &Course<'_>,
-    retry: &Retry,
-    origin: &Origin,
-    request: &mut Request<Body>,
-) -> Response<Body> {
-    let (head, body) = mem::take(request).into_parts();
-    let attempt = |body| Request::from_parts(head.clone(), body);
-    let (replay, body) = Replay::record(body);
-    let mut response = course.send(upstream, origin, &mut attempt(body)).await;
-    for _ in 0..retry.attempts {
-        if !calls_for_retry(&response, retry, &head.method) {
-            break;
-        }
-        let Some(body) = replay.again() else {
-            break;
-        };
-        drop(response);
-        sleep(retry.backoff).await;
-        response = course.send(upstream, origin, &mut attempt(body)).await;
-    }
-    response
-}
-
-/// The listed codes are the backend's. Our own 502 does not say that a payment was not made.
-fn calls_for_retry(response: &Response<Body>, retry: &Retry, method: &Method) -> bool {
-    match Outage::of(response) {
-        Some(outage) => method.is_idempotent() || !outage.failure.may_have_arrived(),
-        None => retry.codes.contains(&response.status().as_u16()),
-    }
 }

@@ -8,29 +8,28 @@ use http::{HeaderName, HeaderValue, Request, Response, StatusCode};
 
 use super::{
     access::Verifier,
-    affinity::Session,
     answer,
     body::Body,
+    course::Course,
     deadline,
     filters::{self, Chain, Limiter, Logins, Mirrors, Tools},
-    forward::{Course, forward},
+    forward::forward,
     grpc, hops,
     observe::{Exchange, Observer},
     original_url::OriginalUrl,
     outage,
     routed::{self, Routed, Unrouted},
     upstream::{self, Failure, Upstream},
-    values::Values,
     websocket::Handshake,
 };
-use crate::routing::{self, Backend, Matcher, filter::Filter};
+use crate::routing::{Action, Matcher};
 
 /// Unlike `Cache-Control`, no cache rule of the zone overrides it, and no browser sees it.
 const EDGE_CACHE_CONTROL: HeaderName = HeaderName::from_static("cloudflare-cdn-cache-control");
 
 /// What all threads have in common.
 pub struct Shared {
-    pub matcher: Arc<ArcSwap<Matcher>>,
+    pub matcher: ArcSwap<Matcher>,
     pub dialling: upstream::Settings,
     pub access: Verifier,
     pub limiter: Limiter,
@@ -46,13 +45,13 @@ pub struct Handler {
 }
 
 impl Handler {
-    pub fn new(shared: Arc<Shared>) -> anyhow::Result<Self> {
-        let upstream = Upstream::new(shared.dialling.clone())?;
-        Ok(Self {
+    pub fn new(shared: Arc<Shared>) -> Self {
+        let upstream = Upstream::new(shared.dialling.clone());
+        Self {
             shared,
             mirrors: Mirrors::new(upstream.clone()),
             upstream,
-        })
+        }
     }
 
     pub async fn handle(&self, request: &mut Request<Body>) -> Response<Body> {
@@ -76,7 +75,8 @@ impl Handler {
             }
             Err(answer) => *answer,
         };
-        if answer::is_refusal(&response) {
+        let is_refusal = answer::is_refusal(&response);
+        if is_refusal {
             keep_from_edge_cache(&mut response);
         }
         self.shared.observer.record(Exchange {
@@ -86,7 +86,7 @@ impl Handler {
             backend,
             response: &response,
         });
-        if is_call && answer::is_refusal(&response) {
+        if is_call && is_refusal {
             grpc::refusal(response)
         } else {
             response
@@ -147,23 +147,11 @@ impl Handler {
             return filters::answer_preflight(rule, request)
                 .unwrap_or_else(|| answer::refusal(StatusCode::FORBIDDEN));
         }
-        let routing::Action::Forward(backends) = &rule.action else {
+        if !matches!(rule.action, Action::Forward(_)) {
             return answer::refusal(rule.action.failure());
-        };
-        let session = rule.filters.iter().find_map(|filter| match filter {
-            Filter::Affinity(affinity) => Some(Session::new(affinity, Values::new(visit, request))),
-            _ => None,
-        });
-        // A session outranks the weights.
-        let pod = session.as_ref().and_then(|session| session.known);
-        let of_session = pod.and_then(|pod| backends.iter().find(|it| it.name == pod.backend));
-        let backend = of_session.or_else(|| choose(backends, |total| fastrand::u64(..total)));
-        *chosen = backend.map(|backend| &*backend.name);
-        let course = Course {
-            rule,
-            backend,
-            session,
-        };
+        }
+        let course = Course::new(rule, visit, request);
+        *chosen = course.backend.map(|backend| &*backend.name);
         let mut response = serve(&course, routed.matched, visit, request, tools).await;
         if routed.varies_by_header || rule.is_guarded() {
             keep_from_edge_cache(&mut response);
@@ -172,6 +160,7 @@ impl Handler {
     }
 }
 
+/// Runs the filters around the exchange with the backend, within the rule's timeout.
 async fn serve(
     course: &Course<'_>,
     matched: usize,
@@ -207,36 +196,4 @@ async fn serve(
 fn keep_from_edge_cache(response: &mut Response<Body>) {
     let no_store = HeaderValue::from_static("no-store");
     response.headers_mut().insert(EDGE_CACHE_CONTROL, no_store);
-}
-
-/// Picks by weight. `draw` gives a number below the one that it is given.
-fn choose(backends: &[Backend], draw: impl FnOnce(u64) -> u64) -> Option<&Backend> {
-    let weight = |backend: &Backend| u64::from(backend.weight);
-    let total: u64 = backends.iter().map(weight).sum();
-    let drawn = (total > 0).then(|| draw(total))?;
-    let mut passed = 0;
-    backends.iter().find(|backend| {
-        passed += weight(backend);
-        drawn < passed
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_backend_gets_as_many_draws_as_its_weight() {
-        let backends = [("a", 2), ("b", 1), ("c", 3)].map(|(name, weight)| Backend {
-            name: name.into(),
-            weight,
-            filters: Vec::new(),
-            origin: None,
-        });
-        let chosen: String = (0..6)
-            .map(|drawn| &*choose(&backends, |_| drawn).unwrap().name)
-            .collect();
-        assert_eq!(chosen, "aabccc");
-        assert_eq!(choose(&[], |total| fastrand::u64(..total)), None);
-    }
 }

@@ -1,14 +1,15 @@
 //! The proxy beside cloudflared, which serves the routing table.
 //!
-//! `server` accepts connections, and `handler` takes each request through its rule: the guard, the
-//! `filters`, and then `forward`, which sends it `upstream`. Each step borrows the request, and the
-//! last takes it: an async function that owned it would add a copy to every request's future.
+//! `server` accepts connections, and `handler` takes each request through its rule: the guard, the choice
+//! of a `course`, the `filters`, and then `forward`, which sends it `upstream`. Each step borrows the request,
+//! and the last takes it: an async function that owned it would add a copy to every request's future.
 
 mod access;
 mod admin;
 mod affinity;
 mod answer;
 mod body;
+mod course;
 mod deadline;
 mod filters;
 mod forward;

@@ -12,7 +12,7 @@ use prometheus_client::{
 
 use tokio::time::Instant;
 
-use super::{body::Body, outage::Outage, traffic::Traffic};
+use super::{body::Body, outage::Outage, traffic::Traffic, values::CONNECTING_IP};
 use crate::routing::{RuleId, Table};
 
 /// What is noted of a request before a filter can change it.
@@ -75,7 +75,7 @@ impl Observer {
         let asked = self.logs_access.then(|| Asked {
             method: request.method().clone(),
             uri: request.uri().clone(),
-            client: request.headers().get("cf-connecting-ip").cloned(),
+            client: request.headers().get(CONNECTING_IP).cloned(),
         });
         Arrival {
             at: Instant::now(),
@@ -93,6 +93,7 @@ impl Observer {
             took,
         );
         if let Some(asked) = exchange.arrival.asked {
+            let client = asked.client.as_ref().and_then(|it| it.to_str().ok());
             tracing::info!(
                 method = asked.method.as_str(),
                 host = exchange.host,
@@ -103,10 +104,7 @@ impl Observer {
                 rule = exchange.rule.map(|rule| rule.index),
                 backend = exchange.backend,
                 cause = Outage::of(exchange.response).map(tracing::field::display),
-                client = asked
-                    .client
-                    .as_ref()
-                    .and_then(|client| client.to_str().ok()),
+                client,
                 "request"
             );
         }

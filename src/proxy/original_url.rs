@@ -95,12 +95,8 @@ fn host_and_port(sent: &HeaderValue) -> Option<(String, Option<u16>)> {
     let (host, rest) = sent.split_at_checked(length)?;
     let port = match rest {
         "" | ":" => None,
-        rest => Some(
-            rest.strip_prefix(':')
-                .filter(|it| !it.starts_with('+'))?
-                .parse()
-                .ok()?,
-        ),
+        _ if rest.starts_with(":+") => return None,
+        _ => Some(rest.strip_prefix(':')?.parse().ok()?),
     };
     let host = host.trim_end_matches('.');
     (!host.is_empty()).then(|| (host.to_ascii_lowercase(), port))

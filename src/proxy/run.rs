@@ -55,7 +55,7 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
     let mut signals = Signals::new()?;
     raise_file_limit();
     let shared = Arc::new(Shared {
-        matcher: Arc::new(ArcSwap::from_pointee(Matcher::new(Arc::default()))),
+        matcher: ArcSwap::from_pointee(Matcher::new(Arc::default())),
         dialling: config.dialling,
         access: Verifier::new(config.access_certs_url),
         limiter: Limiter::default(),
@@ -135,14 +135,7 @@ async fn serve_on_threads(
 ) -> anyhow::Result<()> {
     let mut endings = FuturesUnordered::new();
     for _ in 0..threads {
-        let own = Listeners {
-            plain: listeners.plain.try_clone()?,
-            tls: listeners
-                .tls
-                .as_ref()
-                .map(|it| it.try_clone())
-                .transpose()?,
-        };
+        let own = listeners.try_clone()?;
         let (shared, liveness, stop) = (shared.clone(), liveness.clone(), stop.clone());
         let (ended, ending) = oneshot::channel();
         thread::Builder::new()

@@ -48,6 +48,14 @@ pub struct Listeners {
     pub tls: Option<std::net::TcpListener>,
 }
 
+impl Listeners {
+    pub fn try_clone(&self) -> io::Result<Self> {
+        let plain = self.plain.try_clone()?;
+        let tls = self.tls.as_ref().map(|it| it.try_clone()).transpose()?;
+        Ok(Self { plain, tls })
+    }
+}
+
 struct Server {
     protocols: Builder<TokioExecutor>,
     handler: Arc<Handler>,
@@ -67,7 +75,7 @@ pub async fn serve(
     };
     let server = Arc::new(Server {
         protocols: protocols(),
-        handler: Arc::new(Handler::new(shared)?),
+        handler: Arc::new(Handler::new(shared)),
     });
     let connections = GracefulShutdown::new();
     let accept_plain = async {

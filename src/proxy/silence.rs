@@ -84,7 +84,9 @@ impl hyper::body::Body for Watched {
         let polled = Pin::new(&mut self.body).poll_frame(context);
         if polled.is_ready() {
             self.timer = None;
-            self.signal.iter().for_each(|signal| signal.notify_one());
+            if let Some(signal) = &self.signal {
+                signal.notify_one();
+            }
         } else if let Some(limit) = self.limit {
             let timer = self.timer.get_or_insert_with(|| Box::pin(sleep(limit)));
             ready!(timer.as_mut().poll(context));

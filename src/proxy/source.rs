@@ -21,15 +21,14 @@ use crate::{
 
 const FILE_INTERVAL: Duration = Duration::from_secs(2);
 const WATCH_RETRY: Duration = Duration::from_secs(2);
+/// The file can lack a guard that was just added, so it serves only if the watch is slow to answer.
+const WATCH_HEAD_START: Duration = Duration::from_secs(2);
 
 pub struct Source {
     pub namespace: String,
     pub secret: String,
     pub file: PathBuf,
 }
-
-/// The file can lack a guard that was just added, so it serves only if the watch is slow to answer.
-const WATCH_HEAD_START: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Via {
@@ -45,13 +44,11 @@ impl Source {
         install: impl Fn(Arc<Table>),
     ) -> anyhow::Result<()> {
         let api = Api::namespaced(cluster::connect(None, None).await?, &self.namespace);
-        let mut arrivals = pin!(stream::select(
-            stream::once(tokio::time::sleep(WATCH_HEAD_START))
-                .map(|()| file_changes(self.file.clone()))
-                .flatten()
-                .map(|packed| (Via::File, packed)),
-            secret_changes(api, &self.secret).map(|packed| (Via::Watch, packed)),
-        ));
+        let of_watch = secret_changes(api, &self.secret).map(|packed| (Via::Watch, packed));
+        let of_file = stream::once(sleep(WATCH_HEAD_START))
+            .flat_map(|()| file_changes(self.file.clone()))
+            .map(|packed| (Via::File, packed));
+        let mut arrivals = pin!(stream::select(of_file, of_watch));
         let mut in_force = InForce::default();
         while let Some((via, packed)) = arrivals.next().await {
             match in_force.offer(via, &packed) {
@@ -74,7 +71,7 @@ impl Source {
 struct InForce(Option<VersionedTable>);
 
 impl InForce {
-    /// Returns the versioned if it replaces the one in force. The watch has the truth, even when a
+    /// Returns the table if it replaces the one in force. The watch has the truth, even when a
     /// restored Secret has a lower revision. The file can lag.
     fn offer(
         &mut self,

@@ -82,7 +82,7 @@ pub fn table() -> Table {
 
 fn shared(table: Arc<Table>, backend: SocketAddr) -> Arc<Shared> {
     Arc::new(Shared {
-        matcher: Arc::new(ArcSwap::from_pointee(Matcher::new(table))),
+        matcher: ArcSwap::from_pointee(Matcher::new(table)),
         dialling: Settings {
             connect_to: [((SERVICE.to_owned(), 80), backend)].into(),
             allows_loopback: false,
@@ -138,7 +138,7 @@ async fn a_waiting_request_holds_its_rule_and_not_its_table() {
     let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let table = Arc::new(table());
     let shared = shared(table.clone(), silent.local_addr().unwrap());
-    let handler = Handler::new(shared.clone()).unwrap();
+    let handler = Handler::new(shared.clone());
     let mut request = http::Request::get("/")
         .header("host", HOSTNAME)
         .body(body::empty())

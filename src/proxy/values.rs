@@ -71,17 +71,18 @@ pub fn cookies<'a>(headers: &'a HeaderMap, name: &'a str) -> impl Iterator<Item 
 /// Decoded, with no empty or `.` segment. A folder keeps its last slash.
 pub fn plain_path(visit: &OriginalUrl) -> Vec<u8> {
     let decoded: Vec<u8> = percent_decode_str(visit.target.path()).collect();
-    let is_name = |segment: &&[u8]| !matches!(segment, [] | [b'.']);
-    let segments = || decoded.split(|byte| *byte == b'/');
-    let last_slash = segments().next_back().filter(|last| !is_name(last));
-    let names = segments()
-        .filter(is_name)
-        .chain(last_slash.map(|_| &[][..]));
-    names
-        .flat_map(|name| [b"/", name])
-        .flatten()
-        .copied()
-        .collect()
+    let (mut path, mut is_folder) = (Vec::new(), false);
+    for segment in decoded.split(|byte| *byte == b'/') {
+        is_folder = matches!(segment, [] | [b'.']);
+        if !is_folder {
+            path.push(b'/');
+            path.extend_from_slice(segment);
+        }
+    }
+    if is_folder {
+        path.push(b'/');
+    }
+    path
 }
 
 impl<'a> Values<'a> {
@@ -127,12 +128,8 @@ impl<'a> Values<'a> {
     pub fn may_hold(&self, tests: &[Test]) -> bool {
         let sent = self.visit.target.path();
         let holds_as = |path: &String| {
-            Values {
-                reading: Some(path),
-                ..*self
-            }
-            .test(tests)
-            .is_some()
+            let reading = Some(path.as_str());
+            Values { reading, ..*self }.test(tests).is_some()
         };
         self.test(tests).is_some()
             || (is_ambiguous(sent) && readings(sent).is_none_or(|all| all.iter().any(holds_as)))
@@ -172,6 +169,7 @@ impl<'a> Values<'a> {
     fn variable<'p>(&'p self, variable: &'p Variable) -> Option<Cow<'p, [u8]>> {
         let (visit, headers) = (self.visit, self.headers);
         let target = || Some(visit.target.path_and_query()?.as_str().as_bytes());
+        let query = || visit.target.query();
         Some(match variable {
             Variable::Scheme => <&str>::from(visit.scheme).as_bytes().into(),
             Variable::Host => visit.host.as_bytes().into(),
@@ -182,40 +180,29 @@ impl<'a> Values<'a> {
                 (None, Scheme::Https) => b"443".into(),
             },
             Variable::Target => target()?.into(),
-            Variable::EscapedTarget => percent_encode(target()?, IN_PARAMETER)
-                .to_string()
-                .into_bytes()
-                .into(),
-            Variable::Path => self
-                .reading
-                .map_or_else(|| plain_path(visit).into(), |it| it.as_bytes().into()),
-            Variable::Query => visit.target.query()?.as_bytes().into(),
-            Variable::QueryMark => visit
-                .target
-                .query()
-                .filter(|it| !it.is_empty())
-                .map(|_| b"?")?
-                .into(),
+            Variable::EscapedTarget => {
+                let escaped = percent_encode(target()?, IN_PARAMETER);
+                escaped.to_string().into_bytes().into()
+            }
+            Variable::Path => match self.reading {
+                Some(reading) => reading.as_bytes().into(),
+                None => plain_path(visit).into(),
+            },
+            Variable::Query => query()?.as_bytes().into(),
+            Variable::QueryMark if query()?.is_empty() => return None,
+            Variable::QueryMark => b"?".into(),
             Variable::Method => self.method.as_str().as_bytes().into(),
             Variable::Address => headers.get(CONNECTING_IP)?.as_bytes().into(),
-            Variable::RequestId => headers
-                .get("x-request-id")
-                .or(headers.get("cf-ray"))?
-                .as_bytes()
-                .into(),
+            Variable::RequestId => {
+                let id = headers.get("x-request-id").or(headers.get("cf-ray"))?;
+                id.as_bytes().into()
+            }
             Variable::Header(name) => headers.get(&**name)?.as_bytes().into(),
             Variable::Cookie(name) => cookies(headers, name).next()?.into(),
             Variable::Parameter(name) => {
-                let mut pairs = visit
-                    .target
-                    .query()?
-                    .split('&')
-                    .filter_map(|pair| pair.split_once('='));
-                pairs
-                    .find(|(key, _)| key.eq_ignore_ascii_case(name))?
-                    .1
-                    .as_bytes()
-                    .into()
+                let mut pairs = query()?.split('&').filter_map(|pair| pair.split_once('='));
+                let (_, value) = pairs.find(|(key, _)| key.eq_ignore_ascii_case(name))?;
+                value.as_bytes().into()
             }
             Variable::Verdict(name) => self.verdict?.get(&**name)?.as_bytes().into(),
         })

@@ -14,10 +14,7 @@ pub struct Access {
 impl Access {
     /// Whether every request that this admits is admitted by `other` too.
     pub fn is_within(&self, other: &Self) -> bool {
-        self.team == other.team
-            && self
-                .audiences
-                .iter()
-                .all(|audience| other.audiences.contains(audience))
+        let is_shared = |audience| other.audiences.contains(audience);
+        self.team == other.team && self.audiences.iter().all(is_shared)
     }
 }

@@ -53,17 +53,13 @@ pub struct Found<'a> {
 impl Matcher {
     pub fn new(table: Arc<Table>) -> Self {
         let hosts = table.hosts.iter().enumerate();
-        let by_port = table.by_port.iter();
+        let (over_http, by_port) = (table.over_http.as_deref(), table.by_port.iter());
         Self {
             hosts: hosts
                 .map(|(index, host)| (host.hostname.key().into(), index))
                 .collect(),
             has_guards: table.rules.iter().any(|rule| rule.is_guarded()),
-            over_http: table
-                .over_http
-                .as_deref()
-                .map(VariantMatcher::new)
-                .map(Box::new),
+            over_http: over_http.map(|variant| Box::new(VariantMatcher::new(variant))),
             by_port: by_port
                 .map(|(port, variant)| (*port, VariantMatcher::new(variant)))
                 .collect(),
@@ -110,11 +106,8 @@ impl Matcher {
                 && !general.rule.has_same_guards(special.rule)
                 && !special.rule.is_https_redirect()
         };
-        Some(
-            self.first_entry(request)
-                .filter(is_passed_by)
-                .unwrap_or(special),
-        )
+        let general = self.first_entry(request);
+        Some(general.filter(is_passed_by).unwrap_or(special))
     }
 
     /// The table that serves a request: this one, or that of its port and scheme.

@@ -105,11 +105,10 @@ impl Match {
 
     /// Whether a pattern begins with less than `other` does.
     pub fn starts_before(&self, other: &Self) -> bool {
-        let starts = self
-            .start()
-            .zip(other.start())
-            .filter(|_| self.place.is_some());
-        starts.is_some_and(|(own, theirs)| own.len() < theirs.len() && begins_with(theirs, own))
+        let (Some(own), Some(theirs)) = (self.start(), other.start()) else {
+            return false;
+        };
+        self.place.is_some() && own.len() < theirs.len() && begins_with(theirs, own)
     }
 
     /// As if it were no longer than its start.
@@ -152,20 +151,12 @@ impl Match {
 
 impl Conditions {
     pub(super) fn hold(&self, request: &Request<'_>) -> bool {
-        self.labels
-            .is_none_or(|labels| request.host.split('.').count() == labels)
-            && self
-                .method
-                .as_deref()
-                .is_none_or(|method| method == request.method)
-            && self
-                .headers
-                .iter()
-                .all(|(name, wanted)| has_header(request, name, wanted))
-            && self
-                .query
-                .iter()
-                .all(|(name, wanted)| has_parameter(request, name, wanted))
+        let (mut headers, mut query) = (self.headers.iter(), self.query.iter());
+        let has_labels = |labels| request.host.split('.').count() == labels;
+        self.labels.is_none_or(has_labels)
+            && self.method.as_deref().is_none_or(|it| it == request.method)
+            && headers.all(|(name, wanted)| has_header(request, name, wanted))
+            && query.all(|(name, wanted)| has_parameter(request, name, wanted))
     }
 }
 

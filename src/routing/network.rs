@@ -26,6 +26,12 @@ pub fn is_private(range: impl Into<IpNet>) -> bool {
     PRIVATE.iter().any(|private| private.contains(&range))
 }
 
+/// Whether it leads to this machine, as the unspecified address does too.
+pub fn is_local(ip: IpAddr) -> bool {
+    let ip = ip.to_canonical();
+    ip.is_loopback() || ip.is_unspecified()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

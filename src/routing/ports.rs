@@ -4,5 +4,5 @@
 pub const PLAIN: u16 = 2001;
 /// HTTP/2 over TLS, on loopback. Rules that an earlier release wrote lead here until they are replaced.
 pub const TLS: u16 = 2002;
-/// `/readyz` and `/metrics`, on the pod's address.
+/// The probes and metrics, on the pod's address.
 pub const ADMIN: u16 = 2003;

@@ -64,21 +64,15 @@ pub enum Unmatched {
 impl Table {
     /// Those that have an entry, under either scheme.
     pub fn served_hostnames(&self) -> impl Iterator<Item = &Hostname> {
-        let redirected = self
-            .over_http
-            .iter()
-            .flat_map(|over_http| &over_http.hostnames);
+        let redirected = self.over_http.iter().flat_map(|it| &it.hostnames);
         let served = self.hosts.iter().filter(|host| !host.entries.is_empty());
         served.map(|host| &host.hostname).chain(redirected)
     }
 
     /// Those of its variants too.
     pub fn all_rules(&self) -> Vec<&Arc<Rule>> {
-        let variants = self
-            .over_http
-            .as_deref()
-            .into_iter()
-            .chain(self.by_port.values());
+        let over_http = self.over_http.as_deref();
+        let variants = over_http.into_iter().chain(self.by_port.values());
         let theirs = variants.flat_map(|variant| variant.table.all_rules());
         self.rules.iter().chain(theirs).collect()
     }

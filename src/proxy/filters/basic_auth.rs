@@ -83,13 +83,10 @@ impl Logins {
     }
 
     fn remembers(&self, hash: &PasswordHash, password: &[u8]) -> bool {
-        self.remembered
-            .read()
-            .get(&hash.text)
-            .is_some_and(|(known, at)| {
-                at.elapsed() < REMEMBERED_FOR
-                    && known.as_ref() == digest(&SHA256, password).as_ref()
-            })
+        let remembered = self.remembered.read();
+        remembered.get(&hash.text).is_some_and(|(known, at)| {
+            at.elapsed() < REMEMBERED_FOR && known.as_ref() == digest(&SHA256, password).as_ref()
+        })
     }
 
     /// `None` if too many wait already.
@@ -128,11 +125,11 @@ impl Logins {
 
 /// `user:password`.
 fn decode(headers: &HeaderMap) -> Option<Vec<u8>> {
-    let (scheme, encoded) = headers
-        .get(AUTHORIZATION)?
-        .as_bytes()
-        .split_at_checked("Basic ".len())?;
-    let encoded = scheme.eq_ignore_ascii_case(b"Basic ").then_some(encoded)?;
+    let header = headers.get(AUTHORIZATION)?.as_bytes();
+    let (scheme, encoded) = header.split_at_checked("Basic ".len())?;
+    if !scheme.eq_ignore_ascii_case(b"Basic ") {
+        return None;
+    }
     BASE64.decode(encoded.trim_ascii()).ok()
 }
 

@@ -150,10 +150,10 @@ impl<'a> Chain<'a> {
             }
             _ => Ok(()),
         };
-        changed.map_or_else(
-            |status| ControlFlow::Break(answer::refusal(status)),
-            ControlFlow::Continue,
-        )
+        match changed {
+            Ok(()) => ControlFlow::Continue(()),
+            Err(status) => ControlFlow::Break(answer::refusal(status)),
+        }
     }
 
     async fn check(
@@ -226,11 +226,7 @@ impl<'a> Chain<'a> {
 
     /// The response's own come last and so prevail, as when a backend ends the session.
     fn set_cookies(&self, response: &mut HeaderMap) {
-        let mut cookies: Vec<_> = self
-            .admissions
-            .iter()
-            .flat_map(Admission::cookies)
-            .collect();
+        let mut cookies = Vec::from_iter(self.admissions.iter().flat_map(Admission::cookies));
         if cookies.is_empty() {
             return;
         }

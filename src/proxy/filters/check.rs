@@ -1,6 +1,6 @@
 //! Runs the guards that the proxy keeps by itself.
 
-use futures::FutureExt;
+use futures::{FutureExt, future::BoxFuture};
 use http::{HeaderMap, Request, Response, StatusCode, header::AUTHORIZATION};
 
 use super::{admission::Admission, forward_auth, tools::Tools};
@@ -19,7 +19,6 @@ pub type Head = Request<()>;
 /// The headers of the login service's answer, or what a visitor gets who is not admitted.
 pub type Verdict = Result<HeaderMap, Box<Response<Body>>>;
 
-#[derive(Clone, Copy)]
 pub struct Checker<'a, 't> {
     pub tools: Tools<'t>,
     pub route: &'a str,
@@ -63,7 +62,7 @@ impl Checker<'_, '_> {
     }
 
     /// Of the refusals, one that leads to a login outranks a 403.
-    fn any<'s>(&'s self, all: &'s [Check]) -> futures::future::BoxFuture<'s, Verdict> {
+    fn any<'s>(&'s self, all: &'s [Check]) -> BoxFuture<'s, Verdict> {
         Box::pin(async move {
             let mut refusal = Box::new(answer::refusal(StatusCode::FORBIDDEN));
             for check in all {
@@ -87,12 +86,10 @@ pub fn admission(check: &Check, verdict: HeaderMap) -> Option<Admission> {
     for leaf in check.leaves() {
         match leaf {
             Check::Basic(_) => names.push(AUTHORIZATION),
-            Check::Forward(auth) => names.extend(
-                auth.question
-                    .response_headers
-                    .iter()
-                    .map(|it| (**it).clone()),
-            ),
+            Check::Forward(auth) => {
+                let listed = auth.question.response_headers.iter();
+                names.extend(listed.map(|name| (**name).clone()));
+            }
             _ => {}
         }
     }

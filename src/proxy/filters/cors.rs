@@ -39,14 +39,12 @@ impl Asked {
         let is_options = request.method() == Method::OPTIONS;
         let may_be_preflight = is_options && origin.is_some();
         let method = headers.get(REQUEST_METHOD).filter(|_| may_be_preflight);
-        let preflight = method.map(|method| Preflight {
-            method: method.clone(),
-            headers: join(
-                headers
-                    .get_all(REQUEST_HEADERS)
-                    .iter()
-                    .map(HeaderValue::as_bytes),
-            ),
+        let preflight = method.map(|method| {
+            let lines = headers.get_all(REQUEST_HEADERS).iter();
+            Preflight {
+                method: method.clone(),
+                headers: join(lines.map(HeaderValue::as_bytes)),
+            }
         });
         Self {
             origin,
@@ -66,7 +64,10 @@ impl Asked {
 /// For a request that the rule's guard has not admitted. A browser sends no credentials with a preflight.
 pub fn answer_preflight(rule: &Rule, request: &Request<Body>) -> Option<Response<Body>> {
     let cors = rule.all_filters().filter_map(Filter::cors).last()?;
-    let asked = Some(Asked::by(request)).filter(|asked| asked.is_preflight(cors))?;
+    let asked = Asked::by(request);
+    if !asked.is_preflight(cors) {
+        return None;
+    }
     let mut response = answer::empty(StatusCode::NO_CONTENT);
     decorate(cors, &asked, response.headers_mut());
     Some(response)
@@ -86,9 +87,7 @@ pub fn decorate(cors: &Cors, asked: &Asked, response: &mut HeaderMap) {
     ] {
         response.remove(name);
     }
-    if !lists(response, VARY, "origin") {
-        response.append(VARY, HeaderValue::from_static("Origin"));
-    }
+    vary_by_origin(response);
     let Some(origin) = asked.origin.as_ref().filter(|origin| allows(cors, origin)) else {
         return;
     };
@@ -99,53 +98,46 @@ pub fn decorate(cors: &Cors, asked: &Asked, response: &mut HeaderMap) {
     } else {
         list(&cors.exposed_headers)
     };
-    let mut set = |name: HeaderName, value: Option<HeaderValue>| {
-        if let Some(value) = value {
-            response.insert(name, value);
-        }
-    };
-    set(ALLOW_ORIGIN, Some(origin.clone()));
-    set(
-        ALLOW_CREDENTIALS,
-        cors.credentials.then(|| HeaderValue::from_static("true")),
-    );
-    set(EXPOSE_HEADERS, exposed);
+    response.insert(ALLOW_ORIGIN, origin.clone());
+    set(response, ALLOW_CREDENTIALS, credentials(cors));
+    set(response, EXPOSE_HEADERS, exposed);
     if let Some(preflight) = &asked.preflight {
-        set(
-            ALLOW_METHODS,
-            list_or_echo(&cors.methods, Some(&preflight.method)),
-        );
-        set(
-            ALLOW_HEADERS,
-            list_or_echo(&cors.headers, preflight.headers.as_ref()),
-        );
-        set(MAX_AGE, Some(cors.max_age.into()));
+        let methods = list_or_echo(&cors.methods, Some(&preflight.method));
+        let headers = list_or_echo(&cors.headers, preflight.headers.as_ref());
+        set(response, ALLOW_METHODS, methods);
+        set(response, ALLOW_HEADERS, headers);
+        response.insert(MAX_AGE, cors.max_age.into());
     }
 }
 
 fn decorate_verbatim(cors: &Cors, asked: &Asked, response: &mut HeaderMap) {
     let origin = verbatim_origin(cors, asked);
-    if origin.as_ref().is_none_or(|it| it != "*") && !lists(response, VARY, "origin") {
+    if origin.as_ref().is_none_or(|it| it != "*") {
+        vary_by_origin(response);
+    }
+    let Some(origin) = origin else { return };
+    response.insert(ALLOW_ORIGIN, origin);
+    set(response, ALLOW_CREDENTIALS, credentials(cors));
+    set(response, ALLOW_METHODS, list(&cors.methods));
+    set(response, ALLOW_HEADERS, list(&cors.headers));
+    set(response, EXPOSE_HEADERS, list(&cors.exposed_headers));
+    response.insert(MAX_AGE, cors.max_age.into());
+}
+
+fn vary_by_origin(response: &mut HeaderMap) {
+    if !lists(response, VARY, "origin") {
         response.append(VARY, HeaderValue::from_static("Origin"));
     }
-    if origin.is_none() {
-        return;
+}
+
+fn set(response: &mut HeaderMap, name: HeaderName, value: Option<HeaderValue>) {
+    if let Some(value) = value {
+        response.insert(name, value);
     }
-    for (name, value) in [
-        (ALLOW_ORIGIN, origin),
-        (
-            ALLOW_CREDENTIALS,
-            cors.credentials.then(|| HeaderValue::from_static("true")),
-        ),
-        (ALLOW_METHODS, list(&cors.methods)),
-        (ALLOW_HEADERS, list(&cors.headers)),
-        (EXPOSE_HEADERS, list(&cors.exposed_headers)),
-        (MAX_AGE, Some(cors.max_age.into())),
-    ] {
-        if let Some(value) = value {
-            response.insert(name, value);
-        }
-    }
+}
+
+fn credentials(cors: &Cors) -> Option<HeaderValue> {
+    cors.credentials.then(|| HeaderValue::from_static("true"))
 }
 
 /// A browser takes no credentials with `*`, so sending the visitor's origin for it would allow more.

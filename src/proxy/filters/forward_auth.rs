@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use http::{
     HeaderMap, HeaderName, HeaderValue, Method, Request, Response, StatusCode,
-    header::{HOST, LOCATION, SET_COOKIE, WWW_AUTHENTICATE},
+    header::{AUTHORIZATION, HOST, LOCATION, SET_COOKIE, WWW_AUTHENTICATE},
 };
 
 use super::{
@@ -61,10 +61,8 @@ pub async fn check(
     let values = Values::new(visit, head);
     let mut request = request(&auth.question, values, head)
         .ok_or_else(|| answer::refusal(StatusCode::BAD_REQUEST))?;
-    let verdict = match (
-        choose(&auth.service, tools, visit, &mut request),
-        tools.inside,
-    ) {
+    let asked = choose(&auth.service, tools, visit, &mut request);
+    let verdict = match (asked, tools.inside) {
         (Some(Asked::Origin(origin)), _) => {
             if origin.dial == Dial::Public {
                 // An edge refuses a request that bears the marks of having passed it.
@@ -110,11 +108,13 @@ fn request(question: &Question, values: Values<'_>, head: &Request<()>) -> Optio
     let sent = request.headers_mut();
     sent.clone_from(head.headers());
     headers::remove_where(sent, |name| {
+        let mut of_service = question.response_headers.iter();
+        let is_the_services = name != AUTHORIZATION && of_service.any(|own| look_alike(own, name));
+        let could_pass_for_another = name.as_str().contains(['_', '.']);
         is_framing(name)
             || Claim::made_by(name).is_some()
-            // It could pass for any of those.
-            || name.as_str().contains(['_', '.'])
-            || question.response_headers.iter().any(|own| look_alike(own, name) && name != "authorization")
+            || is_the_services
+            || could_pass_for_another
     });
     for name in CLAIMS.map(HeaderName::from_static) {
         let truth = Claim::made_by(&name).and_then(|claim| claim.truth(values.visit, head));

@@ -42,10 +42,8 @@ impl Limiter {
                     return Ok(None);
                 };
                 let key = self.hasher.hash_one((&meter.owner, rate, client));
-                self.rates
-                    .take(rate, key)
-                    .map(|()| None)
-                    .map_err(|wait| refusal(meter, wait))
+                let taken = self.rates.take(rate, key);
+                taken.map(|()| None).map_err(|wait| refusal(meter, wait))
             }
             Limit::Concurrency(most, meter) => {
                 let Some(client) = client(meter, request.headers()) else {
@@ -104,8 +102,8 @@ fn limit_body(most: u64, request: &mut Request<Body>) -> Result<(), Box<Response
         }
         Some(_) => {}
         None => {
-            *body =
-                Limited::new(mem::take(body), most.try_into().unwrap_or(usize::MAX)).boxed_unsync()
+            let most = most.try_into().unwrap_or(usize::MAX);
+            *body = Limited::new(mem::take(body), most).boxed_unsync();
         }
     }
     Ok(())

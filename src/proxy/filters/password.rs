@@ -36,14 +36,11 @@ pub fn fits(hash: &PasswordHash, password: &[u8]) -> bool {
         },
         HashMethod::Sha1 => {
             let stored = STANDARD.decode(unmarked).unwrap_or_default();
-            stored
-                .split_at_checked(SHA1_OUTPUT_LEN)
-                .is_some_and(|(sum, salt)| {
-                    is_same(
-                        digest(&SHA1_FOR_LEGACY_USE_ONLY, &[password, salt].concat()).as_ref(),
-                        sum,
-                    )
-                })
+            let Some((sum, salt)) = stored.split_at_checked(SHA1_OUTPUT_LEN) else {
+                return false;
+            };
+            let own = digest(&SHA1_FOR_LEGACY_USE_ONLY, &[password, salt].concat());
+            is_same(own.as_ref(), sum)
         }
         HashMethod::Plain => is_same(unmarked.as_bytes(), password),
     }

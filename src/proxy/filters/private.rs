@@ -1,4 +1,4 @@
-//! Keeps a response behind ExternalAuth out of the edge's cache, which would hand it to anyone.
+//! Keeps a response behind a guarding filter out of the edge's cache, which would hand it to anyone.
 
 use http::{HeaderMap, HeaderValue, header::CACHE_CONTROL};
 

@@ -1,6 +1,6 @@
 //! RequestRedirect.
 
-use http::{HeaderValue, Response, StatusCode, header::LOCATION};
+use http::{Response, StatusCode};
 
 use super::path;
 use crate::{
@@ -12,12 +12,10 @@ pub fn answer(redirect: &Redirect, matched: &PathMatch, visit: &OriginalUrl) -> 
     let Ok(status) = StatusCode::from_u16(redirect.status) else {
         return answer::refusal(StatusCode::INTERNAL_SERVER_ERROR);
     };
-    let Some(location) = location(redirect, matched, visit) else {
-        return answer::refusal(StatusCode::BAD_REQUEST);
-    };
-    let mut response = answer::empty(status);
-    response.headers_mut().insert(LOCATION, location);
-    response
+    match location(redirect, matched, visit) {
+        Some(url) => answer::redirect(status, url),
+        None => answer::refusal(StatusCode::BAD_REQUEST),
+    }
 }
 
 /// The same URL over HTTPS, with the same method.
@@ -32,7 +30,7 @@ pub fn to_https(visit: &OriginalUrl) -> Response<Body> {
     answer(&redirect, &PathMatch::WholeHost, visit)
 }
 
-fn location(redirect: &Redirect, matched: &PathMatch, visit: &OriginalUrl) -> Option<HeaderValue> {
+fn location(redirect: &Redirect, matched: &PathMatch, visit: &OriginalUrl) -> Option<String> {
     let scheme = redirect.scheme.unwrap_or(visit.scheme);
     let host = redirect.hostname.as_ref();
     let host = host.map_or(visit.host.as_str(), Hostname::as_str);
@@ -47,11 +45,13 @@ fn location(redirect: &Redirect, matched: &PathMatch, visit: &OriginalUrl) -> Op
         None => visit.target.clone(),
     };
     let scheme: &str = scheme.into();
-    HeaderValue::try_from(format!("{scheme}://{host}{port}{target}")).ok()
+    Some(format!("{scheme}://{host}{port}{target}"))
 }
 
 #[cfg(test)]
 mod tests {
+    use http::{HeaderValue, header::LOCATION};
+
     use super::*;
     use crate::routing::filter::PathChange;
 

@@ -1,14 +1,11 @@
 //! The answers and paths that are made from a template.
 
-use http::{
-    HeaderValue, Response, StatusCode, Uri,
-    header::{CONTENT_TYPE, LOCATION},
-};
+use http::{Response, StatusCode, Uri};
 
 use crate::{
     proxy::{
         answer,
-        body::{self, Body},
+        body::Body,
         original_url::with_path,
         values::{Groups, Values, plain_path},
     },
@@ -22,26 +19,22 @@ use crate::{
 /// `None` unless its tests hold.
 pub fn answer(answer: &Answer, values: Values<'_>) -> Option<Response<Body>> {
     let groups = values.test(&answer.when)?;
-    let groups = Some(&groups);
-    let (values, status) = (Values { groups, ..values }, answer::status(answer.status));
+    let values = Values {
+        groups: Some(&groups),
+        ..values
+    };
+    let status = answer::status(answer.status);
     Some(match &answer.content {
-        Content::Location(url) => redirect(status, absolute(url, values)),
+        Content::Location(url) => answer::redirect(status, absolute(url, values)),
         Content::LocationWithQuery(url) => {
-            let url = absolute(url, values);
-            let joint = if url.contains('?') { '&' } else { '?' };
-            match values.visit.target.query().filter(|it| !it.is_empty()) {
-                Some(query) => redirect(status, format!("{url}{joint}{query}")),
-                None => redirect(status, url),
+            let mut url = absolute(url, values);
+            if let Some(query) = values.visit.target.query().filter(|it| !it.is_empty()) {
+                url.push(if url.contains('?') { '&' } else { '?' });
+                url.push_str(query);
             }
+            answer::redirect(status, url)
         }
-        Content::Text(text) => {
-            let mut response = answer::empty(status).map(|_| body::full(values.text(text)));
-            response.headers_mut().insert(
-                CONTENT_TYPE,
-                HeaderValue::from_static("text/plain; charset=utf-8"),
-            );
-            response
-        }
+        Content::Text(text) => answer::text(status, values.text(text)),
         Content::Reason => answer::refusal(status),
     })
 }
@@ -55,15 +48,6 @@ fn absolute(template: &Template, values: Values<'_>) -> String {
         }
         _ => url,
     }
-}
-
-fn redirect(status: StatusCode, url: String) -> Response<Body> {
-    let Ok(location) = HeaderValue::try_from(url) else {
-        return answer::refusal(StatusCode::BAD_REQUEST);
-    };
-    let mut response = answer::empty(status);
-    response.headers_mut().insert(LOCATION, location);
-    response
 }
 
 /// The new path, with the visitor's query.

@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    net::{IpAddr, SocketAddr},
+    net::SocketAddr,
     sync::{Arc, OnceLock},
     time::Duration,
 };
@@ -13,7 +13,10 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, timeout};
 
 use super::failure::{Failure, describe};
-use crate::routing::{Dial, Origin, Port, network::is_private};
+use crate::routing::{
+    Dial, Origin, Port,
+    network::{is_local, is_private},
+};
 
 const FRESH_FOR: Duration = Duration::from_secs(1);
 /// Caps a record's own time to live, since pods come and go faster.
@@ -137,12 +140,6 @@ fn absolute(name: &str) -> String {
     } else {
         name.to_owned()
     }
-}
-
-/// A connection to the unspecified address reaches this machine too.
-fn is_local(ip: IpAddr) -> bool {
-    let ip = ip.to_canonical();
-    ip.is_loopback() || ip.is_unspecified()
 }
 
 #[derive(Clone)]

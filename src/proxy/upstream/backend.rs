@@ -92,14 +92,14 @@ impl Backend {
             let is_repeatable = pooled.is_some()
                 && request.method().is_idempotent()
                 && request.body().is_end_stream();
-            let lease = match pooled.take() {
-                Some(lease) => lease,
+            let connection = match pooled.take() {
+                Some(connection) => connection,
                 // Boxed, so that the many requests that dial nothing do not carry its state.
                 None => Box::pin(self.dial(resolver, &mut peer, protocol)).await?,
             };
-            let needs_spare = is_repeatable || matches!(lease, Connection::Http2(..));
+            let needs_spare = is_repeatable || matches!(connection, Connection::Http2(..));
             let spare = needs_spare.then(|| RetryCopy::of(request));
-            let outcome = self.exchange(lease, &peer, &host, request).await;
+            let outcome = self.exchange(connection, &peer, &host, request).await;
             let may_resend = resends.next().is_some();
             let failure = match outcome {
                 Outcome::Answered(response) => return Ok(response),
@@ -196,12 +196,12 @@ impl Backend {
 
     async fn exchange(
         &self,
-        lease: Connection,
+        connection: Connection,
         peer: &Peer,
         host: &HeaderValue,
         request: &mut Request<Body>,
     ) -> Outcome {
-        let sent = match lease {
+        let sent = match connection {
             Connection::Http1(mut link) => {
                 let options = &self.origin.options;
                 if options.no_chunked_encoding == Some(true)

@@ -26,11 +26,14 @@ pub fn as_http1(request: &mut Request<Body>, host: &HeaderValue, options: &Origi
         }
         request.headers_mut().insert(HOST, host.clone());
     }
-    let stated = request.headers().get(CONTENT_LENGTH).cloned();
+    let stated = match options.no_chunked_encoding {
+        Some(true) => request.headers().get(CONTENT_LENGTH).cloned(),
+        _ => None,
+    };
     if state_length(request) {
         return;
     }
-    if let Some(length) = stated.filter(|_| options.no_chunked_encoding == Some(true)) {
+    if let Some(length) = stated {
         // hyper writes no more than this, and fails if there is less.
         request.headers_mut().insert(CONTENT_LENGTH, length);
     } else {

@@ -42,8 +42,8 @@ struct State {
 }
 
 impl Upstream {
-    pub fn new(settings: Settings) -> anyhow::Result<Self> {
-        Ok(Self::with_resolver(Resolver::new(settings)))
+    pub fn new(settings: Settings) -> Self {
+        Self::with_resolver(Resolver::new(settings))
     }
 
     fn with_resolver(resolver: Resolver) -> Self {

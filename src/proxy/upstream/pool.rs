@@ -111,9 +111,9 @@ impl Pool {
         let usable = all.filter(|(_, link)| link.has_room_for(peer));
         let (index, _) = usable.min_by_key(|(_, link)| link.streams())?;
         let link = self.multiplexed.remove(index);
-        let lease = Connection::Http2(link.sender.clone(), link.load.clone());
+        let connection = Connection::Http2(link.sender.clone(), link.load.clone());
         self.multiplexed.push(link);
-        Some(lease)
+        Some(connection)
     }
 
     /// One that the pool does not want closes after its first request.
@@ -138,11 +138,8 @@ impl Pool {
     }
 
     fn wants_http2(&self, peer: &Peer) -> bool {
-        let usable = self
-            .multiplexed
-            .iter()
-            .filter(|link| link.has_room_for(peer));
-        usable.count() < self.http2_connections
+        let all = self.multiplexed.iter();
+        all.filter(|link| link.has_room_for(peer)).count() < self.http2_connections
     }
 
     /// The requests in flight on a retired connection go on to their end.

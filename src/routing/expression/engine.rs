@@ -15,11 +15,8 @@ const MOST_BYTES: usize = 64 << 20;
 /// Whether the pattern matches anywhere in the text, or why it cannot be run.
 pub fn search(pattern: &str, text: &str) -> Result<bool, String> {
     let tree = syntax::read(pattern, DEEPEST_PATTERN)?;
-    let regex = build(
-        &syntax::translate(pattern, &tree)?,
-        Some(MOST_BYTES),
-        WhichCaptures::Implicit,
-    )?;
+    let body = syntax::translate(pattern, &tree)?;
+    let regex = build(&body, Some(MOST_BYTES), WhichCaptures::Implicit)?;
     Ok(regex.is_match(text))
 }
 

@@ -53,9 +53,7 @@ impl Expression {
     pub fn as_str(&self) -> &str {
         &self.0.text
     }
-}
 
-impl Expression {
     /// Its size once repeats are expanded. A character counts 1, and a large class more.
     pub fn size(&self) -> usize {
         self.0.size
@@ -68,10 +66,8 @@ impl Expression {
 
     /// What each group took, if the whole text matches. The first is the whole.
     pub fn groups(&self, text: &str) -> Option<Vec<String>> {
-        let regex = self
-            .0
-            .capturing
-            .get_or_init(|| self.compile(WhichCaptures::All));
+        let compile = || self.compile(WhichCaptures::All);
+        let regex = self.0.capturing.get_or_init(compile);
         let mut captures = regex.create_captures();
         regex.captures(text, &mut captures);
         let taken = captures
@@ -81,9 +77,8 @@ impl Expression {
     }
 
     fn compiled(&self) -> &Regex {
-        self.0
-            .compiled
-            .get_or_init(|| self.compile(WhichCaptures::Implicit))
+        let compile = || self.compile(WhichCaptures::Implicit);
+        self.0.compiled.get_or_init(compile)
     }
 
     fn compile(&self, captures: WhichCaptures) -> Regex {

@@ -47,7 +47,6 @@ pub fn upstream_to(address: SocketAddr) -> Upstream {
         connect_to,
         allows_loopback: false,
     })
-    .unwrap()
 }
 
 pub fn request(method: &str, body: Body) -> Request<Body> {

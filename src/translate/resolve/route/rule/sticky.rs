@@ -16,6 +16,7 @@ use crate::{
         FieldName, PathMatch, Rule, RuleId,
         affinity::{Affinity, AffinityKey, Carrier, Pod},
         filter::Filter,
+        network::is_local,
     },
     translate::{
         resolve::{
@@ -149,5 +150,5 @@ fn may_be_a_pod(ip: IpAddr) -> bool {
         IpAddr::V4(ip) => ip.is_link_local(),
         IpAddr::V6(ip) => ip.is_unicast_link_local(),
     };
-    !is_link_local && !ip.to_canonical().is_loopback() && !ip.is_unspecified()
+    !is_link_local && !is_local(ip)
 }
