@@ -106,20 +106,14 @@ impl ApplicationDraft {
         let links = shape.policies.iter().zip(1..);
         body["type"] = "self_hosted".into();
         body["name"] = json!(self.name);
-        if let Some(first) = shape
-            .destinations
-            .iter()
-            .find(|it| it.private_target().is_none())
-        {
+        let domains = shape.destinations.iter();
+        if let Some(first) = domains.clone().find(|it| it.private_target().is_none()) {
             body["domain"] = json!(first);
         }
-        let destinations = shape
-            .destinations
-            .iter()
-            .map(|domain| match domain.private_target() {
-                Some(target) => target.destination(),
-                None => json!({"type": "public", "uri": domain}),
-            });
+        let destinations = domains.map(|domain| match domain.private_target() {
+            Some(target) => target.destination(),
+            None => json!({"type": "public", "uri": domain}),
+        });
         body["destinations"] = destinations.collect();
         body["policies"] = links
             .map(|(id, precedence)| json!({"id": id, "precedence": precedence}))
@@ -138,19 +132,15 @@ impl ApplicationDraft {
             }
             (ours, theirs) => ours == theirs,
         };
+        let destinations = shape.destinations.iter().map(Domain::as_str);
+        let is_inherited = |field: &String| stored.others.get(field).is_some_and(is_set);
         stored.name.as_ref() == Some(&self.name)
             && stored.r#type.as_deref() == Some("self_hosted")
-            && stored
-                .uris()
-                .into_iter()
-                .eq(shape.destinations.iter().map(Domain::as_str))
+            && stored.uris().into_iter().eq(destinations)
             && stored.policy_ids() == shape.policies
             && stored.has_tag(TAG)
             && lasts(stored.session_duration.as_deref(), shape.session)
-            && shape
-                .inherited
-                .keys()
-                .all(|field| stored.others.get(field).is_some_and(is_set))
+            && shape.inherited.keys().all(is_inherited)
             && [PROVIDERS, PREFLIGHTS].into_iter().all(has_ours)
     }
 }

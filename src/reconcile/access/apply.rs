@@ -51,17 +51,12 @@ impl Machine for State {
         }
         let steps = decide(self, &job.goal, &backoffs.problems);
         let is_awaited = |domain: &&Domain| {
+            let application = steps.report.applications.get(domain);
             matches!(job.goal.wanted[*domain].record, Record::Standby(_))
-                && steps
-                    .report
-                    .applications
-                    .get(domain)
-                    .is_some_and(|it| it.presence == Presence::Lacking)
+                && application.is_some_and(|it| it.presence == Presence::Lacking)
         };
-        self.awaited.note(
-            job.goal.wanted.keys().filter(is_awaited).cloned().collect(),
-            Instant::now(),
-        );
+        let awaited = job.goal.wanted.keys().filter(is_awaited).cloned();
+        self.awaited.note(awaited.collect(), Instant::now());
         (steps.calls, steps.report)
     }
 
@@ -73,10 +68,8 @@ impl Machine for State {
     ) -> Result<Effect, Failure> {
         match call {
             Call::Read(listing) => {
-                self.observe(
-                    self.read(session, goal, listing).await.map_err(failure)?,
-                    goal,
-                );
+                let event = self.read(session, goal, listing).await.map_err(failure)?;
+                self.observe(event, goal);
                 Ok(Effect::Learned)
             }
             Call::Write(domain, write) => {
@@ -90,10 +83,8 @@ impl Machine for State {
                 effect
             }
             Call::Delete(deletion) => {
-                if let Err(error) = session
-                    .delete_access(deletion.collection, &deletion.id)
-                    .await
-                {
+                let deleting = session.delete_access(deletion.collection, &deletion.id);
+                if let Err(error) = deleting.await {
                     self.invalidate(goal);
                     return Err(failure(error));
                 }
@@ -115,12 +106,8 @@ impl Machine for State {
                 let (_, id, mut stored) = request(&write);
                 let made_up = format!("dry-run-{}", fingerprint(&[&stored.to_string()]));
                 stored["id"] = id.unwrap_or(&made_up).into();
-                stored["aud"] = goal
-                    .peers
-                    .known
-                    .get(&domain)
-                    .map_or(made_up, |known| known.audience.clone())
-                    .into();
+                let known = goal.peers.known.get(&domain);
+                stored["aud"] = known.map_or(made_up, |it| it.audience.clone()).into();
                 self.saved(Mode::DryRun, goal, domain, &write, stored).ok();
             }
             Call::Delete(deletion) => {
@@ -167,14 +154,10 @@ impl State {
 
     /// The ids of the applications that are in force, as far as those were in the last listing or there was none.
     fn expected<'g>(&self, goal: &'g Goal) -> Vec<&'g str> {
-        let is_first = !self.freshness.contains_key(&Listing::Of(Collection::Apps));
+        let is_first = !self.has_read(Listing::Of(Collection::Apps));
         let listed: HashSet<&str> = self.applications.iter().map(|it| it.id.as_str()).collect();
-        let ids: HashSet<&str> = goal
-            .peers
-            .known
-            .values()
-            .filter_map(|it| it.id.as_deref())
-            .collect();
+        let known = goal.peers.known.values();
+        let ids: HashSet<&str> = known.filter_map(|it| it.id.as_deref()).collect();
         ids.into_iter()
             .filter(|id| is_first || listed.contains(id))
             .collect()
@@ -232,10 +215,9 @@ impl State {
             return Err(failure(error));
         }
         let problem = if is_full {
-            Problem::new(
-                Reason::QuotaExceeded,
-                format!("{domain}: the account's quota of {USUAL_QUOTA} is used up. {error}"),
-            )
+            let cause =
+                format!("{domain}: the account's quota of {USUAL_QUOTA} is used up. {error}");
+            Problem::new(Reason::QuotaExceeded, cause)
         } else {
             Problem::new(Reason::Refused, format!("{domain}: {error}"))
         };

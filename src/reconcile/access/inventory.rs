@@ -37,6 +37,9 @@ impl Group<'_> {
     }
 }
 
+/// The place of each group, by its hostname and policy.
+type Index<'a> = HashMap<(Hostname, &'a str), usize>;
+
 pub struct Inventory<'a> {
     pub groups: Vec<Group<'a>>,
     /// The ids of the applications that are ours, wanted or not, by destination.
@@ -48,31 +51,14 @@ pub struct Inventory<'a> {
 
 impl<'a> Inventory<'a> {
     pub fn new(state: &'a State, goal: &'a Goal) -> Self {
-        let (mut groups, mut index) = (Vec::new(), HashMap::default());
-        for (domain, want) in &goal.wanted {
-            let place = *index
-                .entry((domain.hostname(), want.terms.policy.as_str()))
-                .or_insert(groups.len());
-            if place == groups.len() {
-                groups.push(Group {
-                    key: domain,
-                    spec: &want.terms,
-                    wants: BTreeMap::new(),
-                    applications: Vec::new(),
-                });
-            }
-            groups[place].wants.insert(domain, want);
-        }
+        let (mut groups, index) = gather(goal);
         // A remembered audience also finds one whose name or tag was edited by hand.
-        let known = goal.peers.known.iter();
-        let by_audience: HashMap<&str, usize> = known
-            .filter_map(|(domain, it)| {
-                Some((
-                    it.audience.as_str(),
-                    *index.get(&(domain.hostname(), it.policy.as_str()))?,
-                ))
-            })
-            .collect();
+        let mut by_audience = HashMap::default();
+        for (domain, known) in goal.peers.known.iter() {
+            if let Some(place) = index.get(&(domain.hostname(), known.policy.as_str())) {
+                by_audience.insert(known.audience.as_str(), *place);
+            }
+        }
         let (mut ours, mut foreign) = (HashMap::<_, Vec<_>>::default(), Vec::new());
         for application in &state.applications {
             let label = Label::of(application.name.as_deref()).filter(|it| {
@@ -134,6 +120,25 @@ impl<'a> Inventory<'a> {
     }
 }
 
+/// The groups, as yet without their applications.
+fn gather(goal: &Goal) -> (Vec<Group<'_>>, Index<'_>) {
+    let (mut groups, mut index) = (Vec::new(), Index::default());
+    for (domain, want) in &goal.wanted {
+        let key = (domain.hostname(), want.terms.policy.as_str());
+        let place = *index.entry(key).or_insert(groups.len());
+        if place == groups.len() {
+            groups.push(Group {
+                key: domain,
+                spec: &want.terms,
+                wants: BTreeMap::new(),
+                applications: Vec::new(),
+            });
+        }
+        groups[place].wants.insert(domain, want);
+    }
+    (groups, index)
+}
+
 /// Whether it is for a hostname that clusters pass between them.
 fn fails_over(goal: &Goal, application: &Application) -> bool {
     let uris = application.uris();
@@ -146,27 +151,21 @@ fn fails_over(goal: &Goal, application: &Application) -> bool {
 /// A group of its namespace that wants one of its destinations, unless another policy's rule may come back to it.
 fn heir(
     goal: &Goal,
-    index: &HashMap<(Hostname, &str), usize>,
+    index: &Index<'_>,
     application: &Application,
     label: &Label<'_>,
 ) -> Option<usize> {
     let domains: Vec<Domain> = application.uris().into_iter().map(Domain::of).collect();
-    let wanted = domains
-        .iter()
-        .filter_map(|domain| Some((domain, &goal.wanted.get(domain)?.terms.policy)));
-    let (domain, policy) = wanted
-        .into_iter()
-        .find(|(_, policy)| policy.namespace() == label.scope)?;
+    let (domain, policy) = domains.iter().find_map(|domain| {
+        let policy = &goal.wanted.get(domain)?.terms.policy;
+        (policy.namespace() == label.scope).then_some((domain, policy))
+    })?;
     let is_anothers = |domain: &Domain| {
-        goal.is_dormant(domain)
-            && goal
-                .peers
-                .known
-                .get(domain)
-                .is_some_and(|it| it.policy != policy.as_str())
+        let known = goal.peers.known.get(domain);
+        goal.is_dormant(domain) && known.is_some_and(|it| it.policy != policy.as_str())
     };
-    index
-        .get(&(domain.hostname(), policy.as_str()))
-        .copied()
-        .filter(|_| !domains.iter().any(is_anothers))
+    if domains.iter().any(is_anothers) {
+        return None;
+    }
+    index.get(&(domain.hostname(), policy.as_str())).copied()
 }

@@ -40,33 +40,18 @@ impl<'a> Layout<'a> {
 
     pub fn new(group: &Group<'a>, goal: &Goal) -> Self {
         let is_own = |domain: &Domain| {
-            goal.peers
-                .claimed
-                .contains_key(domain)
-                .then(|| group.wants.contains_key(domain))
+            let is_claimed = goal.peers.claimed.contains_key(domain);
+            is_claimed.then(|| group.wants.contains_key(domain))
         };
-        let destinations: BTreeMap<_, _> = group
-            .wants
-            .keys()
-            .map(|it| (*it, it.destination(is_own)))
-            .collect();
-        let present = group
-            .applications
-            .iter()
-            .flat_map(|it| it.uris())
-            .map(Domain::of);
-        let mut unplaced: BTreeSet<Domain> = present
-            .filter(|it| goal.is_dormant(it))
-            .chain(destinations.values().cloned())
-            .collect();
-
+        let wanted = group.wants.keys();
+        let destinations = BTreeMap::from_iter(wanted.map(|it| (*it, it.destination(is_own))));
+        let present = group.applications.iter().flat_map(|it| it.uris());
+        let dormant = present.map(Domain::of).filter(|it| goal.is_dormant(it));
+        let mut unplaced = BTreeSet::from_iter(dormant.chain(destinations.values().cloned()));
         let mut applications = group.applications.clone();
         applications.sort_by_key(|it| {
-            (
-                Reverse(unplaced.iter().filter(|domain| covers(it, domain)).count()),
-                it.uris(),
-                &it.id,
-            )
+            let covered = unplaced.iter().filter(|domain| covers(it, domain)).count();
+            (Reverse(covered), it.uris(), &it.id)
         });
         let count = unplaced.len().div_ceil(MOST_DESTINATIONS);
         let surplus = applications.split_off(count.min(applications.len()));

@@ -45,46 +45,37 @@ pub fn resolve(spec: &PolicySpec, state: &State, present: &[&Policy]) -> Resolve
         present,
         resolved: Resolved::default(),
     };
-    lookup.resolved.providers = lookup.ids(Collection::IdentityProviders, &spec.identity_providers);
-    if lookup.resolved.providers.is_empty() && !spec.identity_providers.is_empty() {
-        lookup
-            .resolved
-            .lost_restrictions
-            .push(Collection::IdentityProviders);
+    let providers = lookup.ids(Collection::IdentityProviders, &spec.identity_providers);
+    if providers.is_empty() && !spec.identity_providers.is_empty() {
+        let lost = &mut lookup.resolved.lost_restrictions;
+        lost.push(Collection::IdentityProviders);
     }
+    lookup.resolved.providers = providers;
     match &spec.admits {
-        Admits::Everyone => lookup.add(
-            Decision::Everyone,
-            vec![json!({"everyone": {}})],
-            &[],
-            USUAL_SESSION,
-        ),
-        Admits::Listed(allowed) => {
-            let [emails, domains, groups, addresses, tokens] = lookup.entries(allowed);
-            let required = lookup.entries(&spec.require);
-            let [_, _, required_groups, required_addresses, _] = &required;
-            if required_groups.is_empty() && !spec.require.groups.is_empty() {
-                lookup.resolved.lost_restrictions.push(Collection::Groups);
-            }
-            lookup.add(
-                Decision::People,
-                [emails, domains, groups, addresses].concat(),
-                &required,
-                spec.session,
-            );
-            lookup.add(
-                Decision::Machines,
-                tokens,
-                std::slice::from_ref(required_addresses),
-                spec.session,
-            );
-            lookup.resolved.borrowed = lookup.ids(Collection::Policies, &allowed.policies);
+        Admits::Everyone => {
+            let everyone = vec![json!({"everyone": {}})];
+            lookup.add(Decision::Everyone, everyone, &[], USUAL_SESSION);
         }
+        Admits::Listed(allowed) => lookup.add_listed(allowed, spec),
     }
     lookup.resolved
 }
 
 impl Lookup<'_> {
+    fn add_listed(&mut self, allowed: &AllowList, spec: &PolicySpec) {
+        let [emails, domains, groups, addresses, tokens] = self.entries(allowed);
+        let required = self.entries(&spec.require);
+        let [_, _, required_groups, required_addresses, _] = &required;
+        if required_groups.is_empty() && !spec.require.groups.is_empty() {
+            self.resolved.lost_restrictions.push(Collection::Groups);
+        }
+        let people = [emails, domains, groups, addresses].concat();
+        self.add(Decision::People, people, &required, spec.session);
+        let of_machines = std::slice::from_ref(required_addresses);
+        self.add(Decision::Machines, tokens, of_machines, spec.session);
+        self.resolved.borrowed = self.ids(Collection::Policies, &allowed.policies);
+    }
+
     /// One policy for each way to pick an entry from every list that is required.
     fn add(
         &mut self,
@@ -93,15 +84,18 @@ impl Lookup<'_> {
         required: &[Vec<Value>],
         session: Duration,
     ) {
-        let mut combinations = Vec::from_iter((!include.is_empty()).then(Vec::new));
+        if include.is_empty() {
+            return;
+        }
+        let mut combinations: Vec<Vec<Value>> = vec![Vec::new()];
         for list in required.iter().filter(|list| !list.is_empty()) {
-            let with_each = |earlier: &Vec<Value>| {
-                Vec::from_iter(
-                    list.iter()
-                        .map(|entry| [earlier, std::slice::from_ref(entry)].concat()),
-                )
-            };
-            combinations = combinations.iter().flat_map(with_each).collect();
+            let mut longer = Vec::new();
+            for earlier in &combinations {
+                for entry in list {
+                    longer.push([earlier.as_slice(), std::slice::from_ref(entry)].concat());
+                }
+            }
+            combinations = longer;
         }
         let rules = combinations.into_iter().map(|require| Rules {
             decision,
@@ -114,28 +108,16 @@ impl Lookup<'_> {
 
     fn entries(&mut self, list: &AllowList) -> [Vec<Value>; 5] {
         let groups = self.ids(Collection::Groups, &list.groups);
-        let tokens = self.ids(Collection::ServiceTokens, &list.service_tokens);
+        let tokens = self
+            .ids(Collection::ServiceTokens, &list.service_tokens)
+            .into_iter();
+        let (emails, domains) = (list.emails.iter(), list.email_domains.iter());
         [
-            list.emails
-                .iter()
-                .map(|email| json!({"email": {"email": email}}))
-                .collect(),
-            list.email_domains
-                .iter()
-                .map(|domain| json!({"email_domain": {"domain": domain}}))
-                .collect(),
-            groups
-                .iter()
-                .map(|id| json!({"group": {"id": id}}))
-                .collect(),
-            list.addresses
-                .iter()
-                .map(|range| json!({"ip": {"ip": range}}))
-                .collect(),
-            tokens
-                .iter()
-                .map(|id| json!({"service_token": {"token_id": id}}))
-                .collect(),
+            Vec::from_iter(emails.map(|it| json!({"email": {"email": it}}))),
+            Vec::from_iter(domains.map(|it| json!({"email_domain": {"domain": it}}))),
+            Vec::from_iter(groups.iter().map(|id| json!({"group": {"id": id}}))),
+            Vec::from_iter(list.addresses.iter().map(|it| json!({"ip": {"ip": it}}))),
+            Vec::from_iter(tokens.map(|id| json!({"service_token": {"token_id": id}}))),
         ]
     }
 
@@ -173,27 +155,23 @@ impl Lookup<'_> {
         if !self.state.was_sought(collection, name) {
             self.resolved.unread = Some(Listing::Of(collection));
         }
-        self.resolved
-            .unseen
-            .extend((self.state.count(collection) == 0).then_some(collection));
+        if self.state.count(collection) == 0 {
+            self.resolved.unseen.push(collection);
+        }
         let what = match collection {
             Collection::Groups => "Access group",
             Collection::IdentityProviders => "identity provider",
             Collection::ServiceTokens => "service token",
             Collection::Apps | Collection::Policies | Collection::Tags => "reusable policy",
         };
-        self.resolved.missing.get_or_insert(match ids.len() {
-            0 => Problem::new(
-                Reason::NotFound,
-                format!("The token sees no {what} named {name:?}"),
-            )
-            .cure("create it, or mend the name"),
-            _ => Problem::new(
-                Reason::NameConflict,
-                format!("The account has more than one {what} named {name:?}"),
-            )
-            .cure("rename the others"),
-        });
+        let problem = if ids.is_empty() {
+            let cause = format!("The token sees no {what} named {name:?}");
+            Problem::new(Reason::NotFound, cause).cure("create it, or mend the name")
+        } else {
+            let cause = format!("The account has more than one {what} named {name:?}");
+            Problem::new(Reason::NameConflict, cause).cure("rename the others")
+        };
+        self.resolved.missing.get_or_insert(problem);
         None
     }
 

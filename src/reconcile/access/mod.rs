@@ -13,6 +13,7 @@ mod inventory;
 mod label;
 mod layout;
 mod lookup;
+mod narrowing;
 mod plan;
 mod policy;
 mod presence;

@@ -11,7 +11,7 @@ use super::{
     goal::{Goal, Record},
     inventory::{Group, Inventory},
     layout::{Layout, Slot, covers},
-    presence::{ApplicationState, Presence},
+    presence::{ApplicationState, Presence, Verdict},
     standby,
     state::{self, Listing, State},
     step::{Planner, Step},
@@ -34,8 +34,6 @@ pub struct Report {
     /// Why what should go cannot.
     pub failure: Option<Problem>,
 }
-
-type Verdict = (Presence, Option<Problem>);
 
 pub struct Steps {
     /// The most urgent first.
@@ -73,12 +71,22 @@ pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>
         .groups
         .partition_point(|group| Some(group.key) <= state.last_failed.as_ref());
     let (earlier, later) = inventory.groups.split_at(had_turn);
-    let applications = later
-        .iter()
-        .chain(earlier)
-        .flat_map(|group| decision.pursue(group));
+    let mut applications = BTreeMap::new();
+    for group in later.iter().chain(earlier) {
+        for (domain, (presence, problem)) in decision.pursue(group) {
+            let terms = group.spec.clone();
+            applications.insert(
+                domain.clone(),
+                ApplicationState {
+                    terms,
+                    presence,
+                    problem,
+                },
+            );
+        }
+    }
     let mut report = Report {
-        applications: Arc::new(applications.collect()),
+        applications: Arc::new(applications),
         ..Report::default()
     };
     decision.clean_up(&mut report);
@@ -90,32 +98,29 @@ pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>
 
 impl<'a> Decision<'a> {
     fn read_what_is_stale(&mut self) {
-        let sought = [
+        let mut listings = Vec::from(INVENTORY.map(Listing::Of));
+        for collection in [
             Collection::Groups,
             Collection::IdentityProviders,
             Collection::ServiceTokens,
-        ]
-        .into_iter()
-        .filter(|it| !state::sought(self.goal, *it).is_empty());
-        let team = (!self.goal.wanted.is_empty()).then_some(Listing::Team);
-        for listing in INVENTORY
-            .into_iter()
-            .chain(sought)
-            .map(Listing::Of)
-            .chain(team)
-        {
-            if self
-                .state
-                .freshness
-                .get(&listing)
-                .is_none_or(|it| *it == Freshness::Stale)
-            {
+        ] {
+            if !state::sought(self.goal, collection).is_empty() {
+                listings.push(Listing::Of(collection));
+            }
+        }
+        if !self.goal.wanted.is_empty() {
+            listings.push(Listing::Team);
+        }
+        for listing in listings {
+            let freshness = self.state.freshness.get(&listing);
+            if freshness.is_none_or(|it| *it == Freshness::Stale) {
                 self.calls.read(listing);
             }
         }
     }
 
-    fn pursue(&mut self, group: &Group<'a>) -> Vec<(Domain, ApplicationState)> {
+    /// The verdict on each of the group's domains.
+    fn pursue(&mut self, group: &Group<'a>) -> Vec<(&'a Domain, Verdict)> {
         let layout = Layout::new(group, self.goal);
         if let Some(Record::Standby(why)) = group.wants.get(group.key).map(|it| &it.record) {
             self.kept
@@ -131,16 +136,8 @@ impl<'a> Decision<'a> {
             let is_merging = layout.surplus.iter().any(|it| covers(it, domain));
             let verdict = verdicts.get(*domain).or(verdicts.get(destination));
             let verdict = verdict.filter(|_| !is_merging).cloned();
-            let (presence, problem) =
-                verdict.unwrap_or_else(|| (Presence::Unsettled, self.failure(RetryKey::Cleanup)));
-            (
-                (*domain).clone(),
-                ApplicationState {
-                    terms: group.spec.clone(),
-                    presence,
-                    problem,
-                },
-            )
+            let waiting = || (Presence::Unsettled, self.failure(RetryKey::Cleanup));
+            (*domain, verdict.unwrap_or_else(waiting))
         });
         states.collect()
     }
@@ -152,37 +149,29 @@ impl<'a> Decision<'a> {
         layout: &Layout<'a>,
         slot: &Slot<'a>,
     ) -> BTreeMap<Domain, Verdict> {
-        let (existing, mut verdicts, mut destinations) =
-            (slot.existing, BTreeMap::new(), Vec::new());
+        let existing = slot.existing;
         let is_present = |domain: &Domain| existing.is_some_and(|it| covers(it, domain));
         self.kept.extend(existing.map(|it| it.id.as_str()));
-        if slot
-            .destinations
-            .iter()
-            .any(|it| !is_present(it) && !self.state.was_sought(Collection::Apps, it.as_str()))
-        {
+        let is_unsought = |domain: &Domain| {
+            !is_present(domain) && !self.state.was_sought(Collection::Apps, domain.as_str())
+        };
+        if slot.destinations.iter().any(is_unsought) {
             self.planner.reserve_policies(group, existing);
-            let verdict = (
-                Presence::Unsettled,
-                self.read(Listing::Of(Collection::Apps)),
-            );
-            return slot
-                .destinations
-                .iter()
-                .map(|it| (it.clone(), verdict.clone()))
-                .collect();
+            let failure = self.read(Listing::Of(Collection::Apps));
+            let unsettled = |it: &Domain| (it.clone(), (Presence::Unsettled, failure.clone()));
+            return slot.destinations.iter().map(unsettled).collect();
         }
+        let (mut verdicts, mut destinations) = (BTreeMap::new(), Vec::new());
         let mut untried = slot.destinations.clone();
         while let Some(domain) = untried.pop_first() {
             // A login of ours that works is kept. A bypass must not undo one that someone has put above it since.
             let stays = is_present(&domain) && group.spec.admits != Admits::Everyone;
-            match (!stays).then(|| self.check_new(group, &domain, existing)) {
-                None | Some(Ok(())) => destinations.push(domain),
-                Some(Err(problem)) => {
-                    // What it was to replace stays.
-                    untried.extend(layout.below(&domain).filter(|it| is_present(it)).cloned());
-                    verdicts.insert(domain, (Presence::Lacking, problem));
-                }
+            if !stays && let Err(problem) = self.check_new(group, &domain, existing) {
+                // What it was to replace stays.
+                untried.extend(layout.below(&domain).filter(|it| is_present(it)).cloned());
+                verdicts.insert(domain, (Presence::Lacking, problem));
+            } else {
+                destinations.push(domain);
             }
         }
         if destinations.is_empty() {
@@ -192,17 +181,14 @@ impl<'a> Decision<'a> {
             }
             return verdicts;
         }
-        let verdict = self.advance(group, destinations.clone(), existing, &layout.surplus);
+        let (presence, problem) =
+            self.advance(group, destinations.clone(), existing, &layout.surplus);
         for domain in destinations {
-            let is_refused = verdict.0 == Presence::Outdated && !is_present(&domain);
-            verdicts.insert(
-                domain,
-                if is_refused {
-                    (Presence::Lacking, verdict.1.clone())
-                } else {
-                    verdict.clone()
-                },
-            );
+            let presence = match &presence {
+                Presence::Outdated if !is_present(&domain) => Presence::Lacking,
+                other => other.clone(),
+            };
+            verdicts.insert(domain, (presence, problem.clone()));
         }
         verdicts
     }
@@ -214,23 +200,17 @@ impl<'a> Decision<'a> {
         domain: &Domain,
         existing: Option<&Application>,
     ) -> Result<(), Option<Problem>> {
-        match group
-            .wants
-            .get(domain)
-            .map(|want| &want.record)
-            .filter(|_| existing.is_none())
-        {
+        let record = group.wants.get(domain).map(|want| &want.record);
+        match record.filter(|_| existing.is_none()) {
             Some(Record::Unread(why) | Record::Standby(why)) => Err(why.clone()),
-            Some(Record::Foreign(problem)) => Err(Some(
-                problem
-                    .clone()
-                    .within("No application is made for someone else's site"),
-            )),
-            Some(Record::Ours | Record::Held) | None => self
-                .planner
-                .inventory
-                .check_vacant(domain, existing)
-                .map_err(Some),
+            Some(Record::Foreign(problem)) => {
+                let outcome = "No application is made for someone else's site";
+                Err(Some(problem.clone().within(outcome)))
+            }
+            Some(Record::Ours | Record::Held) | None => {
+                let inventory = self.planner.inventory;
+                inventory.check_vacant(domain, existing).map_err(Some)
+            }
         }
     }
 
@@ -251,10 +231,8 @@ impl<'a> Decision<'a> {
             Ok(Some(known)) => (Presence::InForce(known), planned.lapsed),
             Ok(None) => {
                 let cause = format!("The application for {} has no audience", group.key);
-                (
-                    Presence::Lacking,
-                    Some(Problem::new(Reason::BadResponse, cause)),
-                )
+                let problem = Problem::new(Reason::BadResponse, cause);
+                (Presence::Lacking, Some(problem))
             }
             Err(Step::Blocked(problem)) => (stuck, Some(problem)),
             Err(Step::Read(listing)) => (on_its_way, self.read(listing)),
@@ -281,30 +259,28 @@ impl<'a> Decision<'a> {
         let takes = |domain: &Domain, audience: &String| {
             let is_guarded =
                 self.goal.peers.known.contains_key(domain) && group.spec.admits != Admits::Everyone;
-            !is_guarded
-                || group
-                    .wants
-                    .get(domain)
-                    .is_some_and(|want| want.checked.contains(audience))
+            let want = group.wants.get(domain);
+            !is_guarded || want.is_some_and(|want| want.checked.contains(audience))
         };
         let is_ready = |domain: &Domain| {
             let mut wanted = verdicts
                 .iter()
                 .filter(|(it, _)| group.wants.contains_key(it));
-            wanted.all(|(_, (presence, _))| matches!(presence, Presence::InForce(it) if takes(domain, &it.audience)))
+            wanted.all(|(_, (presence, _))| match presence {
+                Presence::InForce(it) => takes(domain, &it.audience),
+                _ => false,
+            })
         };
         let mut due = None;
         for application in &layout.surplus {
-            let mut decided = group
-                .wants
-                .keys()
-                .filter(|domain| covers(application, domain))
-                .peekable();
-            if decided.peek().is_some() {
-                self.kept.insert(&application.id);
-                due = due.or(decided
-                    .all(|domain| is_ready(domain))
-                    .then(|| Deletion::of(application)));
+            let domains = group.wants.keys().copied();
+            let decided = Vec::from_iter(domains.filter(|domain| covers(application, domain)));
+            if decided.is_empty() {
+                continue;
+            }
+            self.kept.insert(&application.id);
+            if due.is_none() && decided.into_iter().all(is_ready) {
+                due = Some(Deletion::of(application));
             }
         }
         if let Some(deletion) = due {
@@ -320,20 +296,14 @@ impl<'a> Decision<'a> {
 
     fn failure(&self, key: RetryKey) -> Option<Problem> {
         let readings = INVENTORY.map(|it| RetryKey::Reading(Listing::Of(it)));
-        [key]
-            .iter()
-            .chain(&readings)
-            .find_map(|it| self.failures.get(it))
-            .cloned()
+        let mut keys = [key].into_iter().chain(readings);
+        keys.find_map(|it| self.failures.get(&it)).cloned()
     }
 
     fn clean_up(&mut self, report: &mut Report) {
         let (state, goal) = (self.state, self.goal);
         report.failure = self.failure(RetryKey::Cleanup);
-        if INVENTORY
-            .iter()
-            .any(|it| !state.freshness.contains_key(&Listing::Of(*it)))
-        {
+        if !INVENTORY.iter().all(|it| state.has_read(Listing::Of(*it))) {
             // A token that may not look has made nothing, unless an application that we know of has lost its policy.
             let has_no_right =
                 |it: &Problem| matches!(it.reason, Reason::Forbidden | Reason::AccessNotEnabled);
@@ -345,17 +315,10 @@ impl<'a> Decision<'a> {
             }
             return;
         }
-        report.audiences = Some(Arc::new(
-            state
-                .applications
-                .iter()
-                .filter_map(|it| it.aud.clone())
-                .collect(),
-        ));
-        if INVENTORY
-            .iter()
-            .all(|it| state.freshness(*it) != Freshness::Stale)
-        {
+        let audiences = state.applications.iter().filter_map(|it| it.aud.clone());
+        report.audiences = Some(Arc::new(audiences.collect()));
+        let is_stale = |it: &Collection| state.freshness(*it) == Freshness::Stale;
+        if !INVENTORY.iter().any(is_stale) {
             report.cleaned_up = cleanup::cleaned_up(state, goal);
         }
         let kept = self.kept.union(&self.planner.needed).copied().collect();

@@ -95,18 +95,16 @@ impl PolicyDraft {
             .map(|it| set_by_hand(it, &rules))
             .unwrap_or_default();
         let of_kept = fingerprint(&[&json!(kept).to_string()]);
-        let notes = [
-            (!rules.require.is_empty()).then_some(REQUIRE),
-            (!kept.is_empty()).then_some(&of_kept),
-        ];
-        let notes = Vec::from_iter(notes.into_iter().flatten());
+        let mut notes = Vec::new();
+        if !rules.require.is_empty() {
+            notes.push(REQUIRE);
+        }
+        if !kept.is_empty() {
+            notes.push(&of_kept);
+        }
+        let title = format!("{:?}", rules.decision);
         Self {
-            name: label::name(
-                &format!("{:?}", rules.decision),
-                &notes,
-                &rules.digest(),
-                word,
-            ),
+            name: label::name(&title, &notes, &rules.digest(), word),
             rules,
             kept,
         }
@@ -128,12 +126,8 @@ impl PolicyDraft {
         body["include"] = json!(rules.include);
         if !rules.require.is_empty() {
             let by_hand = self.kept.get(REQUIRE).and_then(Value::as_array);
-            body[REQUIRE] = rules
-                .require
-                .iter()
-                .chain(by_hand.into_iter().flatten())
-                .cloned()
-                .collect();
+            let all = rules.require.iter().chain(by_hand.into_iter().flatten());
+            body[REQUIRE] = all.cloned().collect();
         }
         // It outranks the application's.
         if rules.decision != Decision::Everyone {

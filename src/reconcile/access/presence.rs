@@ -7,6 +7,8 @@ use crate::{
     translate::logins::{InForce, PolicySpec},
 };
 
+pub type Verdict = (Presence, Option<Problem>);
+
 #[derive(Clone, PartialEq)]
 pub struct ApplicationState {
     /// Those that this is about.

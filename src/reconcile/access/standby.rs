@@ -3,7 +3,7 @@
 use super::{
     inventory::Group,
     layout::{Layout, covers},
-    presence::{ApplicationState, Presence},
+    presence::{Presence, Verdict},
     state::{Listing, State},
 };
 use crate::{
@@ -13,35 +13,27 @@ use crate::{
 };
 
 /// `unread` says why it is not known who holds the hostname.
-pub(super) fn follow(
+pub(super) fn follow<'a>(
     state: &State,
     group: &Group<'_>,
-    layout: &Layout<'_>,
+    layout: &Layout<'a>,
     unread: Option<&Problem>,
-) -> Vec<(Domain, ApplicationState)> {
-    let is_listed = [Listing::Team, Listing::Of(Collection::Apps)]
-        .iter()
-        .all(|it| state.freshness.contains_key(it));
-    let states = layout.destinations.iter().map(|(domain, destination)| {
+) -> Vec<(&'a Domain, Verdict)> {
+    let is_listed = state.has_read(Listing::Team) && state.has_read(Listing::Of(Collection::Apps));
+    let judge = |destination: &Domain| {
         let shared = group.applications.iter().find(|it| covers(it, destination));
-        let (presence, problem) = match shared.and_then(|it| group.in_force(it, &state.team)) {
+        match shared.and_then(|it| group.in_force(it, &state.team)) {
             _ if !is_listed => (Presence::Unsettled, None),
             Some(known) => (Presence::InForce(known), unread.cloned()),
-            None => (
-                Presence::Lacking,
-                Some(unread.cloned().unwrap_or_else(|| lack(destination))),
-            ),
-        };
-        (
-            (*domain).clone(),
-            ApplicationState {
-                terms: group.spec.clone(),
-                presence,
-                problem,
-            },
-        )
-    });
-    states.collect()
+            None => {
+                let problem = unread.cloned().unwrap_or_else(|| lack(destination));
+                (Presence::Lacking, Some(problem))
+            }
+        }
+    };
+    let all = layout.destinations.iter();
+    all.map(|(domain, destination)| (*domain, judge(destination)))
+        .collect()
 }
 
 fn lack(destination: &Domain) -> Problem {

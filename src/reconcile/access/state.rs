@@ -100,11 +100,8 @@ impl State {
             Event::Revoked(id) => drop(self.revoked.insert(id)),
             Event::GotNamed(collection, all, now) => {
                 if collection == Collection::ServiceTokens {
-                    self.lapsed = all
-                        .iter()
-                        .filter(|it| it.has_lapsed(now))
-                        .map(|it| it.id.clone())
-                        .collect();
+                    let lapsed = all.iter().filter(|it| it.has_lapsed(now));
+                    self.lapsed = lapsed.map(|it| it.id.clone()).collect();
                 }
                 self.named.insert(collection, all);
                 self.listed(collection, goal);
@@ -130,14 +127,12 @@ impl State {
                 if let Some(want) = goal.wanted.get(&domain) {
                     // One objection can be a passing one.
                     let is_due_again = !self.refusals.contains_key(&domain);
-                    self.refusals.insert(
-                        domain,
-                        Refusal {
-                            terms: want.terms.clone(),
-                            problem,
-                            is_due_again,
-                        },
-                    );
+                    let refusal = Refusal {
+                        terms: want.terms.clone(),
+                        problem,
+                        is_due_again,
+                    };
+                    self.refusals.insert(domain, refusal);
                 }
             }
             Event::WriteFailed(domain) => self.last_failed = Some(domain),
@@ -168,6 +163,10 @@ impl State {
         all.filter(|(_, own)| own.as_deref() == Some(name))
             .map(|(id, _)| id.as_str())
             .collect()
+    }
+
+    pub(super) fn has_read(&self, listing: Listing) -> bool {
+        self.freshness.contains_key(&listing)
     }
 
     pub(super) fn was_sought(&self, collection: Collection, name: &str) -> bool {

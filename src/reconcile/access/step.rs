@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
-
 use super::{
-    application::{self, ApplicationDraft, PROVIDERS, REVOKING, Shape},
+    application::{self, ApplicationDraft, REVOKING, Shape},
     inventory::{Group, Inventory},
     label::{Label, TAG},
     lookup::{self, Resolved},
+    narrowing::shuts_someone_out,
     policy::{PolicyDraft, Rules},
     state::{Listing, State},
 };
@@ -75,7 +74,7 @@ impl<'a> Planner<'a> {
         let present = self.inventory.policies_of(existing);
         let resolved = lookup::resolve(group.spec, self.state, &present);
         let is_too_wide =
-            existing.is_some_and(|it| self.shuts_someone_out(&resolved, it, &present));
+            existing.is_some_and(|it| shuts_someone_out(&resolved, it, &present, self.inventory));
         let shape = Shape {
             destinations,
             policies: Vec::new(),
@@ -109,7 +108,7 @@ impl<'a> Planner<'a> {
     ) -> Result<&'a Application, Step> {
         let unread = [Listing::Team, Listing::Of(Collection::Policies)]
             .into_iter()
-            .find(|it| !self.state.freshness.contains_key(it));
+            .find(|it| !self.state.has_read(*it));
         if let Some(listing) = unread.or(resolved.unread) {
             self.reserve_policies(group, existing);
             return Err(Step::Read(listing));
@@ -174,105 +173,29 @@ impl<'a> Planner<'a> {
             .find(|(_, label)| label.scope == digest && label.word == word);
         let predecessor = own.find(|(it, _)| rules.decides_like(it));
         let new = PolicyDraft::new(rules.clone(), word, predecessor.map(|(it, _)| it));
-        let shared = || {
-            self.inventory
-                .policies_by_name
-                .get(new.name.as_str())
-                .copied()
-        };
-        let Some(stored) = same.map(|(it, _)| it).or_else(shared) else {
-            return Err(Step::Write(
-                Write::Policy {
-                    id: None,
-                    draft: new,
-                }
-                .into(),
-            ));
+        let shared = self.inventory.policies_by_name.get(new.name.as_str());
+        let write = |id, draft| Step::Write(Box::new(Write::Policy { id, draft }));
+        let Some(stored) = same.map(|(it, _)| it).or(shared.copied()) else {
+            return Err(write(None, new));
         };
         self.needed.insert(&stored.id);
-        match PolicyDraft::over(rules, stored) {
-            draft if draft.is_met_by(stored) => Ok(stored.id.clone()),
-            draft => Err(Step::Write(
-                Write::Policy {
-                    id: Some(stored.id.clone()),
-                    draft,
-                }
-                .into(),
-            )),
+        let draft = PolicyDraft::over(rules, stored);
+        if !draft.is_met_by(stored) {
+            return Err(write(Some(stored.id.clone()), draft));
         }
+        Ok(stored.id.clone())
     }
 
     fn awaits_revocation(&self, application: &Application) -> bool {
         Label::has_note(application.name.as_deref(), REVOKING)
             && !self.state.revoked.contains(&application.id)
     }
-
-    fn shuts_someone_out(
-        &self,
-        new: &Resolved,
-        application: &Application,
-        present: &[&Policy],
-    ) -> bool {
-        let is_unknown = |entry: &Value| {
-            let kinds = [
-                ("group", Collection::Groups),
-                ("service_token", Collection::ServiceTokens),
-            ];
-            kinds.iter().any(|(kind, collection)| {
-                entry.get(kind).is_some() && new.unseen.contains(collection)
-            })
-        };
-        let is_kept = |old: &&Policy| {
-            let is_admitted =
-                |entry| is_unknown(entry) || new.rules.iter().any(|rules| rules.admit(entry, old));
-            new.borrowed.contains(&old.id)
-                || (Label::of(old.name.as_deref()).is_some()
-                    && old.include.iter().flatten().all(is_admitted))
-        };
-        let added = new
-            .borrowed
-            .iter()
-            .filter(|id| present.iter().all(|old| old.id != **id));
-        let mut added = added.filter_map(|id| self.inventory.policies_by_id.get(id.as_str()));
-        let providers = application
-            .others
-            .get(PROVIDERS)
-            .and_then(Value::as_array)
-            .filter(|all| !all.is_empty());
-        let keeps_providers = new.providers.is_empty()
-            || providers.is_some_and(|all| {
-                all.iter()
-                    .all(|old| new.providers.iter().any(|own| old == own))
-            });
-        // A list that the token cannot see proves nothing against a restriction that is in place.
-        let may_be_in_place = |collection: &Collection| {
-            let mut required = present.iter().flat_map(|it| &it.require).flatten();
-            new.unseen.contains(collection)
-                && match collection {
-                    Collection::IdentityProviders => providers.is_some(),
-                    _ => required.any(|entry| entry.get("group").is_some()),
-                }
-        };
-        !present.iter().all(is_kept)
-            || !new.lost_restrictions.iter().all(may_be_in_place)
-            || !keeps_providers
-            || added.any(|it| it.decision.as_deref() == Some("deny"))
-    }
 }
 
 /// That of any Gateway that serves the group will do, so an application keeps the one that it has.
 fn owner_word<'g>(group: &Group<'g>, existing: Option<&Application>) -> &'g str {
-    let present = existing
-        .and_then(|it| Label::of(it.name.as_deref()))
-        .map(|label| label.word);
-    let mut words = group
-        .wants
-        .values()
-        .flat_map(|want| &want.marks)
-        .map(String::as_str);
-    words
-        .clone()
-        .find(|word| Some(*word) == present)
-        .or(words.next())
-        .unwrap_or_default()
+    let present = existing.and_then(|it| Label::of(it.name.as_deref()));
+    let mut words = group.wants.values().flat_map(|want| &want.marks);
+    let kept = present.and_then(|label| words.clone().find(|word| *word == label.word));
+    kept.or(words.next()).map_or("", String::as_str)
 }

@@ -6,73 +6,56 @@ use std::{
 };
 
 use super::{
-    Policy, goals,
+    Policy,
+    accounts::{Accounts, Assignments},
+    goals,
     history::History,
     observed::{Observed, TunnelView},
 };
 use crate::{
-    api::identity::{Credentials, TunnelId},
     api::{
         Name,
         finding::{Problem, Reason},
+        identity::{Credentials, TunnelId},
     },
     cloudflare::networks::{Route, Target},
-    reconcile::dns::{Lead, Readiness, RecordState},
     reconcile::{
         access::{Goal, Peers, Presence, Record, Report, Want},
+        dns::{Lead, Readiness, RecordState},
         owner_tag,
-        task::Assignment,
     },
     routing::Hostname,
     translate::{Application, GatewayPhase, GatewayState, Translation, Tunnel, logins::Domain},
 };
 
-/// The goal of each set of credentials, by their fingerprint.
-pub fn assign(
-    observed: &Observed<'_>,
-    history: &History,
-    policy: Policy,
-) -> BTreeMap<String, Option<Assignment<Goal>>> {
-    let mut goals: BTreeMap<String, (Credentials, Goal)> = BTreeMap::new();
-    for view in &observed.tunnels {
-        if let Some(credentials) = credentials(view) {
-            let (_, goal) = goals
-                .entry(credentials.fingerprint())
-                .or_insert_with(|| (credentials.clone(), Goal::default()));
-            goal.tunnels
-                .extend(view.tunnel.key.id().filter(|_| view.is_adopted()).cloned());
-            let leaving = view
-                .tunnel
-                .leaving()
-                .filter(|_| goals::has_lost_its_rules(view));
-            goal.leaving
-                .extend(leaving.map(|member| member.uid.clone()));
-        }
+pub fn assign(observed: &Observed<'_>, history: &History, policy: Policy) -> Assignments<Goal> {
+    if observed.tunnels.iter().all(|it| credentials(it).is_none()) {
+        return Assignments::new();
     }
-    if goals.is_empty() {
-        return BTreeMap::new();
+    let peers = Arc::new(peers(observed, history));
+    let mut accounts = Accounts::<Goal>::default();
+    for view in &observed.tunnels {
+        let Some(credentials) = credentials(view) else {
+            continue;
+        };
+        let goal = accounts.goal(credentials);
+        goal.peers = peers.clone();
+        if view.is_adopted() {
+            goal.tunnels.extend(view.tunnel.key.id().cloned());
+        }
+        let leaving = view
+            .tunnel
+            .leaving()
+            .filter(|_| goals::has_lost_its_rules(view));
+        goal.leaving.extend(leaving.map(|it| it.uid.clone()));
     }
     for (domain, application) in &observed.translation.applications {
-        if let Some((credentials, want)) = want(observed, domain, application, policy)
-            && let Some((_, goal)) = goals.get_mut(&credentials.fingerprint())
-        {
+        if let Some((credentials, want)) = want(observed, domain, application, policy) {
+            let goal = accounts.goal(credentials);
             goal.wanted.insert(domain.clone(), want);
         }
     }
-    let peers = Arc::new(peers(observed, history));
-    let assignments = goals.into_iter().map(|(key, (credentials, goal))| {
-        (
-            key,
-            Some(Assignment {
-                credentials,
-                goal: Arc::new(Goal {
-                    peers: peers.clone(),
-                    ..goal
-                }),
-            }),
-        )
-    });
-    assignments.collect()
+    accounts.into_assignments()
 }
 
 fn credentials<'a>(view: &TunnelView<'a>) -> Option<&'a Credentials> {
@@ -95,12 +78,8 @@ fn want<'a>(
     for (index, uid) in &application.hosts {
         let view = observed.tunnels.get(*index)?;
         is_published &= view.readiness(&hostname) >= Readiness::AllRules;
-        if view
-            .tunnel
-            .dns
-            .as_ref()
-            .is_some_and(|dns| dns.names.contains_key(&hostname))
-        {
+        let dns = view.tunnel.dns.as_ref();
+        if dns.is_some_and(|dns| dns.names.contains_key(&hostname)) {
             let state = view.record(&hostname);
             record = if view.has_failover() {
                 whose_under_failover(state)
@@ -111,37 +90,26 @@ fn want<'a>(
         if let Some(target) = domain.private_target() {
             record = whose_route(view, &target);
         }
-        let is_held = view
-            .tunnel
-            .members
-            .iter()
-            .any(|it| it.uid == *uid && policy.standing(it) == GatewayPhase::Accepted);
-        if let Some((id, credentials)) = view
-            .tunnel
-            .key
-            .id()
-            .zip(credentials(view))
-            .filter(|_| is_held && view.is_adopted())
+        let mut members = view.tunnel.members.iter();
+        let is_held =
+            members.any(|it| it.uid == *uid && policy.standing(it) == GatewayPhase::Accepted);
+        if is_held
+            && view.is_adopted()
+            && let Some((id, credentials)) = view.tunnel.key.id().zip(credentials(view))
         {
             first.get_or_insert(credentials);
             marks.push(owner_tag::comment(id, uid));
         }
     }
-    Some((
-        first?,
-        Want {
-            terms: application.terms.clone(),
-            marks,
-            answers_preflights: application.answers_preflights,
-            checked: application
-                .audiences
-                .iter()
-                .filter(|_| is_published)
-                .cloned()
-                .collect(),
-            record,
-        },
-    ))
+    let checked = application.audiences.iter().filter(|_| is_published);
+    let want = Want {
+        terms: application.terms.clone(),
+        marks,
+        answers_preflights: application.answers_preflights,
+        checked: checked.cloned().collect(),
+        record,
+    };
+    Some((first?, want))
 }
 
 fn whose(state: Option<&RecordState>) -> Record {
