@@ -33,7 +33,14 @@ use crate::{
     translate::Tunnel,
 };
 
+/// It is written with no `Value` in between, which cannot hold every number that a remote rule may have.
 #[derive(Serialize)]
+struct Diff {
+    equal: bool,
+    tunnels: Vec<Comparison>,
+}
+
+#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Comparison {
     gateways: Vec<String>,
@@ -121,11 +128,12 @@ pub async fn run(args: &DiffArgs, settings: &Settings) -> anyhow::Result<Report>
         let comparison = compare(&view, &session, tunnel, table_changes(args, tunnel).await).await;
         tunnels.push(comparison.with_context(|| format!("tunnel {}", tunnel.key))?);
     }
+    report(args.cluster.output, tunnels)
+}
+
+fn report(format: Format, tunnels: Vec<Comparison>) -> anyhow::Result<Report> {
     let equal = tunnels.iter().all(|tunnel| tunnel.equal);
-    let report = match args.cluster.output {
-        Format::Json => Report::json(&json!({"equal": equal, "tunnels": tunnels}))?,
-        Format::Text => text(&tunnels),
-    };
+    let report = Report::of(format, &Diff { equal, tunnels }, |diff| text(&diff.tunnels))?;
     Ok(report.negative_if(!equal))
 }
 
@@ -344,4 +352,21 @@ fn text(tunnels: &[Comparison]) -> Report {
         }
     }
     report
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_remote_rule_is_shown_as_it_came_whatever_numbers_it_has() {
+        let sent = r#"{"service":"http://a","weight":1e999}"#;
+        let remote = vec![Arc::new(serde_json::from_str::<Rule>(sent).unwrap())];
+        let tunnel = Comparison {
+            changes: changes(&remote, &Vec::new()),
+            ..Comparison::default()
+        };
+        assert!(serde_json::to_string(&tunnel).unwrap().contains(sent));
+        assert!(report(Format::Json, vec![tunnel]).is_ok());
+    }
 }
