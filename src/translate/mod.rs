@@ -57,7 +57,7 @@ pub use report::{
 };
 pub use resolve::{
     BundleVersion, Departed, Effect, PrivateRoute, PrivateState, Reads, Review, concerns_us,
-    expose, missing_parent, reviews,
+    expose, missing_parent, review_of, reviews,
 };
 pub use settings::{ClassSettings, Target};
 

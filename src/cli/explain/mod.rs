@@ -32,7 +32,7 @@ use crate::{
     cloudflare::cloudflared::Rule,
     daemon::settings::Settings,
     routing::{self, Hostname, RouteKind, RuleId, Stream},
-    translate::{Effect, Translation, Tunnel, logins::Domain, reviews},
+    translate::{Effect, Translation, Tunnel, logins::Domain, review_of},
 };
 
 #[derive(Serialize)]
@@ -223,7 +223,7 @@ fn answer(request: &Request, tunnel: &Tunnel, view: &View) -> anyhow::Result<Ans
     let mut annotations = Vec::new();
     if let Some(id) = winner.map(|it| &it.id)
         && id.kind == RouteKind::Ingress
-        && let Some(review) = reviews(&view.snapshot, &view.options).remove(&Name::of(&id.route))
+        && let Some(review) = review_of(&Name::of(&id.route), &view.snapshot, &view.options)
     {
         annotations = review.annotations;
         notes.extend(review.notes);

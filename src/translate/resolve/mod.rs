@@ -34,7 +34,7 @@ pub use self::{
         tunnel::TunnelGroup,
         version::BundleVersion,
     },
-    ingress::{Effect, Review, reviews},
+    ingress::{Effect, Review, review_of, reviews},
     policy::{
         login::Claim,
         tls_policy::{Ancestor, Demand, PolicyUse},

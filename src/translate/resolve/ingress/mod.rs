@@ -12,5 +12,5 @@ mod site;
 
 pub use hosts::apply_host_filters;
 pub use index::Ingresses;
-pub use review::{Effect, Review, reviews};
+pub use review::{Effect, Review, review_of, reviews};
 pub use site::sites;

@@ -45,18 +45,29 @@ pub fn reviews(snapshot: &Snapshot, options: &Options) -> BTreeMap<Name, Review>
     let all = Ingresses::new(snapshot, options);
     let mut reviews = BTreeMap::new();
     for ingress in all.all() {
-        let annotations = &ingress.object.meta.annotations;
-        let keys = annotations.keys().filter(|key| *key != CLASS);
-        let sites = sites(&all, ingress);
-        let review = Review {
-            annotations: keys.map(|key| effect(ingress, key)).collect(),
-            notes: sites.iter().flat_map(|site| notes(&cx, site)).collect(),
-        };
+        let review = review(&cx, &all, ingress);
         if !review.annotations.is_empty() || !review.notes.is_empty() {
             reviews.insert(ingress.name().clone(), review);
         }
     }
     reviews
+}
+
+/// `None` unless the Ingress is ours.
+pub fn review_of(name: &Name, snapshot: &Snapshot, options: &Options) -> Option<Review> {
+    let all = Ingresses::new(snapshot, options);
+    let ingress = all.get(name)?;
+    Some(review(&Context::new(snapshot, options), &all, ingress))
+}
+
+fn review<'a>(cx: &Context<'_>, all: &'a Ingresses<'a>, ingress: &'a Ingress<'a>) -> Review {
+    let annotations = &ingress.object.meta.annotations;
+    let keys = annotations.keys().filter(|key| *key != CLASS);
+    let sites = sites(all, ingress);
+    Review {
+        annotations: keys.map(|key| effect(ingress, key)).collect(),
+        notes: sites.iter().flat_map(|site| notes(cx, site)).collect(),
+    }
 }
 
 fn effect(ingress: &Ingress<'_>, key: &str) -> Effect {
