@@ -20,7 +20,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 /// Routine calls leave one in this many of the burst to pressing ones.
 const RESERVED_SHARE: u32 = 5;
 /// For how many turns a routine call yields to pressing ones.
-const MOST_YIELDS: u32 = 3;
+const MOST_YIELDS: u32 = 2;
 
 /// How fast one token may call.
 #[derive(Clone, Copy, Debug)]

@@ -50,6 +50,7 @@ const WRITE_GRACE: Duration = Duration::from_secs(2);
 /// After a resync or a decision, the news of busy tasks waits this many times as long as that took. Each costs as much as the
 /// cluster is large, so one for each call to Cloudflare would take quadratic time.
 const NEWS_PAUSE: u32 = 4;
+const LONGEST_NEWS_PAUSE: Duration = Duration::from_secs(2);
 
 pub struct Controller {
     client: Client,
@@ -350,7 +351,7 @@ impl Controller {
     }
 
     fn put_off_news(&mut self, work_began: Instant) {
-        let pause = work_began.elapsed() * NEWS_PAUSE;
+        let pause = (work_began.elapsed() * NEWS_PAUSE).min(LONGEST_NEWS_PAUSE);
         self.hears_news_at = self.hears_news_at.max(Instant::now() + pause);
     }
 

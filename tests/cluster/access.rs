@@ -510,6 +510,31 @@ fn a_hundred_protected_routes_take_a_quarter_of_the_rate_limit_at_most() {
 }
 
 #[test]
+fn a_round_of_writes_ends_when_they_are_no_longer_wanted() {
+    let world = world();
+    let bare = json!({"spec": {"dns": null, "cloudflared": {"enabled": false}}});
+    let names = ["one", "two", "three"];
+    let routes = names
+        .into_iter()
+        .flat_map(|name| [access_policy(name), site(name)]);
+    world
+        .cloudflare
+        .fail("POST", "/access/apps", 1, Fault::Hang);
+    world.up(routes.chain([Plane::Direct.config(CLASS, TUNNEL).with(bare)]));
+    until("the first application is sent", || {
+        world.cloudflare.count("POST", "/access/apps") == 1
+    });
+
+    for name in names {
+        world.cluster.delete("HTTPRoute", name);
+    }
+    world.status_barrier();
+    world.cloudflare.heal();
+    world.barrier();
+    assert_eq!(world.cloudflare.count("POST", "/access/apps"), 1);
+}
+
+#[test]
 fn the_api_server_refuses_a_policy_that_makes_no_sense() {
     let world = world();
     for spec in [

@@ -4,6 +4,7 @@ use std::io;
 
 use serde_json::json;
 use testbed::{
+    cloudflare::{ACCOUNT, TUNNEL},
     manifests,
     objects::{CLASS, class, class_config, items, object, text},
 };
@@ -193,4 +194,21 @@ fn the_features_that_are_claimed_follow_the_mode_and_the_channel() {
     );
     assert_eq!(features("Auto", "standard"), [true, true, false, false]);
     assert_eq!(features("Auto", "experimental"), [true, true, true, false]);
+}
+
+#[test]
+fn static_addresses_are_claimed_only_where_the_tunnel_is_known_in_advance() {
+    let named = json!({"accountId": ACCOUNT, "tunnelID": TUNNEL});
+    for (spec, is_claimed) in [
+        (named, true),
+        (json!({"provision": {"namePrefix": "a"}}), false),
+    ] {
+        let objects = json!([class_config(CLASS, spec), class(CLASS)]).to_string();
+        let rendering = pipe("render -o json -f -", objects).json();
+        let all = items(&rendering["statuses"][0]["status"]["supportedFeatures"]);
+        assert_eq!(
+            all.contains(&json!({"name": "GatewayStaticAddresses"})),
+            is_claimed
+        );
+    }
 }

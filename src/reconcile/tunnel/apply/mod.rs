@@ -160,7 +160,10 @@ impl Machine for TunnelSync {
                 | Call::FetchToken(_)
                 | Call::CountConnectors { .. }
         );
-        let is_awaited = goal.was_edited || !goal.is_adopted || !goal.leaving.is_empty();
+        let settled = self.state.settled.as_ref();
+        let has_new_rules = settled.is_some_and(|it| it.desired.rules != goal.desired.rules);
+        let is_awaited =
+            goal.was_edited || has_new_rules || !goal.is_adopted || !goal.leaving.is_empty();
         if is_check && !is_awaited {
             Urgency::Routine
         } else {
