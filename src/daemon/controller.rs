@@ -12,6 +12,7 @@ use tokio::{
 };
 
 use super::{
+    breather::Breather,
     caches::Caches,
     debounce::Debounce,
     gauges,
@@ -47,10 +48,6 @@ const HEARTBEAT: Duration = Duration::from_secs(30);
 const EVENT_BUFFER: usize = 256;
 /// How long Kubernetes writes in flight may delay an exit.
 const WRITE_GRACE: Duration = Duration::from_secs(2);
-/// After a resync or a decision, the news of busy tasks waits this many times as long as that took. Each costs as much as the
-/// cluster is large, so one for each call to Cloudflare would take quadratic time.
-const NEWS_PAUSE: u32 = 4;
-const LONGEST_NEWS_PAUSE: Duration = Duration::from_secs(2);
 
 pub struct Controller {
     client: Client,
@@ -72,7 +69,9 @@ pub struct Controller {
     /// The last resync met a Secret that is still being read, and left no translation to decide by.
     awaits_secrets: bool,
     needs_decision: bool,
-    hears_news_at: Instant,
+    breather: Breather,
+    /// When to translate the Access applications that have come or gone during a breather.
+    logins_due_at: Option<Instant>,
 }
 
 enum Role {
@@ -117,7 +116,8 @@ impl Controller {
             is_filled: false,
             awaits_secrets: false,
             needs_decision: false,
-            hears_news_at: Instant::now(),
+            breather: Breather::default(),
+            logins_due_at: None,
             installation,
             client,
             options,
@@ -141,12 +141,7 @@ impl Controller {
                 self.resync().await;
                 continue;
             }
-            while std::mem::take(&mut self.needs_decision) {
-                let began = Instant::now();
-                self.decide_and_plan();
-                self.put_off_news(began);
-            }
-            let wake_at = self.term().and_then(|term| term.wake_at);
+            let wake_at = self.make_due_decisions();
             let may_write = self.term().is_some();
             let mut backlog = 0;
             if may_write {
@@ -162,7 +157,11 @@ impl Controller {
                 }
                 () = sleep_until(self.debounce.due_at()), if !self.may_miss_a_login() => self.resync().await,
                 () = self.secrets.changed(&mut self.caches.snapshot) => self.secret_was_read().await,
-                () = self.tasks.news(self.hears_news_at) => self.needs_decision = true,
+                () = self.tasks.news() => self.needs_decision = true,
+                () = sleep_until(self.logins_due_at) => {
+                    self.logins_due_at = None;
+                    self.debounce.note_change(Instant::now());
+                }
                 () = sleep_until(wake_at) => self.needs_decision = true,
                 ended = self.writer.wait(may_write) => {
                     if let Some(ended) = ended {
@@ -292,6 +291,7 @@ impl Controller {
     async fn resync(&mut self) {
         let began = Instant::now();
         let since = self.debounce.take().unwrap_or(began);
+        self.logins_due_at = None;
         self.secrets.forget_deleted(&mut self.caches.snapshot);
         let connectors = connector::deployed(&self.caches.snapshot, &self.installation);
         self.begin_term_if_ready(&connectors);
@@ -344,15 +344,10 @@ impl Controller {
             tunnels = self.translation.tunnels.len(),
             "resynced"
         );
-        self.needs_decision = true;
-        self.put_off_news(began);
+        self.breather.note_work(began, Instant::now());
         // There is one thread, so the tasks' writes would otherwise wait for the plan.
         tokio::task::yield_now().await;
-    }
-
-    fn put_off_news(&mut self, work_began: Instant) {
-        let pause = (work_began.elapsed() * NEWS_PAUSE).min(LONGEST_NEWS_PAUSE);
-        self.hears_news_at = self.hears_news_at.max(Instant::now() + pause);
+        self.decide();
     }
 
     fn begin_term_if_ready(&mut self, connectors: &[Deployed]) {
@@ -366,6 +361,24 @@ impl Controller {
         }
     }
 
+    /// Returns when the next is due.
+    fn make_due_decisions(&mut self) -> Option<Instant> {
+        while self.needs_decision {
+            if let Some(end) = self.breather.ends_at(Instant::now()) {
+                return Some(end);
+            }
+            self.decide();
+        }
+        self.term().and_then(|term| term.wake_at)
+    }
+
+    fn decide(&mut self) {
+        let began = Instant::now();
+        self.needs_decision = false;
+        self.decide_and_plan();
+        self.breather.note_work(began, Instant::now());
+    }
+
     fn decide_and_plan(&mut self) {
         let Role::Leader(term) = &mut self.role else {
             return;
@@ -374,9 +387,14 @@ impl Controller {
             return;
         }
         let reports = self.tasks.reports();
-        if gateway::learn(&reports, &term.history, &mut self.translation)
-            && self.debounce.due_at().is_none()
-        {
+        let has_new_logins = gateway::learn_logins(&reports.access, &mut self.translation);
+        let mut is_outdated = gateway::learn(&reports, &term.history, &mut self.translation);
+        // More may follow. They wait apart from the debounce, which would hold back the plan.
+        match self.breather.ends_at(Instant::now()) {
+            Some(end) if has_new_logins => self.logins_due_at = self.logins_due_at.or(Some(end)),
+            _ => is_outdated |= has_new_logins,
+        }
+        if is_outdated && self.debounce.due_at().is_none() {
             self.debounce.note_change(Instant::now());
         }
         let snapshot = &self.caches.snapshot;

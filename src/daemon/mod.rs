@@ -1,5 +1,6 @@
 //! The daemon: starts the parts, runs the loop, and stops cleanly.
 
+mod breather;
 mod caches;
 mod controller;
 mod debounce;
@@ -82,7 +83,6 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
         resync_interval,
         dry_run,
         news: Notify::new(),
-        rests: Notify::new(),
     };
     let mut controller = Controller::new(client, &settings, options, shared, recorder);
     tokio::select! {

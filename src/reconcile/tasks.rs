@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
 use super::{
     access, dns,
@@ -21,7 +21,6 @@ pub struct Tasks {
     private: TaskSet<private::State>,
     /// Until when a former leader's write may land, if there was one.
     handover_ends: Option<Instant>,
-    has_news: bool,
 }
 
 impl Tasks {
@@ -33,7 +32,6 @@ impl Tasks {
             access: TaskSet::new(shared.clone()),
             private: TaskSet::new(shared.clone()),
             handover_ends: None,
-            has_news: false,
             shared,
         }
     }
@@ -72,18 +70,8 @@ impl Tasks {
         }
     }
 
-    /// Waits until a report has changed. While more may follow, it waits until `not_before` too.
-    pub async fn news(&mut self, not_before: Instant) {
-        if !self.has_news {
-            self.shared.news.notified().await;
-            self.has_news = true;
-        }
-        while self.shared.metrics.busy_tasks.get() > 0.0 && Instant::now() < not_before {
-            timeout_at(not_before, self.shared.rests.notified())
-                .await
-                .ok();
-        }
-        self.has_news = false;
+    pub async fn news(&self) {
+        self.shared.news.notified().await;
     }
 
     /// Stops every task, and waits for the writes in flight. Returns whether none can still land.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{history::History, logins, observed::Reports};
+use super::{history::History, observed::Reports};
 use crate::{
     reconcile::tunnel::{Existence, Report},
     translate::{Desired, Memory, Plane, Translation, Tunnel, TunnelKey, TunnelMemory},
@@ -10,7 +10,7 @@ use crate::{
 
 /// Returns whether that translation would differ from the last.
 pub fn learn(reports: &Reports, history: &History, translation: &mut Translation) -> bool {
-    let mut is_news = logins::learn(&reports.access, translation);
+    let mut is_news = false;
     let mut memory = std::mem::take(&mut translation.memory);
     for tunnel in &translation.tunnels {
         if let Some(report) = reports.tunnels.get(&tunnel.key) {

@@ -22,6 +22,7 @@ mod written_rules;
 
 pub use history::History;
 pub use learn::learn;
+pub use logins::learn as learn_logins;
 pub use observed::{Observed, Reports, TunnelView};
 pub use steps::{Policy, Steps};
 

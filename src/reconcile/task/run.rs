@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures::FutureExt;
 use tokio::{
     sync::{Notify, watch},
     time::Instant,
@@ -30,8 +31,6 @@ pub struct Shared {
     pub dry_run: bool,
     /// Rings when a report has changed.
     pub news: Notify,
-    /// Rings when a task has no more calls to make.
-    pub rests: Notify,
 }
 
 /// The calls that are made with no decision between them. One after each would take quadratic time.
@@ -101,6 +100,8 @@ impl<M: Machine> Task<M> {
             }
             if let Some(round) = &next {
                 self.session.urgency = self.machine.urgency(&job.goal, &round.first);
+                // A turn that is free now spares a second decision.
+                self.session.wait_for_turn().now_or_never();
             }
             match next {
                 _ if self.permit.stop.is_cancelled() => break,
@@ -209,7 +210,6 @@ impl<M: Machine> Task<M> {
             .flatten()
             .fold(self.read_back_at, Instant::min);
         self.shared.metrics.busy_tasks.dec();
-        self.shared.rests.notify_one();
         tokio::select! {
             Ok(()) = self.jobs.changed() => {}
             () = tokio::time::sleep_until(wake_at) => {}
