@@ -133,6 +133,8 @@ impl Run<'_> {
             Upset::ConnectorDeleted => self.delete_connector()?,
             Upset::TableDamaged => self.damage_table()?,
             Upset::LedgerDamaged => {
+                // A leader must be at work. One that begins with no ledger closes guarded rules for a moment.
+                self.world.status_barrier();
                 ledger::damage(self.world).then_some(())?;
                 until("the ledger is written again", || ledger::read(self.world));
             }
