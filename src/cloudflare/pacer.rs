@@ -169,6 +169,18 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
+    async fn a_pressing_call_waits_behind_one_routine_call_at_most() {
+        let (pacer, start) = (pacer(1), Instant::now());
+        pacer.count_call();
+        let routine = join_all((0..20).map(|_| pacer.take_turn(Urgency::Routine)));
+        let pressing = async {
+            pacer.take_turn(Urgency::Pressing).await;
+            start.elapsed().as_secs()
+        };
+        assert_eq!(tokio::join!(routine, pressing).1, 1);
+    }
+
+    #[tokio::test(start_paused = true)]
     async fn routine_calls_leave_a_fifth_of_the_burst_to_pressing_ones() {
         let (pacer, start) = (pacer(20), Instant::now());
         let routine = join_all((0..50).map(|_| pacer.take_turn(Urgency::Routine)));
