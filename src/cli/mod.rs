@@ -18,7 +18,6 @@ mod release;
 mod remarks;
 mod render;
 mod status;
-mod stored;
 mod summary;
 mod table;
 mod view;

@@ -7,10 +7,7 @@ use std::{
 
 use kube::Client;
 
-use super::{
-    preview::Preview,
-    stored::{self, StoredCondition},
-};
+use super::preview::Preview;
 use crate::{
     api::{
         Key, Name,
@@ -22,6 +19,7 @@ use crate::{
     cluster::secrets,
     daemon::settings::Settings,
     reconcile::{ledger::Ledger, tunnel::adoption},
+    status::stored::{self, StoredCondition},
     translate::{
         ClassReport, Memory, Options, ProxyUse, Translation, Tunnel, TunnelKey, translate,
     },

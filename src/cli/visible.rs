@@ -6,10 +6,7 @@ use futures::future::join_all;
 use kube::Client;
 use serde_json::{Value, json};
 
-use super::{
-    live::{ROUTING_KINDS, unlisted},
-    stored::holds,
-};
+use super::live::{ROUTING_KINDS, unlisted};
 use crate::{
     api::{
         AnyObject, Kind, Name, RawObject,
@@ -19,6 +16,7 @@ use crate::{
         snapshot::Snapshot,
     },
     cluster::{self, request},
+    status::stored::holds,
 };
 
 const ASSUMED_CLASS: &str = "assumed";

@@ -14,7 +14,7 @@ use crate::{
         gateway::History,
         ledger::{Ledger, TunnelEntry},
     },
-    status,
+    status::stored,
     translate::{Memory, NoProxy, Past, Plane, Translation, Tunnel, connector::table_name},
 };
 
@@ -94,7 +94,7 @@ impl Term {
         for kind in Kind::ALL.into_iter().filter(|kind| kind.is_route()) {
             for route in snapshot
                 .all(kind)
-                .filter(|it| status::is_behind(kind, it, controller))
+                .filter(|it| stored::is_unserved(kind, it, controller))
             {
                 self.history
                     .note_edit(Key::new(kind, &route.meta.name), Instant::now());

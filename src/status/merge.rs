@@ -7,7 +7,7 @@ use super::{
     conditions::{self, Stamp, Transition},
     wanted::{Entry, ListenerStatus, Status},
 };
-use crate::api::{AnyObject, Key, Kind, Reference, finding::Reason};
+use crate::api::{Key, Kind, Reference};
 
 pub struct Merged {
     /// The fields of `status` that must change, each with its whole new value. Empty if all is true already.
@@ -61,22 +61,6 @@ pub fn merge(
         fields,
         transitions,
     }
-}
-
-/// Whether a route's last change has yet to be served. An Ingress shows only whether it ever was.
-pub fn is_behind(kind: Kind, route: &AnyObject, controller: &str) -> bool {
-    if kind == Kind::Ingress {
-        return !route.is_written_by_us;
-    }
-    let status: Value = route.status();
-    let entries = status[PARENTS.field].as_array().into_iter().flatten();
-    let ours = entries.filter(|entry| entry["controllerName"] == controller);
-    let conditions = Vec::from_iter(ours.filter_map(|it| it["conditions"].as_array()).flatten());
-    let is_unsettled = |condition: &&Value| {
-        condition["observedGeneration"] != route.meta.generation
-            || condition["reason"] == Reason::Pending.as_str()
-    };
-    conditions.is_empty() || conditions.iter().any(is_unsettled)
 }
 
 fn listeners(ours: &[ListenerStatus], stored: &Value, stamp: Stamp) -> Value {

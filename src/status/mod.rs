@@ -12,11 +12,12 @@ mod ingress;
 mod merge;
 mod private_route;
 mod route;
+pub mod stored;
 mod wanted;
 
 pub use compose::compose;
 pub use conditions::{Stamp, Transition};
 pub use facts::Facts;
 pub use ingress::ingress_warnings;
-pub use merge::{is_behind, merge};
+pub use merge::merge;
 pub use wanted::Status;

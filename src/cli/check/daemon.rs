@@ -5,8 +5,9 @@ use kube::{Api, Client};
 
 use crate::{
     api::{Key, Kind, Name},
-    cli::{finding::Finding, stored, view::View},
+    cli::{finding::Finding, view::View},
     cluster::{lease, request},
+    status::stored,
 };
 
 const CHECK: &str = "daemon";

@@ -12,11 +12,9 @@ use crate::{
         files::absent,
         finding::{ConditionType, Reason},
     },
-    cli::{
-        stored::{self, StoredCondition},
-        view::View,
-    },
+    cli::view::View,
     status,
+    status::stored::{self, StoredCondition},
 };
 
 #[derive(Serialize)]

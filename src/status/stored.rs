@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::api::{
-    AnyObject,
+    AnyObject, Kind,
     finding::{ConditionType, Reason, Truth},
 };
 
@@ -59,4 +59,15 @@ pub fn holds(object: &AnyObject, controller: &str, kind: ConditionType) -> bool 
 pub fn is_behind(object: &AnyObject, controller: &str) -> bool {
     let (all, current) = (conditions(object, controller), Some(object.meta.generation));
     !object.meta.deleting && all.iter().all(|it| it.generation != current)
+}
+
+/// Whether a route's last change has yet to be served. An Ingress shows only whether it ever was.
+pub fn is_unserved(kind: Kind, route: &AnyObject, controller: &str) -> bool {
+    if kind == Kind::Ingress {
+        return !route.is_written_by_us;
+    }
+    let (all, current) = (conditions(route, controller), Some(route.meta.generation));
+    let is_unsettled =
+        |it: &StoredCondition| it.generation != current || it.reason == Reason::Pending.as_str();
+    all.is_empty() || all.iter().any(is_unsettled)
 }
