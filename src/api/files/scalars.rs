@@ -11,7 +11,9 @@ static CRDS: LazyLock<Vec<Value>> =
 
 pub fn normalise(object: &mut Value, kind: Kind) {
     read_whole_numbers(object);
+    // The schemas take megabytes to make, and few files need them.
     if kind.group() == OUR_GROUP
+        && may_have_boolean(object)
         && let Some(crd) = CRDS.iter().find(|crd| crd["names"]["kind"] == kind.name())
     {
         read_booleans(object, &crd["versions"][0]["schema"]["openAPIV3Schema"]);
@@ -35,7 +37,23 @@ fn read_whole_numbers(value: &mut Value) {
     }
 }
 
-/// kubectl takes `yes`, `no`, `on` and `off` for booleans. We do so where the schema wants one.
+/// kubectl takes these words for booleans. We do so where the schema wants one.
+fn as_boolean(word: &str) -> Option<bool> {
+    match word.to_lowercase().as_str() {
+        "yes" | "y" | "on" => Some(true),
+        "no" | "n" | "off" => Some(false),
+        _ => None,
+    }
+}
+
+fn may_have_boolean(value: &Value) -> bool {
+    match value {
+        Value::Object(fields) => fields.values().any(may_have_boolean),
+        Value::String(word) => as_boolean(word).is_some(),
+        _ => false,
+    }
+}
+
 fn read_booleans(value: &mut Value, schema: &Value) {
     match value {
         Value::Object(fields) => {
@@ -43,11 +61,11 @@ fn read_booleans(value: &mut Value, schema: &Value) {
                 read_booleans(field, &schema["properties"][key]);
             }
         }
-        Value::String(word) if schema["type"] == "boolean" => match word.to_lowercase().as_str() {
-            "yes" | "y" | "on" => *value = true.into(),
-            "no" | "n" | "off" => *value = false.into(),
-            _ => {}
-        },
+        Value::String(word) if schema["type"] == "boolean" => {
+            if let Some(boolean) = as_boolean(word) {
+                *value = boolean.into();
+            }
+        }
         _ => {}
     }
 }
