@@ -317,6 +317,16 @@ fn a_server_snippet_overwrites_a_visitors_header_and_folds_a_long_value() {
 }
 
 #[test]
+fn a_cache_is_no_guard_and_has_no_status() {
+    let snippet =
+        "proxy_cache static; proxy_cache_valid 404 10m; proxy_ignore_headers Cache-Control;
+        add_header X-Cache $upstream_cache_status;";
+    let app = App::start([ingress("web", "/", "a", json!({"server-snippet": snippet}))]);
+    app.assert(&[("/", "a /")]);
+    assert!(!app.get("/", &[]).headers.contains_key("x-cache"));
+}
+
+#[test]
 fn what_may_be_a_guard_and_is_not_understood_closes_its_ingress_or_its_host() {
     let web = || ingress("web", "/", "a", json!({}));
     let api = |name: &str| {

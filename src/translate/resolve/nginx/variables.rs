@@ -25,6 +25,8 @@ impl Scope {
         Self(BTreeMap::from([
             constant("namespace", name.namespace()),
             constant("ingress_name", name.local()),
+            // As in nginx, where no cache is used.
+            constant("upstream_cache_status", ""),
         ]))
     }
 

@@ -23,19 +23,20 @@ use crate::routing::{
     template::{Piece, Template},
 };
 
-/// With any arguments, these change nothing that a visitor or a backend sees here.
+/// With any arguments, these change nothing here: bodies are streamed, and the cache is the edge's.
 const IDLE: &str = "access_log error_log log_not_found rewrite_log client_body_buffer_size client_header_buffer_size \
     large_client_header_buffers http2_max_field_size http2_max_header_size keepalive_timeout keepalive_requests \
     proxy_buffering proxy_buffers proxy_buffer_size proxy_busy_buffers_size proxy_request_buffering \
     proxy_max_temp_file_size proxy_temp_file_write_size proxy_headers_hash_max_size proxy_headers_hash_bucket_size \
-    proxy_http_version proxy_socket_keepalive proxy_cache_bypass proxy_no_cache proxy_pass_header server_tokens \
+    proxy_http_version proxy_socket_keepalive proxy_pass_header server_tokens \
+    proxy_cache proxy_cache_background_update proxy_cache_bypass proxy_cache_key proxy_cache_lock proxy_cache_methods \
+    proxy_cache_min_uses proxy_cache_revalidate proxy_cache_use_stale proxy_cache_valid proxy_ignore_headers proxy_no_cache \
     chunked_transfer_encoding sendfile tcp_nodelay tcp_nopush underscores_in_headers ignore_invalid_headers \
     gzip gzip_types gzip_vary gzip_proxied gzip_comp_level gzip_min_length brotli";
 /// These are idle with this one argument.
-const IDLE_AS: [[&str; 2]; 6] = [
+const IDLE_AS: [[&str; 2]; 5] = [
     ["proxy_intercept_errors", "off"],
     ["proxy_redirect", "off"],
-    ["proxy_cache", "off"],
     ["auth_basic", "off"],
     ["client_max_body_size", "0"],
     ["proxy_pass_request_headers", "on"],
