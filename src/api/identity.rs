@@ -6,21 +6,17 @@ use aws_lc_rs::digest::{SHA256, digest};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
+use uuid::{Uuid, fmt::Hyphenated};
 
 const TUNNEL_DOMAIN: &str = ".cfargotunnel.com";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct TunnelId(Arc<str>);
+pub struct TunnelId(Hyphenated);
 
 impl TunnelId {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let shaped = text.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
-        let is_allowed = |byte: u8| byte == b'-' || byte.is_ascii_hexdigit();
-        if shaped && text.bytes().all(is_allowed) {
-            Ok(Self(text.to_ascii_lowercase().into()))
-        } else {
-            Err("a tunnel id is a UUID".to_owned())
-        }
+        let uuid = text.parse().map_err(|_| "a tunnel id is a UUID")?;
+        Ok(Self(uuid))
     }
 
     pub fn from_address(address: &str) -> Option<Self> {
@@ -31,15 +27,11 @@ impl TunnelId {
     pub fn address(&self) -> String {
         format!("{self}{TUNNEL_DOMAIN}")
     }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
 }
 
 impl fmt::Display for TunnelId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
+        f.pad(self.0.encode_lower(&mut Uuid::encode_buffer()))
     }
 }
 

@@ -54,9 +54,9 @@ pub fn configure(args: ProxyArgs, settings: &Settings) -> anyhow::Result<Config>
     problems::report(&preview);
     let table = choose_table(&preview, args.gateway.as_deref())?;
     // Packed as for a sidecar, so that no part of it pins the memory that the manifests took.
-    let packed = VersionedTable { revision: 0, table }.encode()?;
+    let packed = VersionedTable { revision: 0, table }.pack();
     drop(preview);
-    let versioned = VersionedTable::decode(&packed)
+    let versioned = VersionedTable::decode(&packed.bytes)
         .context("cannot serve the routing table; give fewer routes")?;
     Ok(Config {
         tables: Tables::Fixed(versioned.table),

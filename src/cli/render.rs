@@ -39,7 +39,7 @@ struct RenderedTunnel<'a> {
     gateways: Vec<String>,
     /// Null for a provisioned tunnel, which has a `name` instead.
     #[serde(rename = "tunnelID")]
-    id: Option<&'a str>,
+    id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     name: Option<&'a str>,
     config: Config<'a>,
@@ -55,7 +55,7 @@ impl<'a> RenderedTunnel<'a> {
         let (ingress, table) = (&tunnel.desired.rules, &tunnel.desired.table);
         Self {
             gateways: tunnel.gateway_names(),
-            id: tunnel.key.id().map(TunnelId::as_str),
+            id: tunnel.key.id().map(TunnelId::to_string),
             name: tunnel.provisioned.as_ref().map(|it| it.name.as_str()),
             config: Config { ingress },
             table: tunnel.has_proxy().then(|| table::entries(table)),

@@ -173,7 +173,7 @@ impl Share {
         Self {
             name: backend.name.to_string(),
             weight: backend.weight,
-            origin: backend.origin.as_ref().map(origin),
+            origin: backend.origin.as_deref().map(origin),
             filters: backend.filters.iter().map(filter).collect(),
         }
     }

@@ -172,7 +172,8 @@ impl Error {
 impl Session {
     /// Those of one tunnel, or of the whole account.
     pub async fn private_routes(&self, tunnel: Option<&TunnelId>) -> Result<Vec<Route>, Error> {
-        let of_tunnel = tunnel.map(|id| ("tunnel_id", id.as_str()));
+        let id = tunnel.map(TunnelId::to_string);
+        let of_tunnel = id.as_deref().map(|id| ("tunnel_id", id));
         let query = Vec::from_iter(of_tunnel.into_iter().chain([LIVE]));
         let mut routes = Vec::new();
         for collection in [NETWORKS, HOSTNAMES] {

@@ -142,6 +142,8 @@ impl Controller {
                 continue;
             }
             let wake_at = self.make_due_decisions();
+            // Logins never cut a quiet spell short, or a route could get ahead of its policy.
+            let resync_at = self.debounce.due_at().or(self.logins_due_at);
             let may_write = self.term().is_some();
             let mut backlog = 0;
             if may_write {
@@ -155,13 +157,9 @@ impl Controller {
                         self.receive(kind, event);
                     }
                 }
-                () = sleep_until(self.debounce.due_at()), if !self.may_miss_a_login() => self.resync().await,
+                () = sleep_until(resync_at), if !self.may_miss_a_login() => self.resync().await,
                 () = self.secrets.changed(&mut self.caches.snapshot) => self.secret_was_read().await,
                 () = self.tasks.news() => self.needs_decision = true,
-                () = sleep_until(self.logins_due_at) => {
-                    self.logins_due_at = None;
-                    self.debounce.note_change(Instant::now());
-                }
                 () = sleep_until(wake_at) => self.needs_decision = true,
                 ended = self.writer.wait(may_write) => {
                     if let Some(ended) = ended {
@@ -296,9 +294,10 @@ impl Controller {
         let connectors = connector::deployed(&self.caches.snapshot, &self.installation);
         self.begin_term_if_ready(&connectors);
         let mut memory = std::mem::take(&mut self.translation).memory;
-        // Only a leader learns what its tunnels serve.
-        if !matches!(self.role, Role::Leader(_)) {
-            memory.tunnels.clear();
+        match &self.role {
+            Role::Leader(term) => memory.next_revision = term.tables.next_revision(),
+            // Only a leader learns what its tunnels serve.
+            Role::Standby | Role::Elected => memory.tunnels.clear(),
         }
         let snapshot = &mut self.caches.snapshot;
         let mut translation = translate(snapshot, &self.options, &memory);
@@ -321,6 +320,7 @@ impl Controller {
             return;
         }
         self.translation = translation;
+        // The history must know this translation's tunnels before the next one learns from it.
         if let Role::Leader(term) = &mut self.role {
             let reports = self.tasks.reports();
             term.tables.update(&self.translation, &connectors);

@@ -123,7 +123,7 @@ impl Term {
             if is_notable {
                 entries.insert(id.to_string(), entry);
             } else {
-                entries.remove(id.as_str());
+                entries.remove(&id.to_string());
             }
         }
         entries

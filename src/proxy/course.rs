@@ -30,7 +30,7 @@ impl<'a> Course<'a> {
     }
 
     pub fn origin(&self) -> Option<&Origin> {
-        let own = self.backend.and_then(|backend| backend.origin.as_ref());
+        let own = self.backend.and_then(|backend| backend.origin.as_deref());
         own.filter(|origin| origin.stream.is_none())
             .or_else(|| self.fallback())
     }

@@ -1,7 +1,9 @@
 //! The proxy's process. The main thread has the signals, the probes and the table. Each of the
 //! others serves requests, on a runtime of its own.
 
-use std::{future, net::SocketAddr, num::NonZeroUsize, sync::Arc, thread, time::Duration};
+use std::{
+    ffi::c_long, future, net::SocketAddr, num::NonZeroUsize, sync::Arc, thread, time::Duration,
+};
 
 use anyhow::Context;
 use arc_swap::ArcSwap;
@@ -32,6 +34,8 @@ use crate::{
 const MOST_DEFAULT_THREADS: usize = 8;
 const BACKLOG: u32 = 4096;
 const USUAL_REQUEST_TIME: Duration = Duration::from_secs(5);
+/// Freed memory goes back soon, but not before a download has used its buffer again.
+const PURGE_DELAY_MS: c_long = 2;
 
 pub struct Config {
     pub tables: Tables,
@@ -54,6 +58,7 @@ pub enum Tables {
 pub async fn run(config: Config) -> anyhow::Result<()> {
     let mut signals = Signals::new()?;
     raise_file_limit();
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, PURGE_DELAY_MS);
     let shared = Arc::new(Shared {
         matcher: ArcSwap::from_pointee(Matcher::new(Arc::default())),
         dialling: config.dialling,

@@ -160,7 +160,7 @@ mod tests {
             (Via::Watch, 1, true),
         ] {
             let table = Arc::default();
-            let packed = VersionedTable { revision, table }.encode().unwrap();
+            let packed = VersionedTable { revision, table }.pack().bytes;
             let taken = in_force.offer(via, &packed).unwrap().is_some();
             assert_eq!(taken, replaces, "{via:?} {revision}");
         }

@@ -60,7 +60,7 @@ pub fn table() -> Table {
             name: "shop/web".into(),
             weight: 1,
             filters: Vec::new(),
-            origin: Some(origin),
+            origin: Some(origin.into()),
         }]),
         timeouts: Timeouts::default(),
         retry: None,

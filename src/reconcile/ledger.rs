@@ -118,14 +118,13 @@ impl Ledger {
 
     /// With its key.
     fn encode(&self) -> io::Result<(&'static str, Vec<u8>)> {
+        let of_records = self.holders.records.clone().into_iter();
+        let entry = |(hostname, holder)| (hostname, (Some(holder), BTreeMap::new()));
         let mut stored = Stored {
             version: VERSION,
-            hostnames: BTreeMap::new(),
+            hostnames: of_records.map(entry).collect(),
             ledger: self,
         };
-        for (hostname, holder) in &self.holders.records {
-            stored.hostnames.entry(hostname.clone()).or_default().0 = Some(holder.clone());
-        }
         for (class, held) in &self.holders.exclusive {
             for (hostname, holder) in held {
                 let (_, by_class) = stored.hostnames.entry(hostname.clone()).or_default();

@@ -22,7 +22,7 @@ impl<'a> OwnerTag<'a> {
     }
 
     pub fn of_comment(comment: &'a str) -> Option<Self> {
-        Self::parse(comment.split_whitespace().next()?)
+        Self::parse(comment.split_ascii_whitespace().next()?)
     }
 
     pub fn parse(word: &'a str) -> Option<Self> {
@@ -48,7 +48,7 @@ pub fn comment(tunnel: &TunnelId, gateway: &str) -> String {
 }
 
 fn gateway_digest(tunnel: &TunnelId, gateway: &str) -> String {
-    fingerprint(&[tunnel.as_str(), gateway])
+    fingerprint(&[&tunnel.to_string(), gateway])
 }
 
 #[cfg(test)]

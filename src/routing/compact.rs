@@ -33,6 +33,7 @@ struct Seen {
     users: HashSet<Arc<Users>>,
     names: HashSet<FieldName>,
     values: HashSet<FieldValue>,
+    origins: HashSet<Arc<Origin>>,
     options: HashSet<Arc<OriginOptions>>,
     verifications: HashSet<Arc<Verification>>,
     key_pairs: HashSet<Arc<KeyPair>>,
@@ -73,7 +74,8 @@ impl Seen {
             for backend in backends {
                 share(&mut self.texts, [&mut backend.name]);
                 self.filters(&mut backend.filters);
-                self.origin(&mut backend.origin);
+                self.origin(backend.origin.as_mut().map(Arc::make_mut));
+                share(&mut self.origins, &mut backend.origin);
             }
         }
         Arc::new(rule)
@@ -85,8 +87,8 @@ impl Seen {
                 Filter::RequestHeaders(changes) | Filter::ResponseHeaders(changes) => {
                     self.headers(changes)
                 }
-                Filter::Mirror(mirror) => self.origin(&mut mirror.origin),
-                Filter::ExternalAuth(auth) => self.origin(&mut auth.origin),
+                Filter::Mirror(mirror) => self.origin(mirror.origin.as_mut()),
+                Filter::ExternalAuth(auth) => self.origin(auth.origin.as_mut()),
                 Filter::Check(check) => self.check(check),
                 _ => {}
             }
@@ -111,7 +113,7 @@ impl Seen {
         share(&mut self.names, &mut changes.remove);
     }
 
-    fn origin(&mut self, origin: &mut Option<Origin>) {
+    fn origin(&mut self, origin: Option<&mut Origin>) {
         let Some(origin) = origin else { return };
         share(&mut self.texts, [&mut origin.service, &mut origin.host]);
         share(&mut self.options, [&mut origin.options]);

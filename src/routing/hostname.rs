@@ -1,12 +1,17 @@
 //! Hostname patterns. Any two either nest or are disjoint.
 
-use std::{cmp::Reverse, fmt, iter, net::Ipv4Addr, sync::Arc};
+use std::{borrow::Borrow, cmp::Reverse, fmt, iter, net::Ipv4Addr, sync::Arc};
 
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 /// An exact name, a wildcard (`*.example.com`, which covers any depth but not `example.com`), or every host.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Hostname(Arc<str>);
+
+/// It keeps the order of insertion, so a walk over thousands of names goes through memory in order.
+pub type HostnameMap<T> = IndexMap<Hostname, T, RandomState>;
 
 /// Lower sorts first: a pattern comes before every pattern that covers it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -68,6 +73,11 @@ impl Hostname {
         }
     }
 
+    /// That of a table's hosts.
+    pub fn order(&self) -> (Breadth, &str) {
+        (self.breadth(), self.as_str())
+    }
+
     /// Whether every host that `other` matches is one of ours.
     pub fn covers(&self, other: &Self) -> bool {
         match self.breadth() {
@@ -108,8 +118,16 @@ impl Hostname {
 pub(super) fn covering_keys(name: &str) -> impl Iterator<Item = &str> {
     iter::successors(Some(name), |key| {
         let rest = key.get(1..)?;
-        Some(rest.find('.').and_then(|dot| rest.get(dot..)).unwrap_or(""))
+        // The set-up of `find` costs more than scanning a label.
+        let dot = rest.bytes().position(|byte| byte == b'.');
+        rest.get(dot.unwrap_or(rest.len())..)
     })
+}
+
+impl Borrow<str> for Hostname {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
 }
 
 impl fmt::Display for Hostname {

@@ -19,11 +19,26 @@ const ACME_CHALLENGES: &str = "/.well-known/acme-challenge/";
 
 pub struct Matcher {
     table: Arc<Table>,
-    /// Indices in the table's hosts, by [`Hostname::key`].
-    hosts: HashMap<Box<str>, usize>,
+    /// By [`Hostname::key`].
+    hosts: HashMap<Box<str>, IndexedHost>,
     has_guards: bool,
     over_http: Option<Box<VariantMatcher>>,
     by_port: HashMap<u16, VariantMatcher>,
+}
+
+/// A host with its entries looked up. In a large table, each step through memory is a cache miss.
+struct IndexedHost {
+    /// In the table's hosts.
+    index: usize,
+    unmatched: Unmatched,
+    entries: Box<[IndexedEntry]>,
+}
+
+struct IndexedEntry {
+    entry: Entry,
+    rule: Arc<Rule>,
+    /// Equal ones are shared, so the usual ones stay in the cache.
+    matched: Arc<Match>,
 }
 
 struct VariantMatcher {
@@ -52,12 +67,9 @@ pub struct Found<'a> {
 
 impl Matcher {
     pub fn new(table: Arc<Table>) -> Self {
-        let hosts = table.hosts.iter().enumerate();
         let (over_http, by_port) = (table.over_http.as_deref(), table.by_port.iter());
         Self {
-            hosts: hosts
-                .map(|(index, host)| (host.hostname.key().into(), index))
-                .collect(),
+            hosts: index_hosts(&table),
             has_guards: table.rules.iter().any(|rule| rule.is_guarded()),
             over_http: over_http.map(|variant| Box::new(VariantMatcher::new(variant))),
             by_port: by_port
@@ -119,7 +131,7 @@ impl Matcher {
     /// The indices of the hosts whose entries a request for one of the table's hostnames can reach.
     pub fn hosts_behind(&self, hostname: &Hostname) -> impl Iterator<Item = usize> {
         self.hosts_reached(hostname.covering_keys())
-            .map(|(index, _)| index)
+            .map(|host| host.index)
     }
 
     fn variant_for(&self, request: &Request<'_>) -> Option<&Self> {
@@ -136,9 +148,13 @@ impl Matcher {
 
     fn first_entry(&self, request: &Request<'_>) -> Option<Found<'_>> {
         let mut varies_by_header = false;
-        for (_, host) in self.hosts_reached(hostname::covering_keys(request.host)) {
-            for entry in &host.entries {
-                let (rule, matched) = self.table.get(*entry)?;
+        for host in self.hosts_reached(hostname::covering_keys(request.host)) {
+            for IndexedEntry {
+                entry,
+                rule,
+                matched,
+            } in &host.entries
+            {
                 if !matched.path.matches(request.path) {
                     continue;
                 }
@@ -146,7 +162,7 @@ impl Matcher {
                 varies_by_header |= conditions.is_some_and(|all| !all.headers.is_empty());
                 if conditions.is_none_or(|all| all.hold(request)) {
                     return Some(Found {
-                        hostname: &host.hostname,
+                        hostname: &self.table.hosts.get(host.index)?.hostname,
                         rule,
                         matched,
                         entry: *entry,
@@ -180,14 +196,47 @@ impl Matcher {
     fn hosts_reached<'k>(
         &self,
         keys: impl Iterator<Item = &'k str>,
-    ) -> impl Iterator<Item = (usize, &Host)> {
-        let indices = keys.filter_map(|key| self.hosts.get(key).copied());
+    ) -> impl Iterator<Item = &IndexedHost> {
         let mut falls_through = true;
-        let hosts = indices.filter_map(|index| Some((index, self.table.hosts.get(index)?)));
-        hosts.take_while(move |(_, host)| {
+        let hosts = keys.filter_map(|key| self.hosts.get(key));
+        hosts.take_while(move |host| {
             std::mem::replace(&mut falls_through, host.unmatched == Unmatched::FallThrough)
         })
     }
+}
+
+fn index_hosts(table: &Table) -> HashMap<Box<str>, IndexedHost> {
+    let mut matches: HashMap<&Match, Arc<Match>> = HashMap::default();
+    let mut look_up = |entry: &Entry| {
+        let (rule, matched) = table.get(*entry)?;
+        let shared = matches
+            .entry(matched)
+            .or_insert_with(|| Arc::new(matched.clone()));
+        Some(IndexedEntry {
+            entry: *entry,
+            rule: rule.clone(),
+            matched: shared.clone(),
+        })
+    };
+    let index = |(index, host): (usize, &Host)| {
+        // After an entry that leads nowhere, no wider one may take its requests.
+        let entries: Box<[_]> = host.entries.iter().map_while(&mut look_up).collect();
+        let is_whole = entries.len() == host.entries.len();
+        let unmatched = if is_whole {
+            host.unmatched
+        } else {
+            Unmatched::NotFound
+        };
+        (
+            host.hostname.key().into(),
+            IndexedHost {
+                index,
+                unmatched,
+                entries,
+            },
+        )
+    };
+    table.hosts.iter().enumerate().map(index).collect()
 }
 
 impl VariantMatcher {

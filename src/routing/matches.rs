@@ -11,7 +11,7 @@ use super::{
     request::Request,
 };
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Match {
     /// Its position in the rule as written.
@@ -26,7 +26,7 @@ pub struct Match {
 }
 
 /// Where a match is tried, among those of its hostname.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub enum Place {
     /// Just after the prefixes of this length. Of equals, the lower `turn` is first.

@@ -29,7 +29,7 @@ pub mod versioned;
 pub use expression::{DEEPEST_PATTERN, Expression, search};
 pub use guard::Access;
 pub use header::{FieldName, FieldValue};
-pub use hostname::{Breadth, Hostname, ascii_domain};
+pub use hostname::{Breadth, Hostname, HostnameMap, ascii_domain};
 pub use matcher::{Found, Matcher, Verdict};
 pub use matches::{Conditions, Match, Place, Precedence, TextMatch};
 pub use origin::{

@@ -79,7 +79,7 @@ pub struct Backend {
     /// They run after the rule's.
     pub filters: Vec<Filter>,
     /// Absent where the reference does not resolve. Its share of the requests then gets a 500.
-    pub origin: Option<Origin>,
+    pub origin: Option<Arc<Origin>>,
 }
 
 /// Zero, like none, is no limit.
@@ -115,7 +115,7 @@ impl Rule {
 
     /// Those of its backends that resolve.
     pub fn origins(&self) -> impl Iterator<Item = &Origin> {
-        self.backends().iter().flat_map(|backend| &backend.origin)
+        self.backends().iter().filter_map(|it| it.origin.as_deref())
     }
 
     /// Whether it has more than an error for every request that it admits.

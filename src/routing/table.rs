@@ -1,6 +1,6 @@
 //! Everything that one tunnel serves, in the order that it is tried.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, iter, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -78,11 +78,29 @@ impl Table {
     }
 
     pub fn host(&self, hostname: &Hostname) -> Option<&Host> {
-        let sought = (hostname.breadth(), hostname);
         let found = self
             .hosts
-            .binary_search_by(|host| (host.hostname.breadth(), &host.hostname).cmp(&sought));
+            .binary_search_by_key(&hostname.order(), |host| host.hostname.order());
         self.hosts.get(found.ok()?)
+    }
+
+    /// Each hostname of either table, with its entries in this one and in the other.
+    pub fn beside<'t>(
+        &'t self,
+        other: &'t Self,
+    ) -> impl Iterator<Item = (&'t Hostname, &'t [Entry], &'t [Entry])> {
+        let (mut own, mut theirs) = (self.hosts.iter().peekable(), other.hosts.iter().peekable());
+        iter::from_fn(move || {
+            let next = own.peek().into_iter().chain(theirs.peek());
+            let hostname = next
+                .map(|host| &host.hostname)
+                .min_by_key(|it| it.order())?;
+            let [own, theirs] = [&mut own, &mut theirs].map(|hosts| {
+                let host = hosts.next_if(|host| host.hostname == *hostname);
+                host.map_or(&[][..], |host| &host.entries)
+            });
+            Some((hostname, own, theirs))
+        })
     }
 
     /// The entries of one of its hosts, in order.

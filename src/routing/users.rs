@@ -29,6 +29,13 @@ pub enum HashMethod {
 }
 
 impl PasswordHash {
+    /// Whether it is made to take long, or has a salt that would.
+    pub fn is_slow(&self) -> bool {
+        const LONGEST_QUICK: usize = 256;
+        !matches!(self.method, HashMethod::Sha1 | HashMethod::Plain)
+            || self.text.len() > LONGEST_QUICK
+    }
+
     /// The error does not quote it.
     pub fn parse(text: &str) -> Result<Self, String> {
         let fields: Vec<&str> = text.split('$').collect();
@@ -75,5 +82,18 @@ impl TryFrom<String> for PasswordHash {
 impl From<PasswordHash> for String {
     fn from(hash: PasswordHash) -> Self {
         hash.text.into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_short_hash_of_one_round_is_quick() {
+        let is_slow = |text: &str| PasswordHash::parse(text).unwrap().is_slow();
+        assert!(!is_slow("{PLAIN}word") && !is_slow("{SSHA}c2FsdA=="));
+        assert!(is_slow("$apr1$salt$sum"));
+        assert!(is_slow(&format!("{{SSHA}}{}", "A".repeat(1000))));
     }
 }

@@ -4,11 +4,12 @@
 //! last one. So anything new is a new format, under a key of its own in the Secret.
 
 use std::{
+    borrow::Cow,
     io::{self, BufWriter, Read},
     sync::Arc,
 };
 
-use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use flate2::{Compression, CrcWriter, read::GzDecoder, write::GzEncoder};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -26,6 +27,14 @@ pub struct VersionedTable {
     /// Rises with each new table of a tunnel.
     pub revision: u64,
     pub table: Arc<Table>,
+}
+
+/// A [`VersionedTable`] as its Secret holds it.
+#[derive(Clone, Default)]
+pub struct PackedTable {
+    pub revision: u64,
+    pub bytes: Arc<[u8]>,
+    pub unpacked_length: usize,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -71,16 +80,25 @@ fn from_first_format(mut content: Value) -> Value {
 }
 
 impl VersionedTable {
-    pub fn encode(&self) -> io::Result<Vec<u8>> {
-        let mut packer = BufWriter::new(GzEncoder::new(Vec::new(), Compression::default()));
-        serde_json::to_writer(
-            &mut packer,
-            &Envelope {
-                version: VERSION,
-                content: self,
-            },
-        )?;
-        packer.into_inner()?.finish()
+    pub fn pack(&self) -> PackedTable {
+        // Writing to memory does not fail, and a proxy would refuse an empty table.
+        self.try_to_pack().unwrap_or_default()
+    }
+
+    fn try_to_pack(&self) -> io::Result<PackedTable> {
+        let packer = GzEncoder::new(Vec::new(), Compression::default());
+        let mut writer = BufWriter::new(CrcWriter::new(packer));
+        let envelope = Envelope {
+            version: VERSION,
+            content: self,
+        };
+        serde_json::to_writer(&mut writer, &envelope)?;
+        let counter = writer.into_inner()?;
+        Ok(PackedTable {
+            revision: self.revision,
+            unpacked_length: counter.crc().amount() as usize,
+            bytes: counter.into_inner().finish()?.into(),
+        })
     }
 
     pub fn decode(packed: &[u8]) -> Result<Self, Unreadable> {
@@ -94,10 +112,13 @@ impl VersionedTable {
         if !(1..=VERSION).contains(&version) {
             return Err(Unreadable::Version(version));
         }
-        let Self { revision, table } = match version {
-            1 => serde_json::from_value(from_first_format(serde_json::from_str(content.get())?))?,
-            _ => serde_json::from_str(content.get())?,
+        let content: Cow<'_, str> = match version {
+            1 => from_first_format(serde_json::from_str(content.get())?)
+                .to_string()
+                .into(),
+            _ => content.get().into(),
         };
+        let Self { revision, table } = serde_json::from_str(&content)?;
         drop(json);
         Ok(Self {
             revision,
@@ -145,7 +166,7 @@ mod tests {
     fn is_refused_or_usable(packed: &[u8]) {
         if let Ok(versioned) = VersionedTable::decode(packed) {
             assert_eq!(
-                VersionedTable::decode(&versioned.encode().unwrap()).unwrap(),
+                VersionedTable::decode(&versioned.pack().bytes).unwrap(),
                 versioned
             );
             let matcher = Matcher::new(versioned.table);
@@ -167,7 +188,7 @@ mod tests {
     #[test]
     fn the_first_format_is_read_whole() {
         let versioned = VersionedTable::decode(&gzip(FIRST_FORMAT.as_bytes())).unwrap();
-        let packed = versioned.encode().unwrap();
+        let packed = versioned.pack().bytes;
         let written: Value = serde_json::from_reader(GzDecoder::new(&*packed)).unwrap();
         assert_eq!(written["version"], VERSION);
         let stored = regex::Regex::new(r#",\s*"is_sticky": \w+"#)

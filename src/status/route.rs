@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    claim::{WantedCondition, claims, fails, holds, keep_the_rest, pending_acceptance},
+    claim::{WantedCondition, fails, holds, keep_the_rest, pending_acceptance},
     facts::{Facts, not_yet},
 };
 use crate::{
@@ -26,7 +26,8 @@ pub fn parent(state: &ParentState, facts: &[Facts<'_>]) -> Option<Box<[WantedCon
             publication,
         } => (conditions, publication),
     };
-    let mut all = claims(conditions);
+    let mut all = Vec::with_capacity(conditions.len() + 2);
+    all.extend(conditions.iter().cloned().map(WantedCondition::Is));
     match publication {
         Err(why) => all.push(fails(ConditionType::Programmed, why)),
         Ok(own) => {

@@ -21,7 +21,7 @@ use crate::{
         cloudflared::{Rules, Size},
         networks::Target,
     },
-    routing::{Hostname, OriginOptions, Table},
+    routing::{Hostname, HostnameMap, OriginOptions, Table, versioned::PackedTable},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -160,6 +160,8 @@ pub struct Desired {
     pub plane: Plane,
     /// Its own routes, those that are moving away, and 503s for the guards of others.
     pub table: Arc<Table>,
+    /// On the proxy plane, since only that shows whether the table fits its Secret.
+    pub packed: Option<PackedTable>,
     /// cloudflared's, which serve the table or lead to the proxy. The last takes every request.
     pub rules: Rules,
     /// Those under which its own routes have entries.
@@ -183,7 +185,7 @@ pub struct Desired {
 #[derive(Clone, Default)]
 pub struct DnsGoal {
     /// Each name whose record is this tunnel's, with the uid of the Gateway that serves it.
-    pub names: BTreeMap<Hostname, Arc<str>>,
+    pub names: HostnameMap<Arc<str>>,
     pub zones: Zones,
     /// The hostnames whose foreign records may be replaced.
     pub take_over: Vec<Hostname>,

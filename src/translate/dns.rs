@@ -3,8 +3,11 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+
 use crate::{
-    routing::Hostname,
+    routing::{Hostname, HostnameMap},
     translate::{
         desired::DnsGoal,
         resolve::{Binding, Resolved, TunnelGroup},
@@ -34,7 +37,7 @@ pub fn dns_names(
     holders: &BTreeMap<Hostname, Box<str>>,
 ) -> DnsNames {
     let mut goals: Vec<Option<DnsGoal>> = resolved.tunnels.iter().map(empty_goal).collect();
-    let mut winners: BTreeMap<&Hostname, &Binding> = BTreeMap::new();
+    let mut winners: IndexMap<&Hostname, &Binding, RandomState> = IndexMap::default();
     let holds = |binding: &Binding, name: &Hostname| {
         holders
             .get(name)
@@ -51,27 +54,30 @@ pub fn dns_names(
         let names = one.hostnames.iter().chain(kept);
         for name in names.filter(|name| goal.zones.concern(name)) {
             let winner = winners.entry(name).or_insert(binding);
-            if holds(binding, name) && !holds(winner, name) {
+            if winner.tenant() != binding.tenant() && holds(binding, name) {
                 *winner = binding;
             }
         }
     }
-    let mut holders = BTreeMap::new();
+    let mut holders = Vec::with_capacity(winners.len());
     for (name, binding) in winners {
         if let Some(Some(goal)) = binding.tunnel.and_then(|index| goals.get_mut(index))
             && let Some(gateway) = resolved.gateways.get(&binding.gateway)
         {
             goal.names.insert(name.clone(), gateway.uid.clone());
-            holders.insert(name.clone(), binding.tenant().into());
+            holders.push((name.clone(), binding.tenant().into()));
         }
     }
-    DnsNames { goals, holders }
+    DnsNames {
+        goals,
+        holders: holders.into_iter().collect(),
+    }
 }
 
 fn empty_goal(tunnel: &TunnelGroup) -> Option<DnsGoal> {
     let take_over = tunnel.settings.spec.dns.take_over.iter();
     Some(DnsGoal {
-        names: BTreeMap::new(),
+        names: HostnameMap::default(),
         failover: tunnel.settings.failover,
         zones: tunnel.settings.zones()?,
         take_over: take_over.map(|name| Hostname::lenient(name)).collect(),

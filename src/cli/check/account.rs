@@ -131,9 +131,10 @@ async fn zones(
         .iter()
         .filter(|name| !zones.iter().any(|zone| zone.name == **name))
         .cloned();
-    let without_zone = names()
+    let without_zone: BTreeSet<String> = names()
         .filter(|name| index.home_of(name).is_none())
-        .map(ToString::to_string);
+        .map(ToString::to_string)
+        .collect();
     let missing = list(unseen.chain(without_zone), ", ");
     if zones.is_empty() || !missing.is_empty() {
         let which = if missing.is_empty() {

@@ -4,8 +4,7 @@
 mod schedule;
 mod slot;
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use kube::{Client, core::ApiResource};
 use serde::Deserialize;
 use tokio::task::JoinSet;
@@ -101,8 +100,8 @@ impl Writer {
             dry_run,
             recorder,
             writes,
-            served: HashMap::new(),
-            slots: HashMap::new(),
+            served: HashMap::default(),
+            slots: HashMap::default(),
             secret_versions: HashMap::default(),
             round: 0,
             schedule: Schedule::default(),

@@ -18,9 +18,9 @@ use http::{
     header::{AUTHORIZATION, WWW_AUTHENTICATE},
 };
 use parking_lot::{Mutex, RwLock};
-use tokio::{sync::Semaphore, task::spawn_blocking};
+use tokio::sync::Semaphore;
 
-use super::password;
+use super::{background, password};
 use crate::{
     proxy::{answer, body::Body},
     routing::{check::Basic, users::PasswordHash},
@@ -66,6 +66,7 @@ impl Logins {
         let credentials = decode(headers).unwrap_or_default();
         let is_right = match find(basic, &credentials) {
             None => Some(false),
+            Some((hash, password)) if !hash.is_slow() => Some(password::fits(hash, password)),
             Some((hash, password)) if self.remembers(hash, password) => Some(true),
             Some((hash, password)) => Box::pin(self.verify(route, hash, password)).await,
         };
@@ -99,8 +100,8 @@ impl Logins {
         let worker = self.workers.clone().acquire_owned().await.ok()?;
         let (its_hash, its_password) = (hash.clone(), password.to_vec());
         // The work holds the worker, as it goes on when the visitor hangs up.
-        let work = spawn_blocking(move || (password::fits(&its_hash, &its_password), worker));
-        let (is_right, _) = work.await.ok()?;
+        let work = background::run(move || (password::fits(&its_hash, &its_password), worker));
+        let (is_right, _) = work.await?;
         if is_right {
             let mut remembered = self.remembered.write();
             remembered.retain(|_, (_, at)| at.elapsed() < REMEMBERED_FOR);

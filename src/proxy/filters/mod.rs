@@ -1,6 +1,7 @@
 //! What a rule does to a request and its response. Each filter has a file, and `chain` runs them.
 
 mod admission;
+mod background;
 mod basic_auth;
 mod chain;
 mod check;

@@ -1,15 +1,16 @@
 //! Keeps a response behind a guarding filter out of the edge's cache, which would hand it to anyone.
 
-use http::{HeaderMap, HeaderValue, header::CACHE_CONTROL};
+use http::{HeaderMap, HeaderName, HeaderValue, header::CACHE_CONTROL};
 
 use crate::proxy::hops::members;
 
 /// The edge obeys these before `Cache-Control`.
-const FOR_THE_EDGE: [&str; 3] = [
-    "cloudflare-cdn-cache-control",
-    "cdn-cache-control",
-    "surrogate-control",
+static FOR_THE_EDGE: [HeaderName; 3] = [
+    HeaderName::from_static("cloudflare-cdn-cache-control"),
+    HeaderName::from_static("cdn-cache-control"),
+    HeaderName::from_static("surrogate-control"),
 ];
+const PRIVATE: &str = "private";
 
 /// What a browser's own cache obeys. The rest is for shared caches.
 const KEPT: [&str; 8] = [
@@ -24,23 +25,27 @@ const KEPT: [&str; 8] = [
 ];
 
 pub fn mark(response: &mut HeaderMap) {
-    let mut directives = vec!["private"];
-    for directive in members(response, CACHE_CONTROL) {
-        let (name, argument) = directive.split_once('=').unwrap_or((directive, ""));
-        if KEPT.iter().any(|kept| kept.eq_ignore_ascii_case(name)) {
-            // A quoted argument may have been cut at a comma. `no-cache` is only stricter without.
-            let is_quoted = argument.starts_with('"');
-            directives.push(if is_quoted { name } else { directive });
-        }
-    }
-    let value = HeaderValue::try_from(directives.join(", "));
-    response.insert(
-        CACHE_CONTROL,
-        value.unwrap_or(HeaderValue::from_static("private")),
-    );
-    for name in FOR_THE_EDGE {
+    let value = with_directives_kept(response).unwrap_or(HeaderValue::from_static(PRIVATE));
+    response.insert(CACHE_CONTROL, value);
+    for name in &FOR_THE_EDGE {
         response.remove(name);
     }
+}
+
+/// `None` if there is none to keep.
+fn with_directives_kept(response: &HeaderMap) -> Option<HeaderValue> {
+    let mut kept = members(response, CACHE_CONTROL).filter_map(for_a_browser);
+    let mut value = format!("{PRIVATE}, {}", kept.next()?);
+    value.extend(kept.flat_map(|directive| [", ", directive]));
+    value.try_into().ok()
+}
+
+fn for_a_browser(directive: &str) -> Option<&str> {
+    let (name, argument) = directive.split_once('=').unwrap_or((directive, ""));
+    let is_kept = KEPT.iter().any(|kept| kept.eq_ignore_ascii_case(name));
+    // A quoted argument may have been cut at a comma. `no-cache` is only stricter without.
+    let is_quoted = argument.starts_with('"');
+    is_kept.then_some(if is_quoted { name } else { directive })
 }
 
 #[cfg(test)]

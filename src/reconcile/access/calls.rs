@@ -8,7 +8,7 @@ use super::{
     step::Write,
 };
 use crate::{
-    cloudflare::access::Collection, reconcile::tunnel::Freshness, translate::logins::Domain,
+    cloudflare::access::Collection, reconcile::task::Freshness, translate::logins::Domain,
 };
 
 /// What every write rests on.

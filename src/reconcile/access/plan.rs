@@ -19,7 +19,7 @@ use super::{
 use crate::{
     api::finding::{Problem, Reason},
     cloudflare::access::{Application, Collection},
-    reconcile::tunnel::Freshness,
+    reconcile::task::Freshness,
     translate::logins::{Admits, Domain},
 };
 

@@ -11,7 +11,7 @@ use super::goal::Goal;
 use crate::{
     api::finding::Problem,
     cloudflare::access::{Application, Collection, Named, Policy},
-    reconcile::{task::Conflicts, tunnel::Freshness},
+    reconcile::task::{Conflicts, Freshness},
     translate::logins::{Domain, PolicySpec},
 };
 

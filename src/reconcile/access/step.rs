@@ -14,7 +14,7 @@ use super::{
 use crate::{
     api::finding::Problem,
     cloudflare::access::{Application, Collection, Policy},
-    reconcile::tunnel::Freshness,
+    reconcile::task::Freshness,
     translate::logins::Domain,
 };
 

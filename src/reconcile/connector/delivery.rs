@@ -20,7 +20,7 @@ use crate::{
         owned::Owned,
         snapshot::Snapshot,
     },
-    routing::versioned,
+    routing::versioned::{self, PackedTable},
     translate::connector::{Connector, table_name},
 };
 
@@ -33,6 +33,16 @@ pub struct EncodedTable {
     pub revision: u64,
     /// What the Secret has in the first format. It stays as it is while a pod may know no other.
     pub first_format: Option<Arc<[u8]>>,
+}
+
+impl EncodedTable {
+    pub(super) fn new(table: PackedTable, first_format: Option<Arc<[u8]>>) -> Self {
+        Self {
+            packed: table.bytes,
+            revision: table.revision,
+            first_format,
+        }
+    }
 }
 
 /// The Secret of one connector's proxy.

@@ -7,9 +7,9 @@ use crate::{
     api::{identity::TunnelId, secret::SecretContent},
     routing::{
         Table,
-        versioned::{self, VersionedTable},
+        versioned::{self, PackedTable, VersionedTable},
     },
-    translate::Translation,
+    translate::{Desired, Translation},
 };
 
 #[derive(Default)]
@@ -42,6 +42,11 @@ impl Tables {
         }
     }
 
+    /// All tables that change together share it.
+    pub fn next_revision(&self) -> u64 {
+        self.last_revision + 1
+    }
+
     pub fn get(&self, id: &TunnelId) -> Option<&TableState> {
         self.states.get(id)
     }
@@ -63,7 +68,10 @@ impl Tables {
                 revision: stored.revision,
                 first_format,
             },
-            None => encode(&mut self.last_revision, &wanted, first_format),
+            None => {
+                self.last_revision = self.next_revision();
+                EncodedTable::new(pack(&wanted, self.last_revision), first_format)
+            }
         };
         let state = TableState {
             wanted: wanted.clone(),
@@ -89,11 +97,12 @@ impl Tables {
                 .push(connector);
         }
         self.states.retain(|id, _| proxies.contains_key(id));
+        let revision = self.next_revision();
         for (id, desired) in translation.desired() {
             if let Some(connectors) = proxies.get(id)
                 && !translation.held.contains(id)
             {
-                self.want(id, &desired.table, connectors);
+                self.want(id, desired, revision, connectors);
             }
         }
         for (id, state) in &mut self.states {
@@ -110,10 +119,19 @@ impl Tables {
         }
     }
 
-    fn want(&mut self, id: &TunnelId, table: &Arc<Table>, connectors: &[&Deployed]) {
+    fn want(&mut self, id: &TunnelId, desired: &Desired, revision: u64, connectors: &[&Deployed]) {
+        let table = &desired.table;
+        let mut encode = |first_format| {
+            self.last_revision = revision;
+            let packed = desired.packed.clone().filter(|it| it.revision == revision);
+            EncodedTable::new(
+                packed.unwrap_or_else(|| pack(table, revision)),
+                first_format,
+            )
+        };
         let state = self.states.entry(id.clone()).or_insert_with(|| TableState {
             wanted: table.clone(),
-            encoded: encode(&mut self.last_revision, table, None),
+            encoded: encode(None),
             live: None,
         });
         let is_rolling = |it: &&Deployed| it.sidecar == SidecarState::Rolling;
@@ -123,26 +141,80 @@ impl Tables {
         // The pointers only save the comparison.
         let is_same = Arc::ptr_eq(&state.wanted, table) || state.wanted == *table;
         if !is_same || first_format.is_some() != state.encoded.first_format.is_some() {
-            state.encoded = encode(&mut self.last_revision, table, first_format);
+            state.encoded = encode(first_format);
         }
         state.wanted = table.clone();
     }
 }
 
-fn encode(
-    last_revision: &mut u64,
-    table: &Arc<Table>,
-    first_format: Option<Arc<[u8]>>,
-) -> EncodedTable {
-    *last_revision += 1;
-    let versioned = VersionedTable {
-        revision: *last_revision,
-        table: table.clone(),
+fn pack(table: &Arc<Table>, revision: u64) -> PackedTable {
+    let table = table.clone();
+    VersionedTable { revision, table }.pack()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        api::files::Manifests,
+        translate::{Memory, Options, translate},
     };
-    EncodedTable {
-        // Writing to memory does not fail, and a proxy would refuse an empty table.
-        packed: versioned.encode().unwrap_or_default().into(),
-        revision: versioned.revision,
-        first_format,
+
+    const TUNNEL: &str = "11111111-2222-4333-8444-555555555555";
+
+    fn translation(path: &str, next_revision: u64) -> Translation {
+        let text = format!(
+            "
+apiVersion: tunnelgate.dev/v1alpha1
+kind: GatewayClassConfig
+metadata: {{name: edge}}
+spec: {{cloudflareCredentialsSecretRef: {{name: token}}, tunnelID: {TUNNEL}, proxy: {{image: proxy}}}}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: GatewayClass
+metadata: {{name: edge}}
+spec:
+  controllerName: tunnelgate.dev/controller
+  parametersRef: {{group: tunnelgate.dev, kind: GatewayClassConfig, name: edge}}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {{name: edge}}
+spec: {{gatewayClassName: edge, listeners: [{{name: http, protocol: HTTP, port: 80}}]}}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {{name: web}}
+spec: {{parentRefs: [{{name: edge}}], rules: [{{matches: [{{path: {{value: {path}}}}}]}}]}}"
+        );
+        let mut files = Manifests::default();
+        files.add_text("scenario", &text).unwrap();
+        let memory = Memory {
+            next_revision,
+            ..Memory::default()
+        };
+        translate(&files.snapshot, &Options::default(), &memory)
+    }
+
+    #[test]
+    fn only_a_changed_table_gets_a_revision_and_it_is_packed_once() {
+        let mut tables = Tables::new(100);
+        // The path, the revision that its translation expects, the one that is stored, and whether its bytes are used.
+        for (path, expected, revision, is_reused) in [
+            ("/a", 101, 101, true),
+            ("/a", 102, 101, false),
+            ("/b", 102, 102, true),
+            ("/c", 102, 103, false),
+        ] {
+            let translation = translation(path, expected);
+            tables.update(&translation, &[]);
+            let (id, desired) = translation.desired().next().unwrap();
+            let encoded = &tables.get(id).unwrap().encoded;
+            let stored = VersionedTable::decode(&encoded.packed).unwrap();
+            assert_eq!((encoded.revision, stored.revision), (revision, revision));
+            assert_eq!(stored.table, desired.table);
+            let measured = &desired.packed.as_ref().unwrap().bytes;
+            assert_eq!(Arc::ptr_eq(measured, &encoded.packed), is_reused);
+        }
     }
 }

@@ -10,6 +10,7 @@ use tokio::time::Instant;
 use super::{
     goal::{Readiness, Want},
     health::Watch,
+    records::Records,
 };
 use crate::{
     api::{
@@ -33,7 +34,7 @@ pub struct Rank {
 
 impl Rank {
     pub fn of(record: &Record) -> Option<Self> {
-        let mut words = record.comment.as_deref()?.split_whitespace().skip(1);
+        let mut words = record.comment.as_deref()?.split_ascii_whitespace().skip(1);
         Some(Self {
             priority: words.next()?.strip_prefix(PRIORITY)?.parse().ok()?,
             is_guarded: words.next() == Some(GUARDED),
@@ -75,9 +76,11 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    pub fn note_listing(&mut self, zone: &str, records: &[Record], now: Instant) {
+    pub fn note_listing(&mut self, zone: &str, records: &Records, now: Instant) {
         let earlier = self.first_seen.remove(zone).unwrap_or_default();
-        let ranked = records.iter().filter(|it| Rank::of(it).is_some());
+        let ranked = records
+            .iter()
+            .filter_map(|(_, it)| it.rank.map(|_| &it.record));
         let seen = ranked.map(|it| (it.id.clone(), earlier.get(&it.id).copied().unwrap_or(now)));
         self.first_seen.insert(zone.to_owned(), seen.collect());
     }
@@ -198,7 +201,7 @@ mod tests {
                     ),
                     false => {}
                 }
-                evidence.note_listing("zone", std::slice::from_ref(&current), now);
+                evidence.note_listing("zone", &vec![current.clone()].into(), now);
                 if own != holder
                     && evidence.judge("zone", &current, &wants[own], now) == Some(Ok(()))
                 {

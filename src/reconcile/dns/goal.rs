@@ -8,13 +8,13 @@ use std::{
 use crate::{
     api::identity::TunnelId,
     reconcile::{owner_tag::OwnerTag, tunnel::Published},
-    routing::Hostname,
+    routing::{Hostname, HostnameMap},
     translate::{Desired, Failover, Translation, TunnelKey, Zones},
 };
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Goal {
-    pub wanted: BTreeMap<Hostname, Want>,
+    pub wanted: HostnameMap<Want>,
     pub scopes: Vec<CleanupScope>,
     pub peers: Arc<Peers>,
 }

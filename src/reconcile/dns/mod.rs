@@ -8,6 +8,7 @@ mod failover;
 mod goal;
 mod health;
 mod plan;
+mod records;
 mod state;
 #[cfg(test)]
 mod tests;

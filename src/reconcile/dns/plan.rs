@@ -12,14 +12,15 @@ use tokio::time::Instant;
 use super::{
     failover::Switch,
     goal::{Goal, Readiness, Want},
+    records::Records,
     state::{Listing, State},
-    zone_plan::{self, Edit, Lead, Plan, Planner, RecordState, Records},
+    zone_plan::{Edit, Lead, Plan, Planner, RecordState},
 };
 use crate::{
     api::finding::{Problem, Reason},
     cloudflare::{BATCH_LIMIT, Zone, ZoneIndex},
-    reconcile::tunnel::Freshness,
-    routing::Hostname,
+    reconcile::task::Freshness,
+    routing::{Hostname, HostnameMap},
 };
 
 /// A token may see zones whose records it may not touch. One refusal could be a passing fault.
@@ -57,7 +58,7 @@ pub enum RetryKey {
 #[derive(Clone, Default, PartialEq)]
 pub struct Report {
     /// A name is absent while nothing is known of it.
-    pub records: Arc<BTreeMap<Hostname, RecordState>>,
+    pub records: Arc<HostnameMap<RecordState>>,
     /// The names of the zones that the token can see.
     pub zones: Arc<BTreeSet<String>>,
     /// The uids of the deleted Gateways whose records are gone.
@@ -84,9 +85,9 @@ pub fn decide(state: &State, goal: &Goal, failures: &BTreeMap<RetryKey, Problem>
         state,
         goal,
         failures,
-        all_records: zone_plan::index(state.records()),
+        all_records: state.records().collect(),
         calls: Vec::new(),
-        records: BTreeMap::new(),
+        records: HostnameMap::with_capacity_and_hasher(goal.wanted.len(), Default::default()),
         unswept: Vec::new(),
     };
     let health_due_at = state.evidence.watch.due_at();
@@ -111,9 +112,9 @@ struct Decision<'a> {
     state: &'a State,
     goal: &'a Goal,
     failures: &'a BTreeMap<RetryKey, Problem>,
-    all_records: Records<'a>,
+    all_records: Vec<&'a Records>,
     calls: Vec<(RetryKey, Call)>,
-    records: BTreeMap<Hostname, RecordState>,
+    records: HostnameMap<RecordState>,
     /// The zones that may hold a record which should go, each with what stands in the way.
     unswept: Vec<(&'a Zone, Option<Problem>)>,
 }
@@ -150,12 +151,12 @@ impl<'a> Decision<'a> {
     }
 
     fn sync_zone(&mut self, zone: &'a Zone, wanted: &[(&Hostname, &Want)]) {
-        let unknown = Listing::UNKNOWN;
+        let unknown = Listing::default();
         let listing = self.state.listings.get(&zone.id).unwrap_or(&unknown);
         if wanted.is_empty() && self.is_foreign(listing) {
             return;
         }
-        let mut plan = match &listing.records {
+        let plan = match &listing.records {
             Some(records) => Planner {
                 goal: self.goal,
                 zone,
@@ -165,20 +166,22 @@ impl<'a> Decision<'a> {
                 now: self.now,
             }
             .plan(wanted),
-            None => Plan::default(),
+            None => Plan {
+                edits: Vec::new(),
+                states: vec![None; wanted.len()],
+            },
         };
 
         let failure = self.failures.get(&RetryKey::Zone(zone.id.clone()));
         let mut needs_listing = listing.freshness == Freshness::Stale;
-        for (name, want) in wanted {
+        for (&(name, want), state) in wanted.iter().zip(plan.states) {
             // What is in order needs no second look before the next read-back.
-            let state = plan.states.remove(name);
             let is_in_order =
                 !listing.is_old && state.as_ref().is_some_and(|it| it.verdict.is_ok());
-            let is_checked = is_in_order || listing.checked.contains_key(name);
+            let is_checked = is_in_order || listing.checked.contains(name);
             needs_listing |= !is_checked && want.readiness > Readiness::NoRule;
             if is_checked && let Some(state) = state {
-                self.records.insert((*name).clone(), state);
+                self.records.insert(name.clone(), state);
             } else {
                 self.note_failure(name, want, listing.refused.get(name).or(failure));
             }

@@ -10,14 +10,18 @@ use prometheus_client::metrics::counter::Counter;
 use tokio::time::Instant;
 
 use super::{
-    failover::{Evidence, Rank, Switch},
+    failover::{Evidence, Switch},
     goal::{Goal, Readiness},
+    records::Records,
     zone_plan::Edit,
 };
 use crate::{
     api::{finding::Problem, identity::TunnelId},
     cloudflare::{BATCH_LIMIT, Record, Zone, ZoneIndex, networks::Health},
-    reconcile::{owner_tag::OwnerTag, task::Conflicts, tunnel::Freshness},
+    reconcile::{
+        owner_tag::OwnerTag,
+        task::{Conflicts, Freshness},
+    },
     routing::Hostname,
 };
 
@@ -43,12 +47,12 @@ pub struct State {
 
 pub(super) struct Listing {
     /// Those that exclude a CNAME, as last listed, with our changes since.
-    pub records: Option<Vec<Record>>,
+    pub records: Option<Records>,
     pub freshness: Freshness,
     /// It says nothing reliable of a name that is not among `checked`.
     pub is_old: bool,
-    /// The names that have been wanted, for this tunnel, ever since that listing.
-    pub checked: BTreeMap<Hostname, TunnelId>,
+    /// The names that have been wanted, for the same tunnel, ever since that listing.
+    pub checked: HashSet<Hostname>,
     /// A batch is one transaction. This halves when one is refused, to single out the name at fault.
     pub batch_size: usize,
     /// These names are tried apart, and block no other.
@@ -59,17 +63,19 @@ pub(super) struct Listing {
     pub times_forbidden: u32,
 }
 
-impl Listing {
-    pub const UNKNOWN: Self = Self {
-        records: None,
-        freshness: Freshness::Stale,
-        is_old: false,
-        checked: BTreeMap::new(),
-        batch_size: BATCH_LIMIT,
-        refused: BTreeMap::new(),
-        last_refused: None,
-        times_forbidden: 0,
-    };
+impl Default for Listing {
+    fn default() -> Self {
+        Self {
+            records: None,
+            freshness: Freshness::Stale,
+            is_old: false,
+            checked: HashSet::default(),
+            batch_size: BATCH_LIMIT,
+            refused: BTreeMap::new(),
+            last_refused: None,
+            times_forbidden: 0,
+        }
+    }
 }
 
 pub enum Event {
@@ -167,7 +173,7 @@ impl State {
         } else if self.evidence.watch.ends_a_minute() {
             // A holder may have given a name up, or changed its priority.
             let theirs = self.held_by_others(goal);
-            self.list_again(theirs.iter().filter(|name| goal.wanted.contains_key(name)));
+            self.list_again(theirs.iter().filter(|name| goal.wanted.contains_key(*name)));
         }
     }
 
@@ -176,9 +182,9 @@ impl State {
         self.zones.iter().filter(|zone| goal.may_touch(&zone.name))
     }
 
-    pub(super) fn records(&self) -> impl Iterator<Item = &Record> {
-        let listings = self.listings.values();
-        listings.flat_map(|it| it.records.iter().flatten())
+    /// Those of each zone that has been listed.
+    pub(super) fn records(&self) -> impl Iterator<Item = &Records> {
+        self.listings.values().flat_map(|it| &it.records)
     }
 
     pub fn refusal(&self, zone: &Zone, name: &Hostname) -> Option<&Problem> {
@@ -188,7 +194,7 @@ impl State {
     /// Another account's task may take the record of a name that is no longer wanted here.
     fn change_goal(&mut self, earlier: &Goal, goal: &Goal) {
         let names = earlier.with_failover().map(|(name, _)| name);
-        let given_up = Vec::from_iter(names.filter(|name| !goal.wanted.contains_key(name)));
+        let given_up = Vec::from_iter(names.filter(|name| !goal.wanted.contains_key(*name)));
         self.list_again(given_up.iter().copied());
         self.given_up.extend(given_up.into_iter().cloned());
         let index = ZoneIndex::new(&self.zones);
@@ -217,21 +223,20 @@ impl State {
         let theirs = self
             .ranked_records()
             .filter(|(_, mark)| !goal.peers.may_take(mark));
-        theirs
-            .map(|(record, _)| Hostname::lenient(&record.name))
-            .collect()
+        theirs.map(|(name, _)| name.clone()).collect()
     }
 
-    fn ranked_records(&self) -> impl Iterator<Item = (&Record, OwnerTag<'_>)> {
-        let ranked = self.records().filter(|it| Rank::of(it).is_some());
-        ranked.filter_map(|it| Some((it, OwnerTag::of(it)?)))
+    fn ranked_records(&self) -> impl Iterator<Item = (&Hostname, OwnerTag<'_>)> {
+        let all = self.records().flat_map(Records::iter);
+        let ranked = all.filter(|(_, listed)| listed.rank.is_some());
+        ranked.filter_map(|(name, listed)| Some((name, OwnerTag::of(&listed.record)?)))
     }
 
     /// Of our tunnel and of the holder's, for each name with failover.
     fn health_of_clusters(&self, goal: &Goal) -> Vec<Option<(Health, bool)>> {
         let mut all = Vec::new();
-        for (record, mark) in self.ranked_records() {
-            if let Some(want) = goal.wanted.get(&Hostname::lenient(&record.name))
+        for (name, mark) in self.ranked_records() {
+            if let Some(want) = goal.wanted.get(name)
                 && let Some(candidacy) = want.failover
             {
                 let last_known = |it| self.evidence.watch.last_known(it, candidacy.terms.after);
@@ -243,14 +248,12 @@ impl State {
 
     fn has_our_records(&self, zone: &Zone) -> bool {
         let listing = self.listings.get(&zone.id);
-        let records = listing.and_then(|it| it.records.as_deref());
-        records.is_some_and(|all| all.iter().any(|it| OwnerTag::of(it).is_some()))
+        let records = listing.and_then(|it| it.records.as_ref());
+        records.is_some_and(|all| all.iter().any(|(_, it)| it.owner.is_some()))
     }
 
     fn listing(&mut self, zone: &Zone) -> &mut Listing {
-        self.listings
-            .entry(zone.id.clone())
-            .or_insert(Listing::UNKNOWN)
+        self.listings.entry(zone.id.clone()).or_default()
     }
 
     fn records_listed(&mut self, zone: &Zone, mut records: Vec<Record>, goal: &Goal) {
@@ -258,12 +261,11 @@ impl State {
         let due = goal.wanted.iter().filter(|(name, want)| {
             want.readiness > Readiness::NoRule && index.home_of(name) == Some(zone)
         });
-        let checked: Vec<_> = due
-            .map(|(name, want)| (name.clone(), want.tunnel.clone()))
-            .collect();
+        let checked: Vec<_> = due.map(|(name, _)| name.clone()).collect();
         self.given_up
             .retain(|name| index.home_of(name).is_some_and(|home| home != zone));
         records.retain(|record| record.excludes_cname(zone));
+        let records = Records::from(records);
         self.evidence
             .note_listing(&zone.id, &records, Instant::now());
         let listing = self.listing(zone);
@@ -278,14 +280,12 @@ impl State {
 impl Listing {
     fn apply(&mut self, edits: &[Edit]) {
         let records = self.records.get_or_insert_default();
-        let deleted = edits.iter().flat_map(|edit| &edit.delete);
-        let gone: HashSet<_> = deleted
-            .map(|it| (it.id.as_str(), it.name.as_str()))
-            .collect();
-        records.retain(|it| !gone.contains(&(it.id.as_str(), it.name.as_str())));
         for edit in edits {
             self.refused.remove(&edit.name);
-            records.extend(edit.create.as_ref().map(Record::from));
+            edit.delete.iter().for_each(|record| records.remove(record));
+            if let Some(record) = &edit.create {
+                records.add(record.into());
+            }
         }
         self.batch_size = (self.batch_size * 2).min(BATCH_LIMIT);
     }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
 use tokio::time::Instant;
 
 use super::{
     failover::{self, Evidence, Rank},
     goal::{Goal, Readiness, Takeover, Want},
+    records::{Listed, Records},
 };
 use crate::{
     api::{
@@ -70,31 +70,19 @@ pub enum Lead {
     NoZone,
 }
 
-/// By name.
-pub type Records<'a> = HashMap<&'a str, Vec<&'a Record>>;
-
-pub fn index<'a>(records: impl IntoIterator<Item = &'a Record>) -> Records<'a> {
-    let mut by_name = Records::default();
-    for record in records {
-        by_name.entry(&record.name).or_default().push(record);
-    }
-    by_name
-}
-
-#[derive(Default)]
 pub struct Plan {
     pub edits: Vec<Edit>,
-    /// The wanted names that need no record made, or can have none for now.
-    pub states: BTreeMap<Hostname, RecordState>,
+    /// One for each wanted name. `None` where its record is still to be made.
+    pub states: Vec<Option<RecordState>>,
 }
 
 pub struct Planner<'a> {
     pub goal: &'a Goal,
     pub zone: &'a Zone,
     /// The zone's records that exclude a CNAME.
-    pub records: &'a [Record],
+    pub records: &'a Records,
     /// Those of all listed zones.
-    pub all_records: &'a Records<'a>,
+    pub all_records: &'a [&'a Records],
     pub evidence: &'a Evidence,
     pub now: Instant,
 }
@@ -110,63 +98,68 @@ enum Outcome {
 
 impl Planner<'_> {
     pub fn plan(&self, wanted: &[(&Hostname, &Want)]) -> Plan {
-        let by_name = index(self.records);
-        let (mut states, mut creations) = (BTreeMap::new(), BTreeMap::new());
+        let (mut states, mut creations) = (Vec::with_capacity(wanted.len()), BTreeMap::new());
         for (name, want) in wanted.iter().copied() {
-            match self.judge(name, want, &by_name) {
+            states.push(match self.judge(name, want) {
                 Outcome::Create(delete) => {
                     creations.insert(name, creation(name, want, delete));
+                    None
                 }
                 Outcome::Stands(lead, verdict) => {
                     let verdict = verdict.and_then(|()| self.reach(name));
-                    states.insert(name.clone(), RecordState::new(want, lead, verdict));
+                    Some(RecordState::new(want, lead, verdict))
                 }
                 Outcome::AwaitsLedger(lead, records) => {
                     let cause =
                         format!("{name} is taken over once the ledger keeps its old records");
                     let problem = Problem::new(Reason::Pending, cause);
-                    let mut state = RecordState::new(want, lead, Err(problem));
-                    state.to_take_over = Some(records);
-                    states.insert(name.clone(), state);
+                    Some(RecordState {
+                        to_take_over: Some(records),
+                        ..RecordState::new(want, lead, Err(problem))
+                    })
                 }
-                Outcome::Waits => {}
-            }
+                Outcome::Waits => None,
+            });
         }
-        let mut edits = Vec::from_iter(self.records.iter().filter_map(|it| self.deletion(it)));
+        let records = self.records.iter();
+        let mut edits = Vec::from_iter(records.filter_map(|(name, it)| self.deletion(name, it)));
         edits.retain(|edit| !creations.contains_key(&edit.name));
+        edits.sort_by(|one, other| one.name.cmp(&other.name));
         edits.extend(creations.into_values());
         Plan { edits, states }
     }
 
     /// Of a record of ours that nobody wants.
-    fn deletion(&self, record: &Record) -> Option<Edit> {
-        let (mark, name) = (OwnerTag::of(record)?, Hostname::lenient(&record.name));
-        let want = self.goal.wanted.get(&name);
-        let is_wanted = want.is_some_and(|want| want.tunnel == mark.tunnel);
-        (!is_wanted && self.goal.is_obsolete(&mark, &name, &self.zone.name)).then(|| Edit {
-            name,
-            delete: vec![record.clone()],
-            create: None,
-        })
+    fn deletion(&self, name: &Hostname, listed: &Listed) -> Option<Edit> {
+        let want = self.goal.wanted.get(name);
+        if want.map(|want| &want.tunnel) == listed.owner.as_ref() {
+            return None;
+        }
+        let mark = OwnerTag::of(&listed.record)?;
+        self.goal
+            .is_obsolete(&mark, name, &self.zone.name)
+            .then(|| Edit {
+                name: name.clone(),
+                delete: vec![(*listed.record).clone()],
+                create: None,
+            })
     }
 
-    fn judge(&self, name: &Hostname, want: &Want, by_name: &Records<'_>) -> Outcome {
-        if let Some(problem) = self.delegation(name, by_name) {
+    fn judge(&self, name: &Hostname, want: &Want) -> Outcome {
+        if let Some(problem) = self.delegation(name) {
             return Outcome::Stands(Lead::Elsewhere, Err(problem));
         }
         let has_rule = want.readiness >= Readiness::SomeRules;
-        let records = by_name.get(name.as_str()).map_or(&[][..], Vec::as_slice);
-        let record = match records {
+        let records = self.records.named(name.as_str());
+        let listed = match records {
             [] if has_rule => return Outcome::Create(Vec::new()),
             [] => return waits(name, want),
-            [record, ..] => *record,
+            [listed, ..] => listed,
         };
-        let lead = self.follow(record);
-        let has_its_rank = || {
-            OwnerTag::of(record).is_none_or(|it| it.tunnel != want.tunnel)
-                || Rank::of(record) == Rank::wanted(want)
-        };
-        if lead == Lead::Tunnel(want.tunnel.clone()) && (!has_rule || has_its_rank()) {
+        let (record, lead) = (&*listed.record, self.follow(listed));
+        let has_its_rank =
+            listed.rank == Rank::wanted(want) || listed.owner.as_ref() != Some(&want.tunnel);
+        if lead == Lead::Tunnel(want.tunnel.clone()) && (!has_rule || has_its_rank) {
             return Outcome::Stands(lead, Ok(()));
         }
         let peers = &self.goal.peers;
@@ -208,7 +201,7 @@ impl Planner<'_> {
                 Problem::new(Reason::RecordConflict, cause)
             }
             None if want.takeover != Takeover::Forbidden
-                && records.iter().all(|it| may_be_taken(it)) =>
+                && records.iter().all(|it| may_be_taken(&it.record)) =>
             {
                 return take_over(name, want, records, lead);
             }
@@ -223,11 +216,14 @@ impl Planner<'_> {
     }
 
     /// Where a record sends visitors, through any further CNAMEs of the account.
-    fn follow(&self, first: &Record) -> Lead {
-        if first.proxied != Some(true) {
+    fn follow(&self, first: &Listed) -> Lead {
+        if let Some(tunnel) = &first.target {
+            return Lead::Tunnel(tunnel.clone());
+        }
+        if first.record.proxied != Some(true) {
             return Lead::Elsewhere;
         }
-        let mut record = first;
+        let mut record = &first.record;
         for _ in 0..MOST_HOPS {
             let Some(target) = record.cname_target() else {
                 break;
@@ -235,8 +231,9 @@ impl Planner<'_> {
             if let Some(tunnel) = TunnelId::from_address(target) {
                 return Lead::Tunnel(tunnel);
             }
-            match self.all_records.get(target).and_then(|all| all.first()) {
-                Some(next) => record = next,
+            let mut zones = self.all_records.iter();
+            match zones.find_map(|records| records.named(target).first()) {
+                Some(next) => record = &next.record,
                 None => break,
             }
         }
@@ -244,13 +241,9 @@ impl Planner<'_> {
     }
 
     /// Cloudflare takes a record below an NS record, and nobody ever asks it for that.
-    fn delegation(&self, name: &Hostname, by_name: &Records<'_>) -> Option<Problem> {
+    fn delegation(&self, name: &Hostname) -> Option<Problem> {
         let mut above = name.domains().filter(|domain| *domain != name.as_str());
-        let is_delegated = |domain: &&str| {
-            let mut records = by_name.get(domain).into_iter().flatten();
-            records.any(|record| record.r#type == "NS")
-        };
-        let domain = above.find(is_delegated)?;
+        let domain = above.find(|domain| self.records.delegated.contains(*domain))?;
         let cause = format!(
             "{name} lies below {domain}, which zone {} delegates to other name servers",
             self.zone.name
@@ -272,8 +265,8 @@ impl Planner<'_> {
             return Err(Problem::new(Reason::ZoneNotActive, cause)
                 .cure("point its name servers at Cloudflare"));
         }
-        let labels = |name: &str| name.split('.').count();
-        let is_too_deep = labels(name.as_str()) > labels(zone) + 1 && !self.zone.is_partial();
+        let dots = |name: &str| name.bytes().filter(|byte| *byte == b'.').count();
+        let is_too_deep = dots(name.as_str()) > dots(zone) + 1 && !self.zone.is_partial();
         Ok(is_too_deep.then(|| {
             format!("the free certificate of {zone} does not cover {name}; order an advanced one")
         }))
@@ -306,7 +299,7 @@ fn may_be_taken(record: &Record) -> bool {
     record.r#type != "NS" && !comment.contains(owner_tag::PREFIX)
 }
 
-fn take_over(name: &Hostname, want: &Want, records: &[&Record], lead: Lead) -> Outcome {
+fn take_over(name: &Hostname, want: &Want, records: &[Listed], lead: Lead) -> Outcome {
     let saved = match &want.takeover {
         Takeover::Allowed(saved) if want.readiness >= Readiness::Serving => saved.as_ref(),
         _ => {
@@ -316,10 +309,11 @@ fn take_over(name: &Hostname, want: &Want, records: &[&Record], lead: Lead) -> O
             return Outcome::Stands(lead, Err(Problem::new(Reason::Pending, cause)));
         }
     };
+    let records = Vec::from_iter(records.iter().map(|it| (*it.record).clone()));
     let mut described: Vec<String> = records.iter().map(ToString::to_string).collect();
     described.sort();
     match described.join("; ") {
-        all if saved == Some(&all) => Outcome::Create(records.iter().copied().cloned().collect()),
+        all if saved == Some(&all) => Outcome::Create(records),
         all => Outcome::AwaitsLedger(lead, all),
     }
 }

@@ -148,7 +148,7 @@ fn whose_route(view: &TunnelView<'_>, target: &Target) -> Record {
         view.tunnel
             .key
             .id()
-            .is_none_or(|own| own.as_str() != route.tunnel)
+            .is_none_or(|own| own.to_string() != route.tunnel)
     };
     let overlaps = |route: &Route| route.target.covers(target) || target.covers(&route.target);
     match others

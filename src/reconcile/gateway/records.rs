@@ -119,6 +119,7 @@ impl Wants<'_> {
             .iter()
             .filter(|it| !it.as_str().starts_with('.'));
         let take_over: HashSet<&str> = listed.map(Hostname::key).collect();
+        goal.wanted.reserve(dns.names.len());
         for (name, gateway) in &dns.names {
             let readiness = if without_finalizer.contains(gateway) {
                 Readiness::NoRule

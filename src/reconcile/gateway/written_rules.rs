@@ -16,12 +16,12 @@ pub fn update(observed: &Observed<'_>, history: &mut History) {
             .filter(|gateway| known.uids.contains(&gateway.uid));
         let is_due = match view {
             Some(view) if view.tunnel.is_adopted => {
-                history.footprints.remove(id.as_str());
+                history.footprints.remove(&id.to_string());
                 false
             }
             Some(view) => view.report.is_adopted() && own.any(is_on_its_way),
             // What someone writes after we have left is not ours.
-            None => !history.footprints.contains_key(id.as_str()),
+            None => !history.footprints.contains_key(&id.to_string()),
         };
         if let Some(published) = observed.report(id).published.as_ref().filter(|_| is_due) {
             let gateways = known.uids.clone();

@@ -36,7 +36,7 @@ pub struct Want {
 
 /// Whether we made it for the tunnel that it leads to.
 pub fn is_marked(route: &Route) -> bool {
-    OwnerTag::of_comment(&route.comment).is_some_and(|it| it.tunnel.as_str() == route.tunnel)
+    OwnerTag::of_comment(&route.comment).is_some_and(|it| it.tunnel.to_string() == route.tunnel)
 }
 
 impl Goal {

@@ -15,7 +15,7 @@ use crate::{
         identity::TunnelId,
     },
     cloudflare::networks::{Route, Target},
-    reconcile::{owner_tag::OwnerTag, tunnel::Freshness},
+    reconcile::{owner_tag::OwnerTag, task::Freshness},
 };
 
 #[derive(Debug, PartialEq)]

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     cloudflare::networks::{Route, Target},
-    reconcile::{task::Conflicts, tunnel::Freshness},
+    reconcile::task::{Conflicts, Freshness},
 };
 
 #[derive(Default)]

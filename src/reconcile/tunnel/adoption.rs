@@ -27,7 +27,11 @@ pub fn footprint(
     tunnel: &Tunnel,
 ) -> Arc<BTreeSet<String>> {
     let mut uids = tunnel.members.iter().map(|member| &member.uid);
-    match tunnel.key.id().and_then(|id| footprints.get(id.as_str())) {
+    match tunnel
+        .key
+        .id()
+        .and_then(|id| footprints.get(&id.to_string()))
+    {
         Some(written) if uids.any(|uid| written.gateways.contains(uid)) => written.rules.clone(),
         _ => Arc::default(),
     }

@@ -22,4 +22,4 @@ pub use plane::Connectors;
 pub use published::Published;
 pub use refusals::Progress;
 pub use report::Report;
-pub use state::{Adoption, Event, Existence, Freshness, State};
+pub use state::{Adoption, Event, Existence, State};

@@ -9,7 +9,7 @@ use super::{
     plane::{self, Connectors},
     published::Published,
     refusals,
-    state::{Adoption, Event, Existence, Freshness, State},
+    state::{Adoption, Event, Existence, State},
     unmanaged,
 };
 use crate::{
@@ -18,6 +18,7 @@ use crate::{
         Config,
         cloudflared::{Rules, Size},
     },
+    reconcile::task::Freshness,
     translate::Plane,
 };
 

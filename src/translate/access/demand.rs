@@ -81,8 +81,11 @@ impl<'a> Judge<'a> {
             takers: HashMap::default(),
             policies: HashMap::default(),
         };
+        // It is asked only about the hostnames of claims.
+        let claiming = bindings.iter().filter(|it| !it.claims.is_empty());
+        let claimed: HashSet<_> = claiming.flat_map(Binding::served_hostnames).collect();
         for binding in bindings.iter().filter(|binding| binding.is_accepted()) {
-            for hostname in binding.served_hostnames() {
+            for hostname in binding.served_hostnames().filter(|it| claimed.contains(it)) {
                 judge.add(binding, hostname);
             }
         }

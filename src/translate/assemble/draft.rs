@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use crate::{
     cloudflare::cloudflared::{Rules, Size},
-    routing::{Action, OriginOptions, Table},
+    routing::{
+        Action, OriginOptions, Table,
+        versioned::{PackedTable, VersionedTable},
+    },
     translate::{
         cloudflared,
         desired::Desired,
@@ -25,6 +28,10 @@ pub struct Inputs<'a> {
     /// It has no routes yet.
     pub blank: &'a Desired,
     pub budget: Budget,
+    /// A new table is packed under it.
+    pub revision: u64,
+    /// The last translation's table, which is not packed again if it comes out the same.
+    pub last: Option<(&'a Arc<Table>, &'a PackedTable)>,
     /// Its own bindings and those that are moving off it, oldest first.
     pub members: Vec<&'a Binding>,
     /// Each with whether it is that of a member.
@@ -33,6 +40,7 @@ pub struct Inputs<'a> {
 
 pub struct Draft {
     pub table: Arc<Table>,
+    pub packed: Option<PackedTable>,
     /// Empty where the table is far too large.
     pub rules: Rules,
     pub load: Load,
@@ -90,7 +98,8 @@ impl Draft {
         if blank.plane == Plane::Proxy && *blank.origin_defaults != OriginOptions::default() {
             apply_defaults(&mut table, &blank.origin_defaults);
         }
-        let table = Arc::new(table);
+        let unchanged = inputs.last.filter(|(last, _)| ***last == table);
+        let table = unchanged.map_or_else(|| Arc::new(table), |(last, _)| last.clone());
         let mut load = Load {
             entries: outcomes.iter().map(|it| it.entries).sum(),
             ..Load::default()
@@ -106,12 +115,20 @@ impl Draft {
             rules = cloudflared::lower(&table, blank.plane, &blank.unmanaged);
             load.size += rules.iter().map(|rule| Size::of(rule)).sum();
         }
+        let mut packed = None;
         if blank.plane == Plane::Proxy && budget.is_limited() && budget.exceeded_by(load).is_none()
         {
-            load.packed = packed_size(&table);
+            let (revision, table) = (inputs.revision, table.clone());
+            let measured = match unchanged {
+                Some((_, last)) => last.clone(),
+                None => VersionedTable { revision, table }.pack(),
+            };
+            load.packed = packed_size(&measured);
+            packed = Some(measured);
         }
         Self {
             table,
+            packed,
             rules,
             load,
             outcomes,
@@ -164,7 +181,7 @@ fn apply_defaults(table: &mut Table, defaults: &OriginOptions) {
             && let Action::Forward(backends) = &mut Arc::make_mut(rule).action
         {
             for origin in backends.iter_mut().flat_map(|backend| &mut backend.origin) {
-                origin.options = Arc::new(origin.options.or(defaults));
+                Arc::make_mut(origin).options = Arc::new(origin.options.or(defaults));
             }
         }
     }

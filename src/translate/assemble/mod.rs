@@ -17,7 +17,7 @@ use super::{
     desired::Desired,
     guards::Guard,
     limits::Budget,
-    memory::{Admissions, Memory, TunnelMemory},
+    memory::{Memory, TunnelMemory},
     moves::Whereabouts,
     options::{Options, ProxyUse},
     plane::{NoProxy, Plane},
@@ -36,7 +36,7 @@ struct Assembler<'a> {
     /// The bindings that their own tunnel cannot serve for now, as they are written.
     waiting: &'a [Binding],
     guards: &'a [Guard<'a>],
-    admissions: &'a Admissions,
+    memory: &'a Memory,
     /// Absent where there is nowhere to move to.
     whereabouts: Option<Whereabouts<'a>>,
 }
@@ -54,6 +54,7 @@ struct Frame<'a> {
     index: Option<usize>,
     listeners: &'a [Rc<Listener>],
     owners: Option<&'a HashMap<Hostname, Name>>,
+    memory: Option<&'a TunnelMemory>,
     blank: Desired,
 }
 
@@ -84,13 +85,13 @@ pub fn tunnels(
         bindings,
         waiting,
         guards,
-        admissions: &memory.admissions,
+        memory,
         whereabouts: (!is_alone).then(|| Whereabouts::new(current, &memory.holders.records)),
     };
     let in_use = groups
         .iter()
         .enumerate()
-        .map(|(index, group)| assembler.in_use(index, group, owners, memory));
+        .map(|(index, group)| assembler.in_use(index, group, owners));
     let vacated = vacated
         .into_iter()
         .map(|(id, known)| (id.clone(), Arc::new(assembler.vacated(known))));
@@ -98,21 +99,15 @@ pub fn tunnels(
 }
 
 impl Assembler<'_> {
-    fn in_use(
-        &self,
-        index: usize,
-        group: &TunnelGroup,
-        owners: &Owners,
-        memory: &Memory,
-    ) -> Assembly {
-        let memory = memory.of_tunnel(&group.tunnel.key);
+    fn in_use(&self, index: usize, group: &TunnelGroup, owners: &Owners) -> Assembly {
         let mut frame = Frame {
             index: Some(index),
             listeners: &group.listeners,
             owners: owners.by_target.get(&group.settings.target),
+            memory: self.memory.of_tunnel(&group.tunnel.key),
             blank: Desired::clone(&group.tunnel.desired),
         };
-        let moving = self.moving_off(&mut frame, memory);
+        let moving = self.moving_off(&mut frame);
         // The connector goes with the last Gateway, and the proxy with it.
         if group.tunnel.gateways().next().is_none()
             && moving.is_empty()
@@ -129,17 +124,18 @@ impl Assembler<'_> {
             index: None,
             listeners: &[],
             owners: None,
+            memory: Some(memory),
             blank: memory.blank(Plane::Proxy),
         };
-        let moving = self.moving_off(&mut frame, Some(memory));
+        let moving = self.moving_off(&mut frame);
         self.assemble(frame, moving).desired
     }
 
-    fn moving_off(&self, frame: &mut Frame<'_>, memory: Option<&TunnelMemory>) -> Vec<Binding> {
+    fn moving_off(&self, frame: &mut Frame<'_>) -> Vec<Binding> {
         let Some(whereabouts) = &self.whereabouts else {
             return Vec::new();
         };
-        let Some((past, memory)) = memory.and_then(|it| Some((it.past.as_ref()?, it))) else {
+        let Some((past, memory)) = frame.memory.and_then(|it| Some((it.past.as_ref()?, it))) else {
             frame.blank.awaits_reading = true;
             return Vec::new();
         };
@@ -160,7 +156,7 @@ impl Assembler<'_> {
         let listeners = listeners(frame.listeners, &moving);
         let moving_guards: Vec<_> = moving
             .iter()
-            .filter_map(|it| Guard::of(it, self.admissions))
+            .filter_map(|it| Guard::of(it, &self.memory.admissions))
             .collect();
         let guards = self.guards.iter().map(|it| (it, frame.has(it.binding)));
         let guards = guards.chain(moving_guards.iter().map(|it| (it, true)));
@@ -178,6 +174,8 @@ impl Assembler<'_> {
                     Budget::new(self.options.max_rules, frame.blank.foreign)
                 }
             },
+            revision: self.memory.next_revision,
+            last: frame.memory.and_then(TunnelMemory::packed_table),
             members,
             guards: guards.collect(),
         };
@@ -199,6 +197,7 @@ impl Assembler<'_> {
         let hostnames = placements.iter().flat_map(|(it, _)| &it.hostnames);
         let desired = Desired {
             table: draft.table,
+            packed: draft.packed,
             rules: draft.rules,
             hostnames: hostnames.cloned().collect(),
             kept,

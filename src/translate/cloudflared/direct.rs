@@ -78,7 +78,7 @@ pub(super) fn destination(rule: &Rule, requests: &mut OriginRequests) -> cloudfl
         author: Some(rule.id.clone()),
         ..cloudflared::Rule::default()
     };
-    match rule.backends().first().and_then(|it| it.origin.as_ref()) {
+    match rule.backends().first().and_then(|it| it.origin.as_deref()) {
         Some(origin) if let Port::Number(port) = origin.port => {
             lowered.service = format!("{}://{}:{port}", origin.scheme_name(), origin.host).into();
             lowered.origin_request = requests.of(rule, origin);

@@ -143,7 +143,7 @@ fn restrict_rule(rule: &mut Rule, notes: &mut Notes<'_>) -> bool {
     let mut effect = match &mut rule.action {
         Action::Forward(backends) => {
             for backend in backends.iter_mut() {
-                if let Some(Err(problem)) = backend.origin.as_ref().map(check_origin) {
+                if let Some(Err(problem)) = backend.origin.as_deref().map(check_origin) {
                     notes.unresolved(problem);
                     backend.origin = None;
                 }
@@ -294,7 +294,7 @@ fn remove_unserved_fields(rule: &mut Rule, notes: &mut Notes<'_>) {
 fn remove_client_certificate(rule: &mut Rule) {
     if let Action::Forward(backends) = &mut rule.action {
         for origin in backends.iter_mut().flat_map(|backend| &mut backend.origin) {
-            origin.client_certificate = None;
+            Arc::make_mut(origin).client_certificate = None;
         }
     }
 }

@@ -53,7 +53,7 @@ fn named_hostnames(table: &Table) -> Vec<&Hostname> {
     let mut hostnames: Vec<_> = table.hosts.iter().map(|host| &host.hostname).collect();
     if let Some(over_http) = &table.over_http {
         hostnames.extend(&over_http.hostnames);
-        hostnames.sort_by_key(|hostname| (hostname.breadth(), *hostname));
+        hostnames.sort_by_key(|hostname| hostname.order());
         hostnames.dedup();
     }
     hostnames.retain(|hostname| !hostname.is_any());

@@ -10,7 +10,7 @@ const MOST_BYTES: usize = 999_000;
 const MOST_EXPRESSIONS: usize = 250_000;
 const MOST_ENTRIES: usize = 100_000;
 /// A Secret holds 1 MiB.
-pub(super) const MOST_PACKED: usize = 900_000;
+const MOST_PACKED: usize = 900_000;
 
 /// What some rules take of a tunnel.
 #[derive(Clone, Copy, Default)]
@@ -18,7 +18,7 @@ pub struct Load {
     pub size: Size,
     /// Those of the table.
     pub entries: usize,
-    /// Bytes of the table's Secret. They are counted only where they may be too many.
+    /// Bytes of the table's Secret. They are counted only once all else fits.
     pub packed: usize,
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{api::Key, routing::Hostname};
 
 /// By route. A hostname is here only if a listener supplied it, or another namespace had rules for it.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Admissions(pub BTreeMap<String, ByHostname>);
 
 pub type ByHostname = BTreeMap<Hostname, Neighbours>;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::routing::Hostname;
 
 /// Each is a namespace.
-#[derive(Clone, Default, PartialEq, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
 pub struct Holders {
     /// Of its DNS record.

@@ -23,7 +23,7 @@ use super::{
 use crate::{
     api::{Name, identity::TunnelId},
     cloudflare::cloudflared::Size,
-    routing::OriginOptions,
+    routing::{OriginOptions, Table, versioned::PackedTable},
 };
 
 /// All of it can be lost, as all that the ledger does not keep is in a restart.
@@ -47,6 +47,8 @@ pub struct Memory {
     pub with_private_routes: BTreeSet<String>,
     /// The ledger is another cluster's, and some tunnel may still be.
     pub is_restored: bool,
+    /// What a table will be stored under, if it has changed.
+    pub next_revision: u64,
 }
 
 #[derive(Clone, Default)]
@@ -56,6 +58,8 @@ pub struct TunnelMemory {
     pub origin_defaults: Arc<OriginOptions>,
     /// Absent until its table or its rules have been read.
     pub past: Option<Past>,
+    /// The table of `past`, as the last translation packed it.
+    pub packed: Option<PackedTable>,
     /// What has left it, and needs it no more.
     pub drained: Leaving,
 }
@@ -77,10 +81,18 @@ impl TunnelMemory {
         }
     }
 
+    pub(super) fn packed_table(&self) -> Option<(&Arc<Table>, &PackedTable)> {
+        match &self.past {
+            Some(Past::Table(table)) => Some((table, self.packed.as_ref()?)),
+            Some(Past::Paths(_)) | None => None,
+        }
+    }
+
     pub(super) fn note(&mut self, desired: &Desired) {
         self.plane = desired.plane;
         if !desired.awaits_reading {
             self.past = Some(Past::Table(desired.table.clone()));
+            self.packed.clone_from(&desired.packed);
         }
     }
 }

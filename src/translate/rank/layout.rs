@@ -133,7 +133,7 @@ impl<'a> Layout<'a> {
     /// A pattern comes before every pattern that covers it.
     pub fn narrowest_first(&self) -> Vec<&Block<'a>> {
         let mut blocks: Vec<&Block<'a>> = self.blocks.values().collect();
-        blocks.sort_by_cached_key(|block| (block.hostname.breadth(), block.hostname.as_str()));
+        blocks.sort_by_cached_key(|block| block.hostname.order());
         blocks
     }
 

@@ -8,7 +8,8 @@ use crate::{
     reconcile::dns::{
         Goal, Neighbours, Peers,
         Readiness::{AllRules, NoRule, Serving, SomeRules},
-        zone_plan::{Planner, Records},
+        records::Records,
+        zone_plan::Planner,
     },
     routing::Hostname,
     translate::{Desired, TunnelKey},
@@ -17,17 +18,22 @@ use crate::{
 const NAME: &str = "www.a.com";
 
 fn outcome_in(zone: &Zone, goal: &Goal, records: &[Record]) -> String {
-    let all_records: Records<'_> = records.iter().map(|it| (&*it.name, vec![it])).collect();
+    let records = &Records::from(records.to_vec());
     let planner = Planner {
         goal,
         zone,
         records,
-        all_records: &all_records,
+        all_records: &[records],
         evidence: &Default::default(),
         now: tokio::time::Instant::now(),
     };
     let plan = planner.plan(&Vec::from_iter(&goal.wanted));
-    let verdict = plan.states.values().next().map(|state| &state.verdict);
+    let verdict = plan
+        .states
+        .iter()
+        .flatten()
+        .next()
+        .map(|state| &state.verdict);
     let word = match (plan.edits.as_slice(), verdict) {
         ([edit], None) if edit.delete.is_empty() => "create",
         ([edit], None) if edit.create.is_none() => "delete",

@@ -43,7 +43,8 @@ fn changed_to(settings: &str, case: &str) -> Installation {
                 verdict: Ok(None),
                 to_take_over: None,
             };
-            installation.account().records = Arc::new([(name.clone(), state)].into());
+            installation.account().records =
+                Arc::new([(name.clone(), state)].into_iter().collect());
         }
     }
     installation

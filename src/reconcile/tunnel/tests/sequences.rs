@@ -14,7 +14,10 @@ use crate::{
         Config,
         cloudflared::{Rule, Rules, first_match},
     },
-    reconcile::tunnel::{Adoption, Call, Event, Existence, Freshness, Goal, State, Wanted},
+    reconcile::{
+        task::Freshness,
+        tunnel::{Adoption, Call, Event, Existence, Goal, State, Wanted},
+    },
     routing::Hostname,
     translate::TunnelKey,
 };

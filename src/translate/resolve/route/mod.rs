@@ -172,7 +172,7 @@ fn has_our_class(snapshot: &Snapshot, options: &Options, ingress: &Object<Ingres
 /// Another installation writes under our name, and another controller may use our tunnel, so both must hold.
 fn has_our_address(ingress: &Object<IngressSpec>, gateways: &Gateways) -> bool {
     let mut tunnels = gateways.values().filter_map(Gateway::address);
-    ingress.is_written_by_us && tunnels.any(|tunnel| ingress.status_mentions(tunnel.as_str()))
+    ingress.is_written_by_us && tunnels.any(|tunnel| ingress.status_mentions(&tunnel.to_string()))
 }
 
 /// The distinct parentRefs that lead to a live Gateway of ours, or one of a sibling instance.

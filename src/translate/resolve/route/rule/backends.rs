@@ -46,7 +46,7 @@ impl RuleResolver<'_, '_> {
                     name: (&name).into(),
                     weight: backend.weight(),
                     filters,
-                    origin,
+                    origin: origin.map(Arc::new),
                 },
                 settings.guard,
             ));
