@@ -1,7 +1,5 @@
 //! Takes samples, sums them up, and prints them.
 
-use std::time::Duration;
-
 /// The samples of each subject, by its index. The subjects take turns, so that a slow spell of the machine hits
 /// all, and each round begins one further on.
 pub fn in_turns<T>(
@@ -18,12 +16,13 @@ pub fn in_turns<T>(
     samples
 }
 
-pub fn median(mut samples: Vec<Duration>) -> Duration {
+pub fn median<T: Copy + PartialOrd>(mut samples: Vec<T>) -> T {
     percentile(&mut samples, 50)
 }
 
-pub fn percentile(samples: &mut [Duration], percent: usize) -> Duration {
-    *samples.select_nth_unstable(samples.len() * percent / 100).1
+pub fn percentile<T: Copy + PartialOrd>(samples: &mut [T], percent: usize) -> T {
+    samples.sort_by(|one, other| one.partial_cmp(other).expect("a sample is no number"));
+    samples[samples.len() * percent / 100]
 }
 
 pub fn mebibytes(bytes: u64) -> String {

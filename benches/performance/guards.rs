@@ -12,7 +12,7 @@ use testbed::objects::*;
 
 use crate::{
     figures::{mebibytes, median},
-    proxy::{BACKEND, Proxy, SMALL, filtered_site, measure, serving},
+    proxy::{BACKEND, Proxy, SMALL, Sample, filtered_site, measure, serving},
     rig::Rig,
     shapes::{manifests, traffic_policy},
 };
@@ -45,7 +45,17 @@ pub fn run() {
     let proxies = [start("plain", 1, password), start("guarded", 0, all)];
 
     println!("\nRule         CPU a request        p99");
-    show(&proxies, "");
+    let samples = show(&proxies, "");
+    let rounds = samples[0].iter().zip(&samples[1]);
+    let ratios = rounds.map(|(plain, guarded)| {
+        guarded
+            .cpu_for_request
+            .div_duration_f64(plain.cpu_for_request)
+    });
+    println!(
+        "  guarded over plain, median of the rounds: {:.2}",
+        median(ratios.collect())
+    );
     let is_over = AtomicBool::new(false);
     thread::scope(|scope| {
         for _ in 0..ATTACKERS {
@@ -76,12 +86,14 @@ pub fn run() {
     );
 }
 
-fn show(proxies: &[Proxy], remark: &str) {
-    for (proxy, samples) in measure(proxies, SMALL) {
+fn show(proxies: &[Proxy], remark: &str) -> Vec<Vec<Sample>> {
+    let measured = measure(proxies, SMALL);
+    for (proxy, samples) in &measured {
         let cpu = median(samples.iter().map(|it| it.cpu_for_request).collect());
         let p99 = median(samples.iter().map(|it| it.p99).collect());
         println!("  {:<10} {cpu:>13.1?} {p99:>10.1?}  {remark}", proxy.name);
     }
+    measured.into_iter().map(|(_, samples)| samples).collect()
 }
 
 struct Client(BufReader<TcpStream>);
