@@ -80,7 +80,7 @@ crds:
 
 # One replica leads, and the others stand by.
 replicas: 2
-# The request suits 3,500 routes, and the limit a full tunnel. docs/performance.md has the sizing.
+# The request suits 2,300 routes, and the limit a full tunnel. docs/performance.md has the sizing.
 resources:
   requests:
     cpu: 10m
