@@ -41,8 +41,11 @@ pub fn origin(origin: &Origin) -> String {
         parts.push(format!("client certificate {}", fingerprint(&pair.chain)));
     }
     if let Ok(Value::Object(options)) = serde_json::to_value(&origin.options) {
-        let given = options.iter().filter(|(_, value)| !value.is_null());
-        parts.extend(given.map(|(name, value)| format!("{name} {value}")));
+        parts.extend(
+            options
+                .iter()
+                .map(|(name, value)| format!("{name} {value}")),
+        );
     }
     parts.join(", ")
 }

@@ -15,7 +15,10 @@ use crate::{
         source::Source,
         upstream,
     },
-    routing::{Table, ports, versioned::VersionedTable},
+    routing::{
+        Table, ports,
+        versioned::{PackedTable, VersionedTable},
+    },
     translate::{Options, ProxyUse},
 };
 
@@ -54,7 +57,7 @@ pub fn configure(args: ProxyArgs, settings: &Settings) -> anyhow::Result<Config>
     problems::report(&preview);
     let table = choose_table(&preview, args.gateway.as_deref())?;
     // Packed as for a sidecar, so that no part of it pins the memory that the manifests took.
-    let packed = VersionedTable { revision: 0, table }.pack();
+    let packed = PackedTable::of(table, 0);
     drop(preview);
     let versioned = VersionedTable::decode(&packed.bytes)
         .context("cannot serve the routing table; give fewer routes")?;
@@ -70,13 +73,13 @@ pub fn configure(args: ProxyArgs, settings: &Settings) -> anyhow::Result<Config>
     })
 }
 
-fn choose_table(preview: &Preview, gateway: Option<&str>) -> anyhow::Result<Arc<Table>> {
+fn choose_table<'a>(preview: &'a Preview, gateway: Option<&str>) -> anyhow::Result<&'a Arc<Table>> {
     let tunnels = &preview.translation.tunnels;
     let mut chosen = tunnels.iter().filter(|tunnel| {
         gateway.is_none_or(|name| tunnel.gateways().any(|it| it.name.as_str() == name))
     });
     if let (Some(tunnel), None) = (chosen.next(), chosen.next()) {
-        return Ok(tunnel.desired.table.clone());
+        return Ok(&tunnel.desired.table);
     }
     let gateways = tunnels.iter().flat_map(|tunnel| tunnel.gateways());
     let names: Vec<_> = gateways.map(|member| member.name.as_str()).collect();

@@ -49,8 +49,6 @@ impl Finalizer {
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Intent {
-    /// The uid and generation that this was decided for. It is void for any other, until a resync decides again.
-    pub basis: Option<(Box<str>, i64)>,
     pub finalizer: Option<Finalizer>,
     pub status: Option<Status>,
     /// For an object that we own.
@@ -92,9 +90,6 @@ impl Intent {
         live: Option<&AnyObject>,
         controller: &str,
     ) -> Option<Write> {
-        if !self.is_based_on(live) {
-            return None;
-        }
         let objects = request::collection(resource, key.name.namespace());
         if let Some(Action::Apply(manifest)) = &self.action {
             return Some(Write::apply(&objects, key, manifest, live));
@@ -109,12 +104,6 @@ impl Intent {
             return Some(Write::new(Verb::Finalize, call));
         }
         Write::status(&objects, key, self.status.as_ref()?, live, controller)
-    }
-
-    fn is_based_on(&self, live: Option<&AnyObject>) -> bool {
-        let basis = self.basis.as_ref();
-        let basis = basis.map(|(uid, generation)| (&**uid, *generation));
-        basis == live.map(|it| (it.meta.uid.as_str(), it.meta.generation))
     }
 }
 

@@ -70,8 +70,6 @@ pub struct Controller {
     awaits_secrets: bool,
     needs_decision: bool,
     breather: Breather,
-    /// When to translate the Access applications that have come or gone during a breather.
-    logins_due_at: Option<Instant>,
 }
 
 enum Role {
@@ -117,7 +115,6 @@ impl Controller {
             awaits_secrets: false,
             needs_decision: false,
             breather: Breather::default(),
-            logins_due_at: None,
             installation,
             client,
             options,
@@ -142,8 +139,7 @@ impl Controller {
                 continue;
             }
             let wake_at = self.make_due_decisions();
-            // Logins never cut a quiet spell short, or a route could get ahead of its policy.
-            let resync_at = self.debounce.due_at().or(self.logins_due_at);
+            let resync_at = self.debounce.due_at();
             let may_write = self.term().is_some();
             let mut backlog = 0;
             if may_write {
@@ -280,16 +276,16 @@ impl Controller {
     }
 
     async fn secret_was_read(&mut self) {
-        match self.debounce.due_at() {
-            None => self.resync().await,
-            Some(_) => self.debounce.note_change(Instant::now()),
+        if self.debounce.has_changes() {
+            self.debounce.note_change(Instant::now());
+        } else {
+            self.resync().await;
         }
     }
 
     async fn resync(&mut self) {
         let began = Instant::now();
         let since = self.debounce.take().unwrap_or(began);
-        self.logins_due_at = None;
         self.secrets.forget_deleted(&mut self.caches.snapshot);
         let connectors = connector::deployed(&self.caches.snapshot, &self.installation);
         self.begin_term_if_ready(&connectors);
@@ -389,12 +385,12 @@ impl Controller {
         let reports = self.tasks.reports();
         let has_new_logins = gateway::learn_logins(&reports.access, &mut self.translation);
         let mut is_outdated = gateway::learn(&reports, &term.history, &mut self.translation);
-        // More may follow. They wait apart from the debounce, which would hold back the plan.
+        // More may follow. They do not count as changes, which would hold back the plan.
         match self.breather.ends_at(Instant::now()) {
-            Some(end) if has_new_logins => self.logins_due_at = self.logins_due_at.or(Some(end)),
+            Some(end) if has_new_logins => self.debounce.ask_for(end),
             _ => is_outdated |= has_new_logins,
         }
-        if is_outdated && self.debounce.due_at().is_none() {
+        if is_outdated && !self.debounce.has_changes() {
             self.debounce.note_change(Instant::now());
         }
         let snapshot = &self.caches.snapshot;
@@ -412,7 +408,7 @@ impl Controller {
         term.wake_at = steps.wake_at;
         self.needs_decision |= steps.has_news;
         // The snapshot is ahead of the translation, and the resync that is coming will plan.
-        if self.debounce.due_at().is_some() {
+        if self.debounce.has_changes() {
             return;
         }
 
@@ -449,7 +445,7 @@ impl Controller {
         let intents = plan
             .into_intents(&facts)
             .inspect(|(key, intent)| routes.count(key, intent));
-        self.needs_decision |= self.writer.set(intents);
+        self.needs_decision |= self.writer.set(intents, snapshot);
         gauges::publish(&self.metrics, &routes, &facts);
     }
 

@@ -10,6 +10,8 @@ pub struct Debounce {
     quiet: Duration,
     /// The first and the latest change since the last resync.
     changes: Option<(Instant, Instant)>,
+    /// When a resync is due though nothing changes.
+    asked_for: Option<Instant>,
 }
 
 impl Debounce {
@@ -17,6 +19,7 @@ impl Debounce {
         Self {
             quiet,
             changes: None,
+            asked_for: None,
         }
     }
 
@@ -24,13 +27,27 @@ impl Debounce {
         self.changes = Some((self.changes.map_or(now, |(first, _)| first), now));
     }
 
+    pub fn has_changes(&self) -> bool {
+        self.changes.is_some()
+    }
+
+    /// Asks for a resync. It never cuts a quiet spell short, or a route could get ahead of its policy.
+    pub fn ask_for(&mut self, at: Instant) {
+        self.asked_for.get_or_insert(at);
+    }
+
     pub fn due_at(&self) -> Option<Instant> {
-        self.changes
-            .map(|(first, latest)| (latest + self.quiet).min(first + self.quiet * MOST_SPELLS))
+        match self.changes {
+            Some((first, latest)) => {
+                Some((latest + self.quiet).min(first + self.quiet * MOST_SPELLS))
+            }
+            None => self.asked_for,
+        }
     }
 
     /// Starts afresh, and returns when the first change was.
     pub fn take(&mut self) -> Option<Instant> {
+        self.asked_for = None;
         self.changes.take().map(|(first, _)| first)
     }
 }
@@ -48,5 +65,21 @@ mod tests {
             assert_eq!(debounce.due_at(), Some(start + second * due));
         }
         assert_eq!((debounce.take(), debounce.due_at()), (Some(start), None));
+    }
+
+    #[test]
+    fn a_resync_that_is_asked_for_waits_for_the_quiet_spell() {
+        let (mut debounce, start) = (Debounce::new(Duration::from_secs(5)), Instant::now());
+        let at = |seconds| start + Duration::from_secs(seconds);
+        debounce.ask_for(at(2));
+        debounce.ask_for(at(3));
+        assert_eq!(
+            (debounce.due_at(), debounce.has_changes()),
+            (Some(at(2)), false)
+        );
+        debounce.note_change(at(1));
+        assert_eq!(debounce.due_at(), Some(at(6)));
+        debounce.take();
+        assert_eq!(debounce.due_at(), None);
     }
 }

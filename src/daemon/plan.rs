@@ -184,7 +184,7 @@ impl<'a> Plan<'a> {
         facts: &'a [Facts<'a>],
     ) -> impl Iterator<Item = (Key, Intent)> + 'a {
         let mut statuses = status::compose(self.observed.translation, facts);
-        let all = std::iter::from_fn(move || match statuses.next() {
+        std::iter::from_fn(move || match statuses.next() {
             Some((key, status)) => {
                 let intent = Intent {
                     status: Some(status),
@@ -193,11 +193,6 @@ impl<'a> Plan<'a> {
                 Some((key, intent))
             }
             None => self.intents.pop_first(),
-        });
-        all.map(move |(key, intent)| {
-            let object = self.snapshot.get(&key);
-            let basis = object.map(|it| (it.meta.uid.as_str().into(), it.meta.generation));
-            (key, Intent { basis, ..intent })
         })
     }
 }

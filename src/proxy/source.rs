@@ -159,8 +159,7 @@ mod tests {
             (Via::File, 8, true),
             (Via::Watch, 1, true),
         ] {
-            let table = Arc::default();
-            let packed = VersionedTable { revision, table }.pack().bytes;
+            let packed = versioned::PackedTable::of(&Arc::default(), revision).bytes;
             let taken = in_force.offer(via, &packed).unwrap().is_some();
             assert_eq!(taken, replaces, "{via:?} {revision}");
         }

@@ -22,7 +22,7 @@ impl<'a> OwnerTag<'a> {
     }
 
     pub fn of_comment(comment: &'a str) -> Option<Self> {
-        Self::parse(comment.split_ascii_whitespace().next()?)
+        Self::parse(comment.split_whitespace().next()?)
     }
 
     pub fn parse(word: &'a str) -> Option<Self> {

@@ -3,6 +3,7 @@
 use std::{cmp::Reverse, fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 use super::{
     expression::Expression,
@@ -11,6 +12,7 @@ use super::{
     request::Request,
 };
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Match {
@@ -18,10 +20,8 @@ pub struct Match {
     pub index: usize,
     pub path: PathMatch,
     /// Absent where the path alone decides.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub conditions: Option<Arc<Conditions>>,
     /// Absent where its kind of path decides.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub place: Option<Place>,
 }
 
@@ -40,11 +40,11 @@ pub enum Place {
     Last,
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Conditions {
     /// How many labels the host has, which holds a wildcard to one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub labels: Option<usize>,
     pub method: Option<Box<str>>,
     pub headers: Vec<(FieldName, TextMatch)>,

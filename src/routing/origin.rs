@@ -3,7 +3,9 @@
 use std::{fmt, net::SocketAddr, sync::Arc};
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Origin {
@@ -13,7 +15,6 @@ pub struct Origin {
     pub port: Port,
     pub scheme: Scheme,
     /// It speaks this in place of HTTP, and only cloudflared can carry it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stream: Option<Stream>,
     /// It speaks HTTP/2 alone, as a gRPC server does.
     pub needs_http2: bool,
@@ -103,6 +104,7 @@ impl Origin {
 }
 
 /// An absent option takes the default of whatever dials. Times are in seconds.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct OriginOptions {

@@ -4,6 +4,7 @@ use std::{fmt, sync::Arc, time::Duration};
 
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 use super::{
     filter::Filter,
@@ -12,6 +13,7 @@ use super::{
     origin::{Origin, Stream},
 };
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
@@ -69,6 +71,7 @@ pub enum Action {
     Closed,
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Backend {
@@ -83,6 +86,7 @@ pub struct Backend {
 }
 
 /// Zero, like none, is no limit.
+#[skip_serializing_none]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Timeouts {
@@ -91,7 +95,6 @@ pub struct Timeouts {
     /// For one try.
     pub backend_request: Option<Duration>,
     /// For each wait in which no byte passes, either way.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub silence: Option<Duration>,
 }
 

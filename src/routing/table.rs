@@ -3,9 +3,11 @@
 use std::{collections::BTreeMap, iter, sync::Arc};
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 use super::{hostname::Hostname, matches::Match, rule::Rule};
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Table {
@@ -14,7 +16,6 @@ pub struct Table {
     /// Each is here once, however many hostnames it serves.
     pub rules: Vec<Arc<Rule>>,
     /// For visitors who came over `http`, where a listener redirects them to `https`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub over_http: Option<Box<Variant>>,
     /// For visitors whose `Host` has a port, where listeners differ by that alone.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]

@@ -79,13 +79,18 @@ fn from_first_format(mut content: Value) -> Value {
     content
 }
 
-impl VersionedTable {
-    pub fn pack(&self) -> PackedTable {
+impl PackedTable {
+    pub fn of(table: &Arc<Table>, revision: u64) -> Self {
+        let table = table.clone();
         // Writing to memory does not fail, and a proxy would refuse an empty table.
-        self.try_to_pack().unwrap_or_default()
+        VersionedTable { revision, table }
+            .pack()
+            .unwrap_or_default()
     }
+}
 
-    fn try_to_pack(&self) -> io::Result<PackedTable> {
+impl VersionedTable {
+    fn pack(&self) -> io::Result<PackedTable> {
         let packer = GzEncoder::new(Vec::new(), Compression::default());
         let mut writer = BufWriter::new(CrcWriter::new(packer));
         let envelope = Envelope {
@@ -163,10 +168,22 @@ mod tests {
         below.chain([at.clone()]).collect()
     }
 
+    /// Each number, text, flag and empty list, by its place. A null says no more than its absence.
+    fn leaves(value: &Value) -> Vec<(String, &Value)> {
+        let all = places(value, String::new()).into_iter().map(|place| {
+            let found = value.pointer(&place).unwrap();
+            (place, found)
+        });
+        let is_leaf = |it: &Value| !it.is_null() && !it.is_object() && it.get(0).is_none();
+        let mut leaves = Vec::from_iter(all.filter(|(_, it)| is_leaf(it)));
+        leaves.sort_by_key(|(place, _)| place.clone());
+        leaves
+    }
+
     fn is_refused_or_usable(packed: &[u8]) {
         if let Ok(versioned) = VersionedTable::decode(packed) {
             assert_eq!(
-                VersionedTable::decode(&versioned.pack().bytes).unwrap(),
+                VersionedTable::decode(&versioned.pack().unwrap().bytes).unwrap(),
                 versioned
             );
             let matcher = Matcher::new(versioned.table);
@@ -188,16 +205,14 @@ mod tests {
     #[test]
     fn the_first_format_is_read_whole() {
         let versioned = VersionedTable::decode(&gzip(FIRST_FORMAT.as_bytes())).unwrap();
-        let packed = versioned.pack().bytes;
+        let packed = versioned.pack().unwrap().bytes;
         let written: Value = serde_json::from_reader(GzDecoder::new(&*packed)).unwrap();
         assert_eq!(written["version"], VERSION);
         let stored = regex::Regex::new(r#",\s*"is_sticky": \w+"#)
             .unwrap()
             .replace_all(FIRST_FORMAT, "");
-        assert_eq!(
-            written["parcel"],
-            serde_json::from_str::<Value>(&stored).unwrap()["parcel"]
-        );
+        let stored: Value = serde_json::from_str(&stored).unwrap();
+        assert_eq!(leaves(&written["parcel"]), leaves(&stored["parcel"]));
     }
 
     #[test]

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     api::{Key, Kind, Reference},
-    translate::{GuardPolicyReport, PolicyReport, RouteReport, Translation},
+    translate::{PolicyReport, RouteReport, Translation},
 };
 
 /// `facts` line up with the translation's tunnels. Offline there are none, and their conditions are left out.
@@ -32,13 +32,20 @@ pub fn compose<'a>(
         .private_routes
         .iter()
         .map(|it| (it.key.clone(), private_route::status(&it.state, facts)));
+    let guard_policies = translation.guard_policies.iter();
+    let guard_policies = guard_policies.map(|it| {
+        (
+            it.key.clone(),
+            guard_policy::status(it, &translation.routes, facts),
+        )
+    });
     classes(translation)
         .into_iter()
         .chain(gateways(translation, facts))
         .chain(routes)
         .chain(private_routes)
         .chain(translation.policies.iter().map(tls_policy))
-        .chain(guard_policies(translation, facts))
+        .chain(guard_policies)
 }
 
 /// GatewayClasses, and their configs.
@@ -84,16 +91,6 @@ fn tls_policy(policy: &PolicyReport) -> (Key, Status) {
     });
     let key = Key::new(Kind::BackendTlsPolicy, &policy.name);
     (key, Status::Entries(entries.collect()))
-}
-
-fn guard_policies(translation: &Translation, facts: &[Facts<'_>]) -> Vec<(Key, Status)> {
-    if translation.guard_policies.is_empty() {
-        return Vec::new();
-    }
-    let routes = translation.routes.iter().map(|it| (&it.key, it)).collect();
-    let status =
-        |it: &GuardPolicyReport| (it.key.clone(), guard_policy::status(it, facts, &routes));
-    translation.guard_policies.iter().map(status).collect()
 }
 
 fn route(report: &RouteReport, translation: &Translation, facts: &[Facts<'_>]) -> Status {

@@ -1,6 +1,6 @@
 //! The status of an AccessPolicy or a TrafficPolicy.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use super::{
     claim::{WantedCondition, fails, holds},
@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     api::{
-        Key, Reference,
+        Reference,
         finding::{Condition, ConditionType, Problem, Reason},
     },
     reconcile::access::Presence,
@@ -19,17 +19,25 @@ use crate::{
 
 const PROGRAMMED: ConditionType = ConditionType::Programmed;
 
-type Routes<'a> = BTreeMap<&'a Key, &'a RouteReport>;
-
-pub fn status(policy: &GuardPolicyReport, facts: &[Facts<'_>], routes: &Routes<'_>) -> Status {
+/// `all_routes` are the translation's.
+pub fn status(
+    policy: &GuardPolicyReport,
+    all_routes: &[RouteReport],
+    facts: &[Facts<'_>],
+) -> Status {
+    let of_use = |usage: &Use| {
+        let own = usage.routes.iter();
+        let routes = own.filter_map(|key| all_routes.get(*policy.routes.get(key)?));
+        conditions(usage, &Vec::from_iter(routes), facts)
+    };
     let entries = policy.ancestors.iter().map(|(key, usage)| Entry {
         gateway: Arc::new(Reference::to(key.kind, &key.name)),
-        conditions: usage.as_ref().map(|usage| conditions(usage, facts, routes)),
+        conditions: usage.as_ref().map(of_use),
     });
     Status::Entries(entries.collect())
 }
 
-fn conditions(usage: &Use, facts: &[Facts<'_>], routes: &Routes<'_>) -> Box<[WantedCondition]> {
+fn conditions(usage: &Use, routes: &[&RouteReport], facts: &[Facts<'_>]) -> Box<[WantedCondition]> {
     if let Some(refusal) = &usage.refusal {
         let cause = Problem::new(Reason::Invalid, "The policy is not accepted");
         return [
@@ -42,18 +50,17 @@ fn conditions(usage: &Use, facts: &[Facts<'_>], routes: &Routes<'_>) -> Box<[Wan
     if let Some(cause) = &usage.unserved {
         conditions.push(fails(PROGRAMMED, cause));
     } else if let Some(facts) = usage.tunnel.and_then(|index| facts.get(index)) {
-        conditions.push(in_force(usage, facts, routes));
+        conditions.push(in_force(usage, routes, facts));
     }
     conditions.into()
 }
 
 /// True once each application follows the policy, and Cloudflare has the rules that check its audience.
-fn in_force(usage: &Use, facts: &Facts<'_>, routes: &Routes<'_>) -> WantedCondition {
+fn in_force(usage: &Use, routes: &[&RouteReport], facts: &Facts<'_>) -> WantedCondition {
     if let Some(waiting) = awaits_applications(usage, facts) {
         return waiting;
     }
-    let routes = usage.routes.iter().filter_map(|route| routes.get(route));
-    for parent in routes.flat_map(|route| &route.parents) {
+    for parent in routes.iter().flat_map(|route| &route.parents) {
         if let ParentState::Judged {
             publication: Ok(own),
             ..

@@ -113,12 +113,16 @@ impl Writer {
         self.served.insert(kind, resource);
     }
 
-    /// Replaces all intents. Returns whether that has ended a [`Self::failure`].
-    pub fn set(&mut self, intents: impl Iterator<Item = (Key, Intent)>) -> bool {
+    /// Replaces all intents with those decided for `snapshot`. Returns whether that has ended a [`Self::failure`].
+    pub fn set(
+        &mut self,
+        intents: impl Iterator<Item = (Key, Intent)>,
+        snapshot: &Snapshot,
+    ) -> bool {
         self.round += 1;
         for (key, intent) in intents {
             let slot = self.slots.entry(key.clone()).or_default();
-            if slot.intend(intent, self.round) {
+            if slot.intend(&key, intent, snapshot, self.round) {
                 self.schedule.intent_changed(&key);
             }
         }
@@ -141,7 +145,8 @@ impl Writer {
 
     /// Tells of a change to an object in the cache.
     pub fn touch(&mut self, key: &Key) {
-        if self.has_intent(key) {
+        if let Some(slot) = self.slots.get_mut(key) {
+            slot.is_basis_current = false;
             self.schedule.object_changed(key);
         }
     }
@@ -187,6 +192,9 @@ impl Writer {
         };
         if let Some(until) = slot.patient_until() {
             return self.schedule.rest(key, until);
+        }
+        if !slot.is_based_on(live) {
+            return;
         }
         let Some(write) = slot
             .intent

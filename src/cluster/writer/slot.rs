@@ -5,6 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use crate::{
+    api::{AnyObject, Key, snapshot::Snapshot},
     cluster::{
         intent::{Intent, Verb},
         request::Error,
@@ -23,6 +24,10 @@ const FIGHT_WINDOW: Duration = Duration::from_secs(120);
 #[derive(Default)]
 pub struct Slot {
     pub intent: Intent,
+    /// The intent is void for any other, until a resync decides again.
+    basis: Option<Basis>,
+    /// The object has not changed since its basis was looked up.
+    pub is_basis_current: bool,
     /// The rounds of planning that last named this object, and that last changed its intent.
     pub named_in: u64,
     pub changed_in: u64,
@@ -34,6 +39,16 @@ pub struct Slot {
     patient_until: Option<Instant>,
     recent_writes: u8,
     last_write: Option<Instant>,
+}
+
+/// The uid and generation that an intent was decided for.
+#[derive(PartialEq)]
+struct Basis(Box<str>, i64);
+
+impl Basis {
+    fn of(object: &AnyObject) -> Self {
+        Self(object.meta.uid.as_str().into(), object.meta.generation)
+    }
 }
 
 /// An object's version, as far as one kind of write is concerned.
@@ -52,9 +67,10 @@ impl Version {
 
 impl Slot {
     /// Returns whether the intent is news.
-    pub fn intend(&mut self, intent: Intent, round: u64) -> bool {
+    pub fn intend(&mut self, key: &Key, intent: Intent, snapshot: &Snapshot, round: u64) -> bool {
         self.named_in = round;
-        if self.intent == intent {
+        if self.intent == intent && (self.is_basis_current || self.is_based_on(snapshot.get(key))) {
+            self.is_basis_current = true;
             return false;
         }
         let is_provisional = intent.status.as_ref().is_some_and(Status::is_provisional);
@@ -65,6 +81,8 @@ impl Slot {
         let failure = self.failure.take();
         *self = Self {
             intent,
+            basis: snapshot.get(key).map(Basis::of),
+            is_basis_current: true,
             named_in: round,
             changed_in: round,
             patient_until,
@@ -72,6 +90,10 @@ impl Slot {
             ..Self::default()
         };
         true
+    }
+
+    pub fn is_based_on(&self, live: Option<&AnyObject>) -> bool {
+        self.basis == live.map(Basis::of)
     }
 
     pub fn patient_until(&self) -> Option<Instant> {

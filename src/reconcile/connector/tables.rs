@@ -70,7 +70,7 @@ impl Tables {
             },
             None => {
                 self.last_revision = self.next_revision();
-                EncodedTable::new(pack(&wanted, self.last_revision), first_format)
+                EncodedTable::new(PackedTable::of(&wanted, self.last_revision), first_format)
             }
         };
         let state = TableState {
@@ -125,7 +125,7 @@ impl Tables {
             self.last_revision = revision;
             let packed = desired.packed.clone().filter(|it| it.revision == revision);
             EncodedTable::new(
-                packed.unwrap_or_else(|| pack(table, revision)),
+                packed.unwrap_or_else(|| PackedTable::of(table, revision)),
                 first_format,
             )
         };
@@ -145,11 +145,6 @@ impl Tables {
         }
         state.wanted = table.clone();
     }
-}
-
-fn pack(table: &Arc<Table>, revision: u64) -> PackedTable {
-    let table = table.clone();
-    VersionedTable { revision, table }.pack()
 }
 
 #[cfg(test)]

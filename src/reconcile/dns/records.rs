@@ -1,7 +1,5 @@
 //! The records of one zone, by name. Each is read once, since every decision goes through all of them.
 
-use foldhash::HashSet;
-
 use super::failover::Rank;
 use crate::{
     api::identity::TunnelId,
@@ -13,8 +11,6 @@ use crate::{
 #[derive(Default)]
 pub struct Records {
     by_name: HostnameMap<Vec<Listed>>,
-    /// The names that have NS records.
-    pub delegated: HashSet<Hostname>,
 }
 
 pub struct Listed {
@@ -22,13 +18,18 @@ pub struct Listed {
     /// The tunnel of its [`OwnerTag`].
     pub owner: Option<TunnelId>,
     pub rank: Option<Rank>,
-    /// The tunnel whose address it is a proxied CNAME for.
+    pub is_proxied: bool,
+    /// The tunnel whose address it is a CNAME for.
     pub target: Option<TunnelId>,
 }
 
 impl Records {
     pub fn named(&self, name: &str) -> &[Listed] {
         self.by_name.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn is_delegated(&self, name: &str) -> bool {
+        self.named(name).iter().any(|it| it.record.r#type == "NS")
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Hostname, &Listed)> {
@@ -38,9 +39,6 @@ impl Records {
 
     pub fn add(&mut self, record: Record) {
         let name = Hostname::lenient(&record.name);
-        if record.r#type == "NS" {
-            self.delegated.insert(name.clone());
-        }
         let named = self.by_name.entry(name).or_default();
         named.reserve_exact(1);
         named.push(record.into());
@@ -49,9 +47,6 @@ impl Records {
     pub fn remove(&mut self, record: &Record) {
         if let Some(named) = self.by_name.get_mut(record.name.as_str()) {
             named.retain(|it| it.record.id != record.id);
-            if named.iter().all(|it| it.record.r#type != "NS") {
-                self.delegated.remove(record.name.as_str());
-            }
         }
     }
 }
@@ -67,13 +62,11 @@ impl From<Vec<Record>> for Records {
 
 impl From<Record> for Listed {
     fn from(record: Record) -> Self {
-        let target = record
-            .cname_target()
-            .filter(|_| record.proxied == Some(true));
         Self {
             owner: OwnerTag::of(&record).map(|it| it.tunnel),
             rank: Rank::of(&record),
-            target: target.and_then(TunnelId::from_address),
+            is_proxied: record.proxied == Some(true),
+            target: record.cname_target().and_then(TunnelId::from_address),
             record: Box::new(record),
         }
     }

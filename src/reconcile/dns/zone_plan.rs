@@ -217,25 +217,14 @@ impl Planner<'_> {
 
     /// Where a record sends visitors, through any further CNAMEs of the account.
     fn follow(&self, first: &Listed) -> Lead {
-        if let Some(tunnel) = &first.target {
-            return Lead::Tunnel(tunnel.clone());
-        }
-        if first.record.proxied != Some(true) {
-            return Lead::Elsewhere;
-        }
-        let mut record = &first.record;
+        let mut hop = first.is_proxied.then_some(first);
         for _ in 0..MOST_HOPS {
-            let Some(target) = record.cname_target() else {
-                break;
-            };
-            if let Some(tunnel) = TunnelId::from_address(target) {
-                return Lead::Tunnel(tunnel);
+            let Some(listed) = hop else { break };
+            if let Some(tunnel) = &listed.target {
+                return Lead::Tunnel(tunnel.clone());
             }
-            let mut zones = self.all_records.iter();
-            match zones.find_map(|records| records.named(target).first()) {
-                Some(next) => record = &next.record,
-                None => break,
-            }
+            let (target, mut zones) = (listed.record.cname_target(), self.all_records.iter());
+            hop = target.and_then(|name| zones.find_map(|it| it.named(name).first()));
         }
         Lead::Elsewhere
     }
@@ -243,7 +232,7 @@ impl Planner<'_> {
     /// Cloudflare takes a record below an NS record, and nobody ever asks it for that.
     fn delegation(&self, name: &Hostname) -> Option<Problem> {
         let mut above = name.domains().filter(|domain| *domain != name.as_str());
-        let domain = above.find(|domain| self.records.delegated.contains(*domain))?;
+        let domain = above.find(|domain| self.records.is_delegated(domain))?;
         let cause = format!(
             "{name} lies below {domain}, which zone {} delegates to other name servers",
             self.zone.name

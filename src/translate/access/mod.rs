@@ -11,7 +11,7 @@ mod notes;
 mod outcome;
 mod private;
 
-use std::{cell::LazyCell, collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use self::{
     demand::{Demand, Judge, ProtectedPath, governed_rule},
@@ -90,7 +90,7 @@ fn judge_claims(
     resolved: &Resolved,
     memory: &Memory,
 ) -> Vec<(usize, Claim, Result<Demand, Problem>)> {
-    let judge = LazyCell::new(|| Judge::new(resolved, bindings, memory));
+    let judge = Judge::new(resolved, bindings, memory);
     let mut judged = Vec::new();
     for (index, binding) in bindings.iter().enumerate() {
         for claim in &binding.claims {

@@ -19,6 +19,8 @@ use crate::{
 
 pub struct Notes<'a> {
     applications: &'a BTreeMap<Domain, Application>,
+    /// The [`Hostname::key`] of each application.
+    hostnames: HashSet<String>,
     /// The logins that cover more than their Exact paths, with their policies.
     overreaching: HashMap<Hostname, Vec<(&'a Domain, &'a Name)>>,
     /// Each hostname on which a policy has too many prefixes for one application.
@@ -42,8 +44,10 @@ impl<'a> Notes<'a> {
                 split.insert((hostname, policy));
             }
         }
+        let hostnames = applications.keys().map(|it| it.hostname().key().to_owned());
         Self {
             applications,
+            hostnames: hostnames.collect(),
             overreaching,
             split,
         }
@@ -88,6 +92,12 @@ impl<'a> Notes<'a> {
         hostname: &Hostname,
         policy: Option<&Name>,
     ) -> Option<Problem> {
+        if !hostname
+            .covering_keys()
+            .any(|key| self.hostnames.contains(key))
+        {
+            return None;
+        }
         if policy.is_none()
             && let Some(domain) = login_above(rule, hostname, self.applications)
         {

@@ -4,10 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     cloudflare::cloudflared::{Rules, Size},
-    routing::{
-        Action, OriginOptions, Table,
-        versioned::{PackedTable, VersionedTable},
-    },
+    routing::{Action, OriginOptions, Table, versioned::PackedTable},
     translate::{
         cloudflared,
         desired::Desired,
@@ -118,10 +115,9 @@ impl Draft {
         let mut packed = None;
         if blank.plane == Plane::Proxy && budget.is_limited() && budget.exceeded_by(load).is_none()
         {
-            let (revision, table) = (inputs.revision, table.clone());
             let measured = match unchanged {
                 Some((_, last)) => last.clone(),
-                None => VersionedTable { revision, table }.pack(),
+                None => PackedTable::of(&table, inputs.revision),
             };
             load.packed = packed_size(&measured);
             packed = Some(measured);

@@ -1,6 +1,6 @@
 //! Notes beside whose rules each guard is admitted, and so whom it binds later.
 
-use std::{cell::LazyCell, collections::BTreeSet};
+use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
@@ -30,12 +30,11 @@ pub fn remember(
     dns: &DnsNames,
 ) -> Admissions {
     let bindings = || served.iter().map(|it| &it.binding);
-    let tenants = LazyCell::new(|| tenants_by_hostname(bindings()));
-    let guards = bindings()
-        .chain(waiting)
-        .filter_map(|binding| Guard::of(binding, earlier));
+    let all = bindings().chain(waiting);
+    let guards = Vec::from_iter(all.filter_map(|binding| Guard::of(binding, earlier)));
+    let tenants = tenants_beside(&guards, bindings());
     let mut next = Admissions::default();
-    for guard in guards {
+    for guard in &guards {
         let binding = guard.binding;
         let route = binding.route.to_string();
         let mut own = next.0.remove(&route).unwrap_or_default();
@@ -50,7 +49,7 @@ pub fn remember(
             let Some(tunnel) = admitted else { break };
             let beside = hostname
                 .covering_keys()
-                .filter_map(|key| tenants.get(&(tunnel, key)))
+                .filter_map(|key| tenants.get(&(Some(tunnel), key)))
                 .flatten();
             let mut others = beside
                 .filter(|it| **it != binding.tenant() && dns.leads_to(tunnel, hostname))
@@ -70,18 +69,22 @@ pub fn remember(
     next
 }
 
-/// By tunnel and [`Hostname::key`].
-fn tenants_by_hostname<'a>(
+/// The namespaces under each pattern that covers a guard's hostname, by tunnel and [`Hostname::key`].
+fn tenants_beside<'a>(
+    guards: &[Guard<'a>],
     bindings: impl Iterator<Item = &'a Binding>,
-) -> HashMap<(usize, &'a str), HashSet<&'a str>> {
+) -> HashMap<(Option<usize>, &'a str), HashSet<&'a str>> {
     let mut tenants: HashMap<_, HashSet<_>> = HashMap::default();
-    for binding in bindings.filter(|binding| binding.has_matches()) {
-        let Some(tunnel) = binding.tunnel else {
-            continue;
-        };
+    for binding in guards.iter().map(|guard| guard.binding) {
+        for key in binding.served_hostnames().flat_map(Hostname::covering_keys) {
+            tenants.entry((binding.tunnel, key)).or_default();
+        }
+    }
+    for binding in bindings {
         for hostname in binding.served_hostnames() {
-            let beside = tenants.entry((tunnel, hostname.key())).or_default();
-            beside.insert(binding.tenant());
+            if let Some(beside) = tenants.get_mut(&(binding.tunnel, hostname.key())) {
+                beside.extend(binding.has_matches().then(|| binding.tenant()));
+            }
         }
     }
     tenants

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::{
     api::{
@@ -16,6 +16,8 @@ pub struct GuardPolicyReport {
     pub key: Key,
     /// Each Gateway, and each target that is on none of ours. `None` where the entry is to stay as it is.
     pub ancestors: Vec<(Key, Option<Use>)>,
+    /// The index of each route that it bears on, among the translation's.
+    pub routes: BTreeMap<Key, usize>,
 }
 
 /// By policy, and then by Gateway.
@@ -30,13 +32,15 @@ pub fn guard_policies(
         return Vec::new();
     }
     let mut of_traffic = traffic_uses(resolved, served);
-    let routes = resolved.routes.iter().filter(|it| !it.parents.is_empty());
-    let mut ours: HashSet<&Key> = routes.map(|route| &route.key).collect();
-    for route in &resolved.private_routes {
-        if !route.claims.is_empty() && resolved.gateways.contains_key(&route.gateway) {
-            ours.insert(&route.key);
-        }
-    }
+    let routes = resolved.routes.iter().zip(0..);
+    let routes = routes.filter(|(route, _)| !route.parents.is_empty());
+    let routes: HashMap<&Key, usize> = routes.map(|(route, index)| (&route.key, index)).collect();
+    let private_routes = resolved.private_routes.iter();
+    let private_routes: HashSet<&Key> = private_routes
+        .filter(|it| !it.claims.is_empty() && resolved.gateways.contains_key(&it.gateway))
+        .map(|it| &it.key)
+        .collect();
+    let is_ours = |target: &Key| routes.contains_key(target) || private_routes.contains(target);
     let is_unjudged =
         |target: &Key| target.kind == Kind::Gateway && resolved.unjudged.contains(&target.name);
     let mut reports = Vec::new();
@@ -57,10 +61,14 @@ pub fn guard_policies(
                     ..Use::default()
                 };
                 on_gateways.entry(gateway.name.clone()).or_insert(unused);
-            } else if !ours.contains(target) && !is_unjudged(target) {
+            } else if !is_ours(target) && !is_unjudged(target) {
                 ancestors.push((target.clone(), Some(not_found(target))));
             }
         }
+        let used = on_gateways.values().flat_map(|usage| &usage.routes);
+        let used = used
+            .filter_map(|key| Some((key.clone(), *routes.get(key)?)))
+            .collect();
         for (gateway, usage) in on_gateways {
             ancestors.push((Key::new(Kind::Gateway, &gateway), Some(usage)));
         }
@@ -70,6 +78,7 @@ pub fn guard_policies(
         reports.push(GuardPolicyReport {
             key: key.clone(),
             ancestors,
+            routes: used,
         });
     }
     reports
