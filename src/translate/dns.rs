@@ -11,7 +11,6 @@ use crate::{
     translate::{
         desired::DnsGoal,
         resolve::{Binding, Resolved, TunnelGroup},
-        served::Served,
     },
 };
 
@@ -30,10 +29,10 @@ impl DnsNames {
     }
 }
 
-/// `served` comes oldest first.
+/// `bindings` come oldest first.
 pub fn dns_names(
     resolved: &Resolved,
-    served: &[Served],
+    bindings: &[Binding],
     holders: &BTreeMap<Hostname, Box<str>>,
 ) -> DnsNames {
     let mut goals: Vec<Option<DnsGoal>> = resolved.tunnels.iter().map(empty_goal).collect();
@@ -43,15 +42,14 @@ pub fn dns_names(
             .get(name)
             .is_some_and(|it| **it == *binding.tenant())
     };
-    for one in served {
-        let binding = &one.binding;
+    for binding in bindings {
         let Some(Some(goal)) = binding.tunnel.and_then(|index| goals.get(index)) else {
             continue;
         };
         // Its record stays while it waits, as its old rules do.
         let waiting = binding.served_hostnames().filter(|_| binding.awaits_proxy);
         let kept = waiting.filter(|name| holds(binding, name));
-        let names = one.hostnames.iter().chain(kept);
+        let names = binding.placed_under.iter().chain(kept);
         for name in names.filter(|name| goal.zones.concern(name)) {
             let winner = winners.entry(name).or_insert(binding);
             if winner.tenant() != binding.tenant() && holds(binding, name) {

@@ -34,7 +34,6 @@ mod private;
 mod rank;
 mod report;
 mod resolve;
-mod served;
 mod settings;
 
 use std::{
@@ -135,10 +134,10 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
     let (mut assemblies, vacated) = assemble::tunnels(
         &resolved, &bindings, &waiting, &guards, &owners, options, memory,
     );
-    let served = served::join(bindings, &mut assemblies);
+    assemble::place(&mut bindings, &mut assemblies);
 
-    let dns = dns::dns_names(&resolved, &served, &memory.holders.records);
-    let admissions = guards::remember(&served, &waiting, &memory.admissions, &dns);
+    let dns = dns::dns_names(&resolved, &bindings, &memory.holders.records);
+    let admissions = guards::remember(&bindings, &waiting, &memory.admissions, &dns);
     let mut holders = Holders {
         records: dns.holders,
         exclusive: owners.holders,
@@ -146,9 +145,9 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
     holders.keep(&memory.holders, &resolved.unjudged_tenants());
 
     let desired: Vec<&Desired> = assemblies.iter().map(|it| &it.desired).collect();
-    let gateways = report::gateways(&resolved, &served, &desired);
-    let guard_policies = report::guard_policies(&resolved, &served, protection.uses);
-    let routes = report::routes(resolved.routes, served);
+    let gateways = report::gateways(&resolved, &bindings, &desired);
+    let guard_policies = report::guard_policies(&resolved, &bindings, protection.uses);
+    let routes = report::routes(resolved.routes, bindings);
     let mut exposure = resolved.exposure;
     report::repeat_refusals_on_services(&routes, &mut exposure);
     let tunnels = resolved.tunnels.into_iter().zip(assemblies).zip(dns.goals);

@@ -149,6 +149,9 @@ impl Tables {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+    use testbed::objects::{GATEWAY, class, class_config, gateway, route, rule};
+
     use super::*;
     use crate::{
         api::files::Manifests,
@@ -158,32 +161,15 @@ mod tests {
     const TUNNEL: &str = "11111111-2222-4333-8444-555555555555";
 
     fn translation(path: &str, next_revision: u64) -> Translation {
-        let text = format!(
-            "
-apiVersion: tunnelgate.dev/v1alpha1
-kind: GatewayClassConfig
-metadata: {{name: edge}}
-spec: {{cloudflareCredentialsSecretRef: {{name: token}}, tunnelID: {TUNNEL}, proxy: {{image: proxy}}}}
----
-apiVersion: gateway.networking.k8s.io/v1
-kind: GatewayClass
-metadata: {{name: edge}}
-spec:
-  controllerName: tunnelgate.dev/controller
-  parametersRef: {{group: tunnelgate.dev, kind: GatewayClassConfig, name: edge}}
----
-apiVersion: gateway.networking.k8s.io/v1
-kind: Gateway
-metadata: {{name: edge}}
-spec: {{gatewayClassName: edge, listeners: [{{name: http, protocol: HTTP, port: 80}}]}}
----
-apiVersion: gateway.networking.k8s.io/v1
-kind: HTTPRoute
-metadata: {{name: web}}
-spec: {{parentRefs: [{{name: edge}}], rules: [{{matches: [{{path: {{value: {path}}}}}]}}]}}"
-        );
+        let settings = json!({"tunnelID": TUNNEL, "cloudflared": {"enabled": true}, "proxy": {"image": "proxy"}});
         let mut files = Manifests::default();
-        files.add_text("scenario", &text).unwrap();
+        let objects = [
+            class_config("edge", settings),
+            class("edge"),
+            gateway(GATEWAY, "edge"),
+            route("web", "a.com", [rule("web", path)]),
+        ];
+        files.imply(objects).unwrap();
         let memory = Memory {
             next_revision,
             ..Memory::default()

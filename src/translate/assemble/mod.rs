@@ -98,6 +98,19 @@ pub fn tunnels(
     (in_use.collect(), vacated.collect())
 }
 
+/// Tells each binding what became of it in its tunnel.
+pub fn place(bindings: &mut [Binding], assemblies: &mut [Assembly]) {
+    let mut by_tunnel = Vec::from_iter(assemblies.iter_mut().map(|it| it.placements.drain(..)));
+    for binding in bindings {
+        let placed = binding.tunnel.and_then(|index| by_tunnel[index].next());
+        let (placement, lack_of_room) = placed.unwrap_or_default();
+        binding.refusal = binding.refusal.take().or(lack_of_room);
+        binding.degraded.append(placement.losses);
+        binding.placed_under = placement.hostnames;
+        binding.shadowed_by = placement.shadowed_by;
+    }
+}
+
 impl Assembler<'_> {
     fn in_use(&self, index: usize, group: &TunnelGroup, owners: &Owners) -> Assembly {
         let mut frame = Frame {

@@ -8,9 +8,7 @@ use super::Guard;
 use crate::{
     api::identity::fingerprint,
     routing::{Hostname, Match},
-    translate::{
-        dns::DnsNames, memory::Admissions, pattern::path_pattern, resolve::Binding, served::Served,
-    },
+    translate::{dns::DnsNames, memory::Admissions, pattern::path_pattern, resolve::Binding},
 };
 
 impl Guard<'_> {
@@ -24,15 +22,14 @@ impl Guard<'_> {
 
 /// What to know of the guards from now on.
 pub fn remember(
-    served: &[Served],
+    bindings: &[Binding],
     waiting: &[Binding],
     earlier: &Admissions,
     dns: &DnsNames,
 ) -> Admissions {
-    let bindings = || served.iter().map(|it| &it.binding);
-    let all = bindings().chain(waiting);
+    let all = bindings.iter().chain(waiting);
     let guards = Vec::from_iter(all.filter_map(|binding| Guard::of(binding, earlier)));
-    let tenants = tenants_beside(&guards, bindings());
+    let tenants = tenants_beside(&guards, bindings);
     let mut next = Admissions::default();
     for guard in &guards {
         let binding = guard.binding;
@@ -72,7 +69,7 @@ pub fn remember(
 /// The namespaces under each pattern that covers a guard's hostname, by tunnel and [`Hostname::key`].
 fn tenants_beside<'a>(
     guards: &[Guard<'a>],
-    bindings: impl Iterator<Item = &'a Binding>,
+    bindings: &'a [Binding],
 ) -> HashMap<(Option<usize>, &'a str), HashSet<&'a str>> {
     let mut tenants: HashMap<_, HashSet<_>> = HashMap::default();
     for binding in guards.iter().map(|guard| guard.binding) {

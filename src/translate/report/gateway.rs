@@ -13,8 +13,7 @@ use crate::{
         cloudflared,
         desired::Desired,
         plane::NoProxy,
-        resolve::{Gateway, Listener, ListenerSet, OptionalField, Resolved, Stored},
-        served::Served,
+        resolve::{Binding, Gateway, Listener, ListenerSet, OptionalField, Resolved, Stored},
     },
 };
 
@@ -59,10 +58,10 @@ pub enum GatewayState {
 
 pub fn gateways(
     resolved: &Resolved,
-    served: &[Served],
+    bindings: &[Binding],
     desired: &[&Desired],
 ) -> Vec<GatewayReport> {
-    let attached = Attached::count(served);
+    let attached = Attached::count(bindings);
     let reports = resolved.gateways.values().map(|gateway| GatewayReport {
         name: gateway.name.clone(),
         uid: gateway.uid.clone(),

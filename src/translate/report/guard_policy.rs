@@ -9,7 +9,10 @@ use crate::{
         Key, Kind, Name,
         finding::{Problem, Reason},
     },
-    translate::{access::Use, resolve::Resolved, served::Served},
+    translate::{
+        access::Use,
+        resolve::{Binding, Resolved},
+    },
 };
 
 pub struct GuardPolicyReport {
@@ -25,13 +28,13 @@ type Uses = BTreeMap<Name, BTreeMap<Name, Use>>;
 
 pub fn guard_policies(
     resolved: &Resolved,
-    served: &[Served],
+    bindings: &[Binding],
     mut of_access: Uses,
 ) -> Vec<GuardPolicyReport> {
     if resolved.guard_policies.is_empty() {
         return Vec::new();
     }
-    let mut of_traffic = traffic_uses(resolved, served);
+    let mut of_traffic = traffic_uses(resolved, bindings);
     let routes = resolved.routes.iter().zip(0..);
     let routes = routes.filter(|(route, _)| !route.parents.is_empty());
     let routes: HashMap<&Key, usize> = routes.map(|(route, index)| (&route.key, index)).collect();
@@ -84,9 +87,9 @@ pub fn guard_policies(
     reports
 }
 
-fn traffic_uses(resolved: &Resolved, served: &[Served]) -> Uses {
+fn traffic_uses(resolved: &Resolved, bindings: &[Binding]) -> Uses {
     let mut uses = Uses::new();
-    for Served { binding, .. } in served {
+    for binding in bindings {
         for (policy, problem) in &binding.traffic_policies {
             let by_gateway = uses.entry(policy.clone()).or_default();
             let usage = by_gateway.entry(binding.gateway.clone()).or_default();

@@ -9,10 +9,7 @@ use crate::{
         Kind,
         finding::{Condition, ConditionType, Problem, Reason, list},
     },
-    translate::{
-        resolve::{Listener, ListenerId},
-        served::Served,
-    },
+    translate::resolve::{Binding, Listener, ListenerId},
 };
 
 pub struct ListenerReport {
@@ -28,11 +25,11 @@ pub struct Attached(HashMap<ListenerId, usize>);
 
 impl Attached {
     /// An accepted route counts once for each listener that it reaches.
-    pub fn count(served: &[Served]) -> Self {
+    pub fn count(bindings: &[Binding]) -> Self {
         let mut counts = HashMap::default();
         let mut reached = HashSet::default();
-        for of_route in served.chunk_by(|one, other| one.binding.route == other.binding.route) {
-            for Served { binding, .. } in of_route.iter().filter(|one| one.binding.is_accepted()) {
+        for of_route in bindings.chunk_by(|one, other| one.route == other.route) {
+            for binding in of_route.iter().filter(|it| it.is_accepted()) {
                 reached.extend(binding.attachments.iter().map(|it| it.listener.id));
             }
             for listener in reached.drain() {

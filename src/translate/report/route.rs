@@ -9,10 +9,7 @@ use crate::{
         finding::{Condition, ConditionType, Findings, Problem, Reason},
     },
     routing::{Hostname, Rule, RuleId},
-    translate::{
-        resolve::{Parent, Route, expose::Exposure},
-        served::Served,
-    },
+    translate::resolve::{Binding, Parent, Route, expose::Exposure},
 };
 
 /// A route that names a Gateway of ours, or once did. An Ingress has a parent for each of its rules.
@@ -63,15 +60,15 @@ impl RouteReport {
     }
 }
 
-/// `served` has one item for each bound parent of `routes`, in the same order.
-pub fn routes(routes: Vec<Route>, served: Vec<Served>) -> Vec<RouteReport> {
-    let mut served = served.into_iter();
+/// `bindings` has one item for each bound parent of `routes`, in the same order.
+pub fn routes(routes: Vec<Route>, bindings: Vec<Binding>) -> Vec<RouteReport> {
+    let mut bindings = bindings.into_iter();
     let mut reports = Vec::with_capacity(routes.len());
     for route in routes {
         let mut parents = Vec::with_capacity(route.parents.len());
         for (reference, parent) in route.parents {
             let state = match parent {
-                Parent::Bound => served.next().map(judge),
+                Parent::Bound => bindings.next().map(judge),
                 Parent::Frozen(cause) => Some(ParentState::Frozen(cause)),
                 Parent::Sibling => Some(ParentState::Sibling),
                 Parent::Missing(why) => Some(refused(vec![Condition::reports(
@@ -89,8 +86,7 @@ pub fn routes(routes: Vec<Route>, served: Vec<Served>) -> Vec<RouteReport> {
     reports
 }
 
-fn judge(served: Served) -> ParentState {
-    let binding = served.binding;
+fn judge(binding: Binding) -> ParentState {
     let mut conditions = vec![
         Condition::unless(
             ConditionType::Accepted,
@@ -119,10 +115,10 @@ fn judge(served: Served) -> ParentState {
         Some(tunnel) if has_listener => Ok(Publication {
             tunnel,
             route: binding.route.name,
-            hostnames: served.hostnames,
+            hostnames: binding.placed_under,
             ranked: binding.rules,
             dropped: binding.dropped,
-            shadowed_by: served.shadowed_by,
+            shadowed_by: binding.shadowed_by,
         }),
         _ => Err(
             Problem::new(Reason::Invalid, "None of the route's listeners is accepted")

@@ -8,7 +8,7 @@ use crate::{
         Key, Kind, Name,
         finding::{Findings, Part, Problem},
     },
-    routing::{Hostname, KeyPair, Match, RouteKind, Rule, filter::Filter},
+    routing::{Hostname, KeyPair, Match, RouteKind, Rule, RuleId, filter::Filter},
     translate::resolve::policy::login::Claim,
 };
 
@@ -44,6 +44,10 @@ pub struct Binding {
     pub closed: Vec<(Hostname, Arc<Rule>)>,
     /// Its tunnel is direct for now, and serves less of it than the proxy will.
     pub awaits_proxy: bool,
+    /// Those of its hostnames under which its tunnel's table has an entry for it. Empty until that is assembled.
+    pub placed_under: Vec<Hostname>,
+    /// The rules of other routes there that take all the requests of one of its matches.
+    pub shadowed_by: Vec<RuleId>,
     /// Why the route is not accepted.
     pub refusal: Option<Problem>,
     /// Matches and rules that are not served.

@@ -59,7 +59,6 @@ enum Source<'a> {
     Ingress(&'a Object<IngressSpec>),
 }
 
-#[derive(Default)]
 pub struct Routes {
     pub routes: Vec<Route>,
     pub bindings: Vec<Binding>,
@@ -120,7 +119,11 @@ pub fn resolve<'a>(
         exposure,
         former,
         policies,
-        found: Routes::default(),
+        found: Routes {
+            routes: Vec::with_capacity(ours.len()),
+            bindings: Vec::with_capacity(ours.len()),
+            unjudged: Vec::new(),
+        },
     };
     for (kind, meta, source) in ours {
         let mut route = Route {
@@ -352,6 +355,8 @@ impl<'a> Binder<'a, '_> {
             location_guards: Vec::new(),
             closed: Vec::new(),
             awaits_proxy: false,
+            placed_under: Vec::new(),
+            shadowed_by: Vec::new(),
             refusal,
             dropped: Findings::default(),
             unresolved: Findings::default(),
