@@ -40,6 +40,7 @@ pub fn origin(origin: &Origin) -> String {
     if let Some(pair) = &origin.client_certificate {
         parts.push(format!("client certificate {}", fingerprint(&pair.chain)));
     }
+    // Only those that are given are serialized.
     if let Ok(Value::Object(options)) = serde_json::to_value(&origin.options) {
         parts.extend(
             options

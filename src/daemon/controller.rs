@@ -36,7 +36,7 @@ use crate::{
     },
     reconcile::{
         connector::{self, Deployed},
-        gateway::{self, Observed, Policy},
+        gateway::{self, Observed, Policy, Reports},
         ledger::Ledger,
         task::Shared,
         tasks::Tasks,
@@ -289,49 +289,11 @@ impl Controller {
         self.secrets.forget_deleted(&mut self.caches.snapshot);
         let connectors = connector::deployed(&self.caches.snapshot, &self.installation);
         self.begin_term_if_ready(&connectors);
-        let mut memory = std::mem::take(&mut self.translation).memory;
-        match &self.role {
-            Role::Leader(term) => memory.next_revision = term.tables.next_revision(),
-            // Only a leader learns what its tunnels serve.
-            Role::Standby | Role::Elected => memory.tunnels.clear(),
-        }
-        let snapshot = &mut self.caches.snapshot;
-        let mut translation = translate(snapshot, &self.options, &memory);
-        let is_elected = matches!(self.role, Role::Elected);
-        if is_elected {
-            translation
-                .reads
-                .secrets
-                .extend(Term::secrets(&self.ledger, &connectors));
-        }
-        // A translation names the Secrets that it needs, and is void while one has had no answer.
-        self.awaits_secrets =
-            !self.secrets.request(snapshot, &translation.reads.secrets) || is_elected;
+        self.translate(&connectors);
         if self.awaits_secrets {
-            self.translation = Translation {
-                memory,
-                reads: translation.reads,
-                ..Translation::default()
-            };
             return;
         }
-        self.translation = translation;
-        // The history must know this translation's tunnels before the next one learns from it.
-        if let Role::Leader(term) = &mut self.role {
-            let reports = self.tasks.reports();
-            term.tables.update(&self.translation, &connectors);
-            let observed = Observed::new(
-                &self.translation,
-                &reports,
-                &connectors,
-                &term.tables,
-                Instant::now(),
-            );
-            self.tasks.assign(
-                &gateway::decide(&observed, &mut term.history, self.policy),
-                Some(since),
-            );
-        }
+        self.assign_first_goals(&connectors, since);
         self.metrics
             .resync_duration
             .observe(began.elapsed().as_secs_f64());
@@ -343,7 +305,45 @@ impl Controller {
         self.breather.note_work(began, Instant::now());
         // There is one thread, so the tasks' writes would otherwise wait for the plan.
         tokio::task::yield_now().await;
-        self.decide();
+        self.make_decision();
+    }
+
+    /// A translation names the Secrets that it needs, and is void while one has had no answer.
+    fn translate(&mut self, connectors: &[Deployed]) {
+        let mut memory = std::mem::take(&mut self.translation).memory;
+        match &self.role {
+            Role::Leader(term) => memory.next_revision = term.tables.next_revision(),
+            // Only a leader learns what its tunnels serve.
+            Role::Standby | Role::Elected => memory.tunnels.clear(),
+        }
+        let snapshot = &mut self.caches.snapshot;
+        let mut translation = translate(snapshot, &self.options, &memory);
+        let secrets = &mut translation.reads.secrets;
+        let is_elected = matches!(self.role, Role::Elected);
+        if is_elected {
+            secrets.extend(Term::secrets(&self.ledger, connectors));
+        }
+        self.awaits_secrets = !self.secrets.request(snapshot, secrets) || is_elected;
+        self.translation = match self.awaits_secrets {
+            true => Translation {
+                memory,
+                reads: translation.reads,
+                ..Translation::default()
+            },
+            false => translation,
+        };
+    }
+
+    /// A decision with no plan. The history must know a translation's tunnels before [`Self::learn`] goes by it.
+    fn assign_first_goals(&mut self, connectors: &[Deployed], since: Instant) {
+        let Role::Leader(term) = &mut self.role else {
+            return;
+        };
+        let (reports, now) = (self.tasks.reports(), Instant::now());
+        term.tables.update(&self.translation, connectors);
+        let observed = Observed::new(&self.translation, &reports, connectors, &term.tables, now);
+        let steps = gateway::decide(&observed, &mut term.history, self.policy);
+        self.tasks.assign(&steps, Some(since));
     }
 
     fn begin_term_if_ready(&mut self, connectors: &[Deployed]) {
@@ -363,28 +363,29 @@ impl Controller {
             if let Some(end) = self.breather.ends_at(Instant::now()) {
                 return Some(end);
             }
-            self.decide();
+            self.make_decision();
         }
         self.term().and_then(|term| term.wake_at)
     }
 
-    fn decide(&mut self) {
+    fn make_decision(&mut self) {
         let began = Instant::now();
         self.needs_decision = false;
-        self.decide_and_plan();
+        if self.term().is_some() {
+            let reports = self.tasks.reports();
+            self.learn(&reports);
+            self.decide_and_plan(&reports);
+        }
         self.breather.note_work(began, Instant::now());
     }
 
-    fn decide_and_plan(&mut self) {
-        let Role::Leader(term) = &mut self.role else {
+    /// Puts what the tasks know into the translation's memory, and asks for a resync if that would change it.
+    fn learn(&mut self, reports: &Reports) {
+        let Role::Leader(term) = &self.role else {
             return;
         };
-        if self.awaits_secrets {
-            return;
-        }
-        let reports = self.tasks.reports();
         let has_new_logins = gateway::learn_logins(&reports.access, &mut self.translation);
-        let mut is_outdated = gateway::learn(&reports, &term.history, &mut self.translation);
+        let mut is_outdated = gateway::learn(reports, &term.history, &mut self.translation);
         // More may follow. They do not count as changes, which would hold back the plan.
         match self.breather.ends_at(Instant::now()) {
             Some(end) if has_new_logins => self.debounce.ask_for(end),
@@ -393,16 +394,17 @@ impl Controller {
         if is_outdated && !self.debounce.has_changes() {
             self.debounce.note_change(Instant::now());
         }
+    }
+
+    fn decide_and_plan(&mut self, reports: &Reports) {
+        let Role::Leader(term) = &mut self.role else {
+            return;
+        };
         let snapshot = &self.caches.snapshot;
         let connectors = connector::deployed(snapshot, &self.installation);
         term.tables.update(&self.translation, &connectors);
-        let observed = Observed::new(
-            &self.translation,
-            &reports,
-            &connectors,
-            &term.tables,
-            Instant::now(),
-        );
+        let now = Instant::now();
+        let observed = Observed::new(&self.translation, reports, &connectors, &term.tables, now);
         let steps = gateway::decide(&observed, &mut term.history, self.policy);
         self.tasks.assign(&steps, None);
         term.wake_at = steps.wake_at;
@@ -422,11 +424,7 @@ impl Controller {
         let ledger_failure = write_failure(&self.writer, &term.ledger.key())
             .map(|problem| (problem, term.ledger.unsaved()));
         let facts = plan.facts(&self.writer, ledger_failure.as_ref());
-        plan.warn_ingresses(&facts);
-        for notice in term.notices.news_among(
-            std::mem::take(&mut plan.standing),
-            std::mem::take(&mut plan.passing),
-        ) {
+        for notice in plan.take_news(&facts, &mut term.notices) {
             self.writer.warn(notice);
         }
         let ledger = term.wanted_ledger(&self.translation, &self.options.cluster_domain);
@@ -435,12 +433,7 @@ impl Controller {
             term.ledger
                 .write(snapshot, &self.installation, &self.writer),
         );
-        if term.history.saved_takeovers != term.ledger.stored().taken_over {
-            term.history
-                .saved_takeovers
-                .clone_from(&term.ledger.stored().taken_over);
-            self.needs_decision = true;
-        }
+        self.needs_decision |= term.history.note_saved(term.ledger.stored());
         let mut routes = gauges::RouteCounts::default();
         let intents = plan
             .into_intents(&facts)

@@ -31,7 +31,7 @@ impl Debounce {
         self.changes.is_some()
     }
 
-    /// Asks for a resync. It never cuts a quiet spell short, or a route could get ahead of its policy.
+    /// Asks for a resync, unless one has been asked for. It never cuts a quiet spell short, or a route could get ahead of its policy.
     pub fn ask_for(&mut self, at: Instant) {
         self.asked_for.get_or_insert(at);
     }

@@ -1,7 +1,12 @@
-//! Everything that the cluster's objects should be and say, as one intent for each object.
+//! Everything that the cluster's objects should be and say, as one intent for each object: finalizers, statuses,
+//! connectors, and the Secrets that take the tables to the proxies.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    iter, mem,
+};
 
+use super::notices::Notices;
 use crate::{
     api::{
         CLASS_FINALIZER, GATEWAY_FINALIZER, Key, Kind, Name, SERVICE_FINALIZER,
@@ -20,9 +25,9 @@ pub struct Plan<'a> {
     observed: &'a Observed<'a>,
     steps: &'a Steps<'a>,
     /// Things to say once, for as long as they stay true.
-    pub standing: Vec<Notice>,
+    standing: Vec<Notice>,
     /// The same, of what a restart does not know at first.
-    pub passing: Vec<Notice>,
+    passing: Vec<Notice>,
     /// All but the statuses, which are composed on the way out.
     intents: BTreeMap<Key, Intent>,
 }
@@ -75,8 +80,14 @@ impl<'a> Plan<'a> {
         })
     }
 
+    /// The warnings that have not been given yet.
+    pub fn take_news(&mut self, facts: &[Facts<'_>], given: &mut Notices) -> Vec<Notice> {
+        self.warn_ingresses(facts);
+        given.news_among(mem::take(&mut self.standing), mem::take(&mut self.passing))
+    }
+
     /// An Ingress has no conditions, so what they would say goes into Events.
-    pub fn warn_ingresses(&mut self, facts: &[Facts<'_>]) {
+    fn warn_ingresses(&mut self, facts: &[Facts<'_>]) {
         for (name, condition) in status::ingress_warnings(self.observed.translation, facts) {
             let problem = Problem::new(condition.reason, condition.message);
             let notice = self.notice(Kind::Ingress, name, &problem);
@@ -184,7 +195,7 @@ impl<'a> Plan<'a> {
         facts: &'a [Facts<'a>],
     ) -> impl Iterator<Item = (Key, Intent)> + 'a {
         let mut statuses = status::compose(self.observed.translation, facts);
-        std::iter::from_fn(move || match statuses.next() {
+        iter::from_fn(move || match statuses.next() {
             Some((key, status)) => {
                 let intent = Intent {
                     status: Some(status),

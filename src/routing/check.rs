@@ -4,6 +4,7 @@ use std::{net::IpAddr, sync::Arc};
 
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 use super::{
     filter::Edit,
@@ -72,6 +73,7 @@ pub struct ForwardAuth {
 }
 
 /// How a login service is asked, and what is made of its answer.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Question {
@@ -88,6 +90,7 @@ pub struct Question {
     pub always_sets_cookies: bool,
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub enum LoginService {
@@ -103,6 +106,7 @@ pub enum LoginService {
 }
 
 /// The rules that may answer for a login.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Trusted {

@@ -1,6 +1,7 @@
 //! What a rule does to a request and its response, besides forwarding it.
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 use super::{
     affinity::Affinity,
@@ -83,6 +84,7 @@ pub struct Replace {
 }
 
 /// What is absent comes from the request.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Redirect {
@@ -103,6 +105,7 @@ impl Redirect {
     }
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rewrite {
@@ -120,6 +123,7 @@ pub enum PathChange {
 }
 
 /// Copies `numerator` of each `denominator` requests, and ignores the answers.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Mirror {
@@ -147,6 +151,7 @@ pub struct Cors {
 }
 
 /// Asks an HTTP service whether to admit each request.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ExternalAuth {

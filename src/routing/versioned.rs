@@ -212,6 +212,7 @@ mod tests {
             .unwrap()
             .replace_all(FIRST_FORMAT, "");
         let stored: Value = serde_json::from_str(&stored).unwrap();
+        assert!(!written.to_string().contains("null"));
         assert_eq!(leaves(&written["parcel"]), leaves(&stored["parcel"]));
     }
 

@@ -7,6 +7,7 @@
 //! |---|---|
 //! | `resolve` | Classes, Gateways, tunnels, and a binding with typed rules for each parent of each route |
 //! | `cloudflared::restrict` | On a direct tunnel, only what cloudflared can serve |
+//! | `rank::{ownership, streams}` | The holder of each hostname that cannot be shared |
 //! | `access` | Access applications, and a guard or a 503 on each rule that an AccessPolicy claims |
 //! | `assemble` | Each tunnel's table and rules, by way of `moves`, `rank`, `guards`, `cloudflared` and `limits` |
 //! | `dns`, `private`, `report` | The tunnel of each record and private route, and what each status says |
@@ -61,6 +62,7 @@ pub use resolve::{
 pub use settings::{ClassSettings, Target};
 
 use self::{
+    access::Protection,
     assemble::Assembly,
     cloudflared::Restriction,
     logins::Domain,
@@ -114,6 +116,15 @@ impl Translation {
         self.desired()
             .find_map(|(own, desired)| (own == id).then_some(desired))
     }
+
+    /// Tells the memory what each tunnel is to serve. One that is held serves what it did before.
+    fn note_tunnels(&mut self) {
+        let mut known = std::mem::take(&mut self.memory.tunnels);
+        for (id, desired) in self.desired().filter(|(id, _)| !self.held.contains(id)) {
+            known.entry(id.clone()).or_default().note(desired);
+        }
+        self.memory.tunnels = known;
+    }
 }
 
 pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Translation {
@@ -121,12 +132,8 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
     let (mut bindings, mut waiting) = restrict(&mut resolved);
     let owners = rank::claim_hostnames(&mut bindings, &resolved.tunnels, &memory.holders.exclusive);
     rank::yield_to_older_routes(&mut bindings);
-    let mut protection = access::protect(&mut bindings, &resolved, options, memory);
-    access::protect_private_routes(&mut resolved, &mut protection, options, memory);
+    let protection = protect(&mut bindings, &mut waiting, &mut resolved, options, memory);
     private::assign(&mut resolved);
-    for binding in &mut waiting {
-        access::protect_as_last_known(binding, &memory.applications);
-    }
 
     let guards = guards::all(&bindings, &waiting, &memory.admissions);
     let unparented = guards.iter().filter(|it| it.binding.tunnel.is_none());
@@ -134,7 +141,7 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
     let (mut assemblies, vacated) = assemble::tunnels(
         &resolved, &bindings, &waiting, &guards, &owners, options, memory,
     );
-    assemble::place(&mut bindings, &mut assemblies);
+    assemble::note_placements(&mut bindings, &mut assemblies);
 
     let dns = dns::dns_names(&resolved, &bindings, &memory.holders.records);
     let admissions = guards::remember(&bindings, &waiting, &memory.admissions, &dns);
@@ -173,20 +180,13 @@ pub fn translate(snapshot: &Snapshot, options: &Options, memory: &Memory) -> Tra
         dormant_applications: protection.dormant,
         exposure,
         reads: resolved.reads,
-        memory: Memory::default(),
+        memory: Memory {
+            holders: Arc::new(holders),
+            admissions: Arc::new(admissions),
+            ..resolved.memory
+        },
     };
-    let mut next = Memory {
-        holders: Arc::new(holders),
-        admissions: Arc::new(admissions),
-        ..resolved.memory
-    };
-    for (id, desired) in translation.desired() {
-        // A tunnel that is held serves what it did before.
-        if !translation.held.contains(id) {
-            next.tunnels.entry(id.clone()).or_default().note(desired);
-        }
-    }
-    translation.memory = next;
+    translation.note_tunnels();
     translation
 }
 
@@ -203,6 +203,22 @@ fn restrict(resolved: &mut Resolved) -> (Vec<Binding>, Vec<Binding>) {
         }
     }
     (bindings, waiting)
+}
+
+/// Puts logins on routes and private routes. Those that wait keep the ones that they had.
+fn protect(
+    bindings: &mut [Binding],
+    waiting: &mut [Binding],
+    resolved: &mut Resolved,
+    options: &Options,
+    memory: &Memory,
+) -> Protection {
+    let mut protection = access::protect(bindings, resolved, options, memory);
+    access::protect_private_routes(resolved, &mut protection, options, memory);
+    for binding in waiting {
+        access::protect_as_last_known(binding, &memory.applications);
+    }
+    protection
 }
 
 fn complete(mut tunnel: Tunnel, assembly: Assembly, dns: Option<DnsGoal>) -> Tunnel {

@@ -143,10 +143,10 @@ impl Writer {
         }
     }
 
-    /// Tells of a change to an object in the cache.
+    /// Must be told of every change to an object in the cache.
     pub fn touch(&mut self, key: &Key) {
         if let Some(slot) = self.slots.get_mut(key) {
-            slot.is_basis_current = false;
+            slot.note_object_changed();
             self.schedule.object_changed(key);
         }
     }

@@ -24,10 +24,10 @@ const FIGHT_WINDOW: Duration = Duration::from_secs(120);
 #[derive(Default)]
 pub struct Slot {
     pub intent: Intent,
-    /// The intent is void for any other, until a resync decides again.
+    /// Absent if there was no object.
     basis: Option<Basis>,
-    /// The object has not changed since its basis was looked up.
-    pub is_basis_current: bool,
+    /// The object has not changed since its basis was compared, which spares each plan a look-up.
+    is_basis_current: bool,
     /// The rounds of planning that last named this object, and that last changed its intent.
     pub named_in: u64,
     pub changed_in: u64,
@@ -41,14 +41,10 @@ pub struct Slot {
     last_write: Option<Instant>,
 }
 
-/// The uid and generation that an intent was decided for.
-#[derive(PartialEq)]
-struct Basis(Box<str>, i64);
-
-impl Basis {
-    fn of(object: &AnyObject) -> Self {
-        Self(object.meta.uid.as_str().into(), object.meta.generation)
-    }
+/// What an intent was decided for. It is void for any other uid or generation, until a resync decides again.
+struct Basis {
+    uid: Box<str>,
+    generation: i64,
 }
 
 /// An object's version, as far as one kind of write is concerned.
@@ -81,7 +77,10 @@ impl Slot {
         let failure = self.failure.take();
         *self = Self {
             intent,
-            basis: snapshot.get(key).map(Basis::of),
+            basis: snapshot.get(key).map(|live| Basis {
+                uid: live.meta.uid.as_str().into(),
+                generation: live.meta.generation,
+            }),
             is_basis_current: true,
             named_in: round,
             changed_in: round,
@@ -92,8 +91,13 @@ impl Slot {
         true
     }
 
+    pub fn note_object_changed(&mut self) {
+        self.is_basis_current = false;
+    }
+
     pub fn is_based_on(&self, live: Option<&AnyObject>) -> bool {
-        self.basis == live.map(Basis::of)
+        let basis = self.basis.as_ref().map(|it| (&*it.uid, it.generation));
+        basis == live.map(|it| (it.meta.uid.as_str(), it.meta.generation))
     }
 
     pub fn patient_until(&self) -> Option<Instant> {
@@ -111,6 +115,43 @@ impl Slot {
         self.recent_writes = self.recent_writes.saturating_add(1);
         if self.recent_writes > FAIR_WRITES {
             self.retry.fail();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use testbed::objects::{With, service};
+
+    use super::*;
+    use crate::{
+        api::{Kind, Name},
+        cluster::Finalizer,
+    };
+
+    #[test]
+    fn the_same_intent_is_news_for_another_uid_or_generation() {
+        let key = Key::new(Kind::Service, &Name::new("shop", "api"));
+        let (mut slot, mut snapshot) = (Slot::default(), Snapshot::default());
+        for (uid, generation, is_news) in [
+            ("a", 1, true),
+            ("a", 1, false),
+            ("a", 2, true),
+            ("b", 2, true),
+        ] {
+            let object = service("shop/api")
+                .with(json!({"metadata": {"uid": uid, "generation": generation}}));
+            snapshot.insert(key.kind, serde_json::from_str(&object.to_string()).unwrap());
+            slot.note_object_changed();
+            assert_eq!(slot.is_based_on(snapshot.get(&key)), !is_news);
+            let intent = || Intent {
+                finalizer: Some(Finalizer::Present("ours")),
+                ..Intent::default()
+            };
+            assert_eq!(slot.intend(&key, intent(), &snapshot, 1), is_news);
+            assert!(slot.is_based_on(snapshot.get(&key)));
+            assert!(!slot.intend(&key, intent(), &snapshot, 2));
         }
     }
 }

@@ -223,10 +223,18 @@ impl Planner<'_> {
             if let Some(tunnel) = &listed.target {
                 return Lead::Tunnel(tunnel.clone());
             }
-            let (target, mut zones) = (listed.record.cname_target(), self.all_records.iter());
-            hop = target.and_then(|name| zones.find_map(|it| it.named(name).first()));
+            hop = listed
+                .record
+                .cname_target()
+                .and_then(|name| self.first_named(name));
         }
         Lead::Elsewhere
+    }
+
+    /// In any zone.
+    fn first_named(&self, name: &str) -> Option<&Listed> {
+        let mut zones = self.all_records.iter();
+        zones.find_map(|records| records.named(name).first())
     }
 
     /// Cloudflare takes a record below an NS record, and nobody ever asks it for that.

@@ -42,7 +42,7 @@ pub struct History {
     pub footprints: BTreeMap<String, WrittenRules>,
     /// The records that were someone else's before `dns.takeOver`, as the ledger should keep them, and as it does.
     pub taken_over: TakenOver,
-    pub saved_takeovers: TakenOver,
+    pub(super) saved_takeovers: TakenOver,
     /// The routes that have just changed, with the time.
     pub(super) edited: BTreeMap<Key, Instant>,
     /// What has left each tunnel that is in use, and needs it no more.
@@ -70,6 +70,13 @@ impl History {
             saved_takeovers: ledger.taken_over.clone(),
             ..Self::default()
         }
+    }
+
+    /// Returns whether that could change a decision.
+    pub fn note_saved(&mut self, ledger: &Ledger) -> bool {
+        let is_news = self.saved_takeovers != ledger.taken_over;
+        self.saved_takeovers.clone_from(&ledger.taken_over);
+        is_news
     }
 
     pub fn note_edit(&mut self, route: Key, now: Instant) {

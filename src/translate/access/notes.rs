@@ -86,16 +86,20 @@ impl<'a> Notes<'a> {
         }
     }
 
+    /// Only then can [`Domain::deciding`] find one, and asking that costs much more.
+    fn has_application_at_or_above(&self, hostname: &Hostname) -> bool {
+        hostname
+            .covering_keys()
+            .any(|key| self.hostnames.contains(key))
+    }
+
     fn foreign_login(
         &self,
         rule: &Rule,
         hostname: &Hostname,
         policy: Option<&Name>,
     ) -> Option<Problem> {
-        if !hostname
-            .covering_keys()
-            .any(|key| self.hostnames.contains(key))
-        {
+        if !self.has_application_at_or_above(hostname) {
             return None;
         }
         if policy.is_none()

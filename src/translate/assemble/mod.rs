@@ -98,8 +98,8 @@ pub fn tunnels(
     (in_use.collect(), vacated.collect())
 }
 
-/// Tells each binding what became of it in its tunnel.
-pub fn place(bindings: &mut [Binding], assemblies: &mut [Assembly]) {
+/// Tells each binding what became of it in its tunnel. Both are in order of age.
+pub fn note_placements(bindings: &mut [Binding], assemblies: &mut [Assembly]) {
     let mut by_tunnel = Vec::from_iter(assemblies.iter_mut().map(|it| it.placements.drain(..)));
     for binding in bindings {
         let placed = binding.tunnel.and_then(|index| by_tunnel[index].next());

@@ -46,7 +46,7 @@ pub fn remember(
             let Some(tunnel) = admitted else { break };
             let beside = hostname
                 .covering_keys()
-                .filter_map(|key| tenants.get(&(Some(tunnel), key)))
+                .filter_map(|key| tenants.get(&(tunnel, key)))
                 .flatten();
             let mut others = beside
                 .filter(|it| **it != binding.tenant() && dns.leads_to(tunnel, hostname))
@@ -70,17 +70,22 @@ pub fn remember(
 fn tenants_beside<'a>(
     guards: &[Guard<'a>],
     bindings: &'a [Binding],
-) -> HashMap<(Option<usize>, &'a str), HashSet<&'a str>> {
-    let mut tenants: HashMap<_, HashSet<_>> = HashMap::default();
-    for binding in guards.iter().map(|guard| guard.binding) {
-        for key in binding.served_hostnames().flat_map(Hostname::covering_keys) {
-            tenants.entry((binding.tunnel, key)).or_default();
-        }
+) -> HashMap<(usize, &'a str), HashSet<&'a str>> {
+    let served = |binding: &'a Binding| {
+        let hostnames = binding.served_hostnames();
+        hostnames.filter_map(|hostname| Some((binding.tunnel?, hostname)))
+    };
+    let mut tenants = HashMap::default();
+    for (tunnel, hostname) in guards.iter().flat_map(|guard| served(guard.binding)) {
+        let keys = hostname.covering_keys();
+        tenants.extend(keys.map(|key| ((tunnel, key), HashSet::default())));
     }
     for binding in bindings {
-        for hostname in binding.served_hostnames() {
-            if let Some(beside) = tenants.get_mut(&(binding.tunnel, hostname.key())) {
-                beside.extend(binding.has_matches().then(|| binding.tenant()));
+        for (tunnel, hostname) in served(binding) {
+            if let Some(beside) = tenants.get_mut(&(tunnel, hostname.key()))
+                && binding.has_matches()
+            {
+                beside.insert(binding.tenant());
             }
         }
     }

@@ -60,6 +60,8 @@ impl RouteReport {
     }
 }
 
+/// One for each of `routes`, in order, as policies find theirs by index.
+///
 /// `bindings` has one item for each bound parent of `routes`, in the same order.
 pub fn routes(routes: Vec<Route>, bindings: Vec<Binding>) -> Vec<RouteReport> {
     let mut bindings = bindings.into_iter();
