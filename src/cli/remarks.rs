@@ -54,8 +54,10 @@ pub fn find(preview: &Preview) -> Vec<Remark> {
         );
         remarks.push(Topic::NoClass.says(text));
     }
-    for key in manifests.places.keys() {
-        remarks.extend(dangling(preview, key));
+    for (key, place) in &manifests.places {
+        for Remark { topic, text } in dangling(preview, key) {
+            remarks.push(topic.says(format!("{place}: {text}")));
+        }
     }
     let services = manifests.snapshot.services.values();
     let mut annotations = services.flat_map(|service| service.meta.annotations.keys());

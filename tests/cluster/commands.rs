@@ -1241,7 +1241,7 @@ fn the_commands_know_private_routes() {
     world.retire(&daemon);
     run(&world, "diff").says(0, &["no change"]);
     for host in [DB, address.trim_end_matches("/32")] {
-        run(&world, &format!("explain {host}:5432")).says(
+        run(&world, &format!("explain --strict {host}:5432")).says(
             0,
             &[
                 "is reached privately",

@@ -1,7 +1,7 @@
 //! `explain -f`: who serves a URL, and why the others do not.
 
 use serde_json::{Value, json};
-use testbed::objects::{items, text};
+use testbed::objects::{items, object, text};
 
 use crate::{program::pipe, shop};
 
@@ -381,4 +381,43 @@ fn it_says_who_may_enter_and_how_to_connect() {
         client,
         "ssh -o ProxyCommand='cloudflared access ssh --hostname %h' git.example.com"
     );
+}
+
+/// The shop, with one Ingress for each pair of annotations and path.
+fn with_ingresses(ingresses: &[(&str, Value, &str)]) -> String {
+    let parameters = json!({"apiGroup": "gateway.networking.k8s.io", "kind": "Gateway", "scope": "Namespace", "namespace": "default", "name": "edge"});
+    let class =
+        json!({"spec": {"controller": "tunnelgate.dev/controller", "parameters": parameters}});
+    let mut input = format!(
+        "{}---\n{}\n",
+        shop::with_proxy(),
+        object("IngressClass", "cf", class)
+    );
+    for (name, annotations, path) in ingresses {
+        let backend = json!({"service": {"name": "web", "port": {"number": 80}}});
+        let paths =
+            json!([{"path": path, "pathType": "ImplementationSpecific", "backend": backend}]);
+        let spec = json!({"ingressClassName": "cf", "rules": [{"host": "shop.example.com", "http": {"paths": paths}}]});
+        let ingress = object(
+            "Ingress",
+            name,
+            json!({"metadata": {"annotations": annotations}, "spec": spec}),
+        );
+        input += &format!("---\n{ingress}\n");
+    }
+    input
+}
+
+#[test]
+fn an_ingress_wins_and_loses_for_its_own_reasons() {
+    let plain = with_ingresses(&[("cart", json!({}), "/cart")]);
+    assert_near_miss(&plain, "default/web", "has the more specific path match");
+
+    let pattern = json!({"nginx.ingress.kubernetes.io/use-regex": "true"});
+    let guard = json!({"nginx.ingress.kubernetes.io/allowlist-source-range": "203.0.113.0/24"});
+    let guarded = with_ingresses(&[
+        ("all", pattern, "/(cart|checkout)"),
+        ("cart", guard, "/cart"),
+    ]);
+    assert_near_miss(&guarded, "default/all", "has a guard");
 }

@@ -199,3 +199,11 @@ fn an_encrypted_value_is_no_error() {
         "{outcome:?}"
     );
 }
+
+#[test]
+fn a_missing_parent_is_named_with_the_line_of_its_route() {
+    let objects = [vec![site("new").with(parent("infra/egde"))], sound()].concat();
+    let outcome = pipe("render -f -", documents(&objects));
+    let said = "stdin:2: HTTPRoute default/new names Gateway infra/egde";
+    assert!(outcome.stderr.contains(said), "{}", outcome.stderr);
+}

@@ -64,7 +64,7 @@ Example:
     Explain(ExplainArgs),
     /// Compare the desired rules with those that Cloudflare has
     #[command(after_help = "\
-With -f the API token comes from a Secret among the files, else from CF_API_TOKEN, else from the cluster.
+With -f the API token comes from a Secret among the files, else (without --overlay) from CF_API_TOKEN, else from the cluster.
 
 Exit codes: 0 equal; 1 different; 2 an error.
 

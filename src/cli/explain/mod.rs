@@ -108,7 +108,11 @@ impl Answer {
                 BAD,
                 "a backend could read its path as another, which is not routed or has another guard",
             ),
-            404 => (BAD, "no route matches"),
+            404 if self.route.is_none() => (BAD, "no route matches"),
+            404 => (
+                BAD,
+                "its rule has no backend, so only a filter can give another answer",
+            ),
             401..500 => (BAD, "its rule refuses every request"),
             503 => (BAD, "its rule has a guard, and is closed for now"),
             _ => (BAD, "its rule has no usable backend"),
@@ -196,7 +200,7 @@ fn explain(request: &Request, view: &View, unseen: Option<String>) -> anyhow::Re
     Ok(Explanation {
         host: request.host.to_string(),
         path: request.path.clone(),
-        served: answers.iter().any(|answer| answer.status().is_none()),
+        served: private.is_some() || answers.iter().any(|answer| answer.status().is_none()),
         near_misses: near_misses::find(&request.host, &trials, &view.snapshot, translation),
         answers,
         private,

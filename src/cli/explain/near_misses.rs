@@ -12,7 +12,7 @@ use crate::{
         snapshot::Snapshot,
     },
     cli::table,
-    routing::{Found, Hostname, Match, Precedence, Request, Rule},
+    routing::{Found, Hostname, Match, Precedence, Request, RouteKind, Rule, RuleId},
     translate::{ParentReport, ParentState, Publication, Translation, path_pattern},
 };
 
@@ -214,7 +214,8 @@ impl Contest<'_> {
             // A match that could never be reached has no entry.
             let has_met = breadth.is_some() || self.own.shadowed_by.contains(id);
             let (theirs, ours) = (winner.matched.precedence(), matched.precedence());
-            if theirs < ours && has_met && id.kind != rule.id.kind {
+            let is_grpc = |id: &RuleId| id.kind == RouteKind::Grpc;
+            if theirs < ours && has_met && is_grpc(id) != is_grpc(&rule.id) {
                 return format!(
                     "{id} comes first: gRPC matches that name a service rank above HTTP, and the others below"
                 );
@@ -225,6 +226,9 @@ impl Contest<'_> {
                 } else {
                     format!("{id} has the more specific path match")
                 };
+            }
+            if has_met && matched.starts_before(winner.matched) && winner.rule.is_guarded() {
+                return format!("{id} has a guard, which no pattern with a shorter start may pass");
             }
             if theirs == ours && id.has_same_route(&rule.id) {
                 return format!("{id} ranks the same and comes earlier");
