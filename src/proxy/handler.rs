@@ -24,7 +24,7 @@ use super::{
 };
 use crate::routing::{Action, Matcher};
 
-/// Unlike `Cache-Control`, no cache rule of the zone overrides it, and no browser sees it.
+/// The edge puts it before `Cache-Control`, and no browser sees it.
 const EDGE_CACHE_CONTROL: HeaderName = HeaderName::from_static("cloudflare-cdn-cache-control");
 
 /// What all threads have in common.

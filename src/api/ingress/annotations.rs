@@ -6,6 +6,8 @@ pub const IS_DEFAULT: &str = "ingressclass.kubernetes.io/is-default-class";
 pub const ORIGIN_SETTINGS: &str = "tunnelgate.dev/origin-settings";
 pub const ACCESS_POLICY: &str = "tunnelgate.dev/access-policy";
 pub const TRAFFIC_POLICY: &str = "tunnelgate.dev/traffic-policy";
+/// Also on routes. It waives another implementation's login.
+pub const PUBLIC: &str = "tunnelgate.dev/public";
 pub const NGINX_PREFIX: &str = "nginx.ingress.kubernetes.io/";
 pub const STRRL_PREFIX: &str = "cloudflare-tunnel-ingress-controller.strrl.dev/";
 
@@ -101,6 +103,7 @@ const WORDS: [(Demand, &[&str]); 6] = [
             "actions.",
             "cors",
             "header",
+            "limit-",
             "rate-limit",
             "ratelimit",
             "sticky",
@@ -116,8 +119,8 @@ pub fn demand(key: &str, value: &str) -> Option<Demand> {
     let is_off = ["", "false", "off", "none"].contains(&&*value.trim().to_ascii_lowercase());
     // An exemption from a rate limit, a switch for a log, and what an HTTPS listener does.
     let harmless_ends = ["-log", "ssl-redirect", "https-redirect"];
-    let is_harmless =
-        name.starts_with("limit-") || harmless_ends.iter().any(|end| name.ends_with(end));
+    let is_harmless = ["limit-whitelist", "limit-allowlist"].contains(&&*name)
+        || harmless_ends.iter().any(|end| name.ends_with(end));
     let admits_everyone = (name.contains("whitelist") || name.contains("allow"))
         && value.split(',').any(|range| range.trim() == "0.0.0.0/0");
     let is_a_controllers = CONTROLLERS.iter().any(|part| domain.contains(part));
@@ -208,6 +211,7 @@ mod tests {
                 "10.0.0.0/8",
                 None,
             ),
+            ("nginx.org/limit-req-rate", "10r/s", Some(Refinement)),
             ("haproxy.org/cors-enable", "true", Some(Refinement)),
             ("haproxy.org/allow-list", "0.0.0.0/0, ::/0", None),
             ("haproxy.org/deny-list", "0.0.0.0/0", Some(AllowList)),

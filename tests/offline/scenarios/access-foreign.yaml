@@ -135,3 +135,40 @@ spec:
   parentRefs: [{name: lobby}, {name: envoy}]
   hostnames: [lobby.example.com]
   rules: [{matches: [{path: {value: /}}], backendRefs: [{name: web, port: 80}]}]
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {name: staff, namespace: default}
+spec:
+  gatewayClassName: cf
+  listeners: [{name: http, protocol: HTTP, port: 80}]
+---
+apiVersion: gateway.envoyproxy.io/v1alpha1
+kind: SecurityPolicy
+metadata: {name: staff}
+spec:
+  targetRefs: [{group: gateway.networking.k8s.io, kind: Gateway, name: staff}]
+  oidc: {}
+---
+apiVersion: networking.k8s.io/v1
+kind: IngressClass
+metadata: {name: staff}
+spec:
+  controller: tunnelgate.dev/controller
+  parameters: {apiGroup: gateway.networking.k8s.io, kind: Gateway, scope: Namespace, namespace: default, name: staff}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: wiki, namespace: default}
+spec:
+  ingressClassName: staff
+  rules: [{host: wiki.example.com}]
+  defaultBackend: {service: {name: web, port: {number: 80}}}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: jobs, namespace: default, annotations: {tunnelgate.dev/public: "true"}}
+spec:
+  ingressClassName: staff
+  rules: [{host: jobs.example.com}]
+  defaultBackend: {service: {name: web, port: {number: 80}}}

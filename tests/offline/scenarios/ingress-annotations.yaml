@@ -76,6 +76,8 @@ metadata:
     cloudflare-tunnel-ingress-controller.strrl.dev/proxy-ssl-verify: "on"
     cloudflare-tunnel-ingress-controller.strrl.dev/origin-server-name: "web.internal"
     cloudflare-tunnel-ingress-controller.strrl.dev/connect-timeout: "5s"
+    cloudflare-tunnel-ingress-controller.strrl.dev/disable-dns-management: "true"
+    cloudflare-tunnel-ingress-controller.strrl.dev/novelty: "1"
 spec:
   ingressClassName: tunnel
   rules:

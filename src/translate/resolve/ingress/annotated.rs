@@ -1,15 +1,12 @@
 //! All of one Ingress's annotations: ours, ingress-nginx's, and those of other controllers.
 
-use std::str::FromStr;
-
+use super::strrl;
 use crate::{
     api::{
         Meta, OUR_GROUP,
         ingress::annotations::{
-            self, ACCESS_POLICY, Demand, NGINX_PREFIX, ORIGIN_SETTINGS, STRRL_PREFIX,
-            TRAFFIC_POLICY,
+            self, ACCESS_POLICY, Demand, NGINX_PREFIX, ORIGIN_SETTINGS, PUBLIC, TRAFFIC_POLICY,
         },
-        origin::{OriginSettingsSpec, Scheme},
     },
     translate::resolve::nginx::{
         self, Annotated, Fault, Reader,
@@ -17,7 +14,7 @@ use crate::{
     },
 };
 
-pub const OURS: [&str; 3] = [ORIGIN_SETTINGS, ACCESS_POLICY, TRAFFIC_POLICY];
+pub const OURS: [&str; 4] = [ORIGIN_SETTINGS, ACCESS_POLICY, TRAFFIC_POLICY, PUBLIC];
 
 pub struct Reading {
     pub annotated: Annotated,
@@ -29,7 +26,7 @@ impl Reading {
         let mut reader = Reader::new(meta);
         let mut annotated = nginx::read(&mut reader);
         let mut faults = reader.faults;
-        faults.extend(read_strrl(meta, &mut annotated.origin).err());
+        faults.extend(strrl::read(meta, &mut annotated.origin).err());
         for (key, value) in &meta.annotations {
             faults.extend(foreign(key, value));
         }
@@ -59,8 +56,13 @@ fn foreign(key: &str, value: &str) -> Option<Fault> {
         return fault(Stake::Ingress, cause);
     }
     let of_nginx = key.strip_prefix(NGINX_PREFIX);
-    if of_nginx.and_then(catalogue::find).is_some() || key.starts_with(STRRL_PREFIX) {
+    if of_nginx.and_then(catalogue::find).is_some() || strrl::is_served(key) {
         return None;
+    }
+    if strrl::disables_dns(key, value) {
+        let cause =
+            "the class's dns settings decide which hosts get a record; narrow its dns.zones";
+        return fault(Stake::Nothing, cause.to_owned());
     }
     let replace = |stake, what: &str, cure: &str| {
         let cause = format!("it asks another controller for {what}; replace it with {cure}");
@@ -93,52 +95,4 @@ fn foreign(key: &str, value: &str) -> Option<Fault> {
             "an HTTPRoute's filters",
         ),
     }
-}
-
-fn read_strrl(meta: &Meta, origin: &mut OriginSettingsSpec) -> Result<(), Fault> {
-    let text = |name| strrl(meta, name, |it| Ok(it.to_owned()));
-    let switch = |name| strrl(meta, name, nginx::switch);
-    let request = &mut origin.request;
-    if let Some(scheme) = strrl(meta, "backend-protocol", parsed)? {
-        origin.scheme = Some(scheme);
-        // That controller too checks a certificate only on request.
-        request.no_tls_verify = (scheme == Scheme::Https).then_some(true);
-    }
-    let skips_check = switch("proxy-ssl-verify")?.map(|verifies| !verifies);
-    request.no_tls_verify = switch("no-tls-verify")?
-        .or(skips_check)
-        .or(request.no_tls_verify);
-    request.origin_server_name = text("origin-server-name")?.or(request.origin_server_name.take());
-    request.http_host_header = text("http-host-header")?.or(request.http_host_header.take());
-    request.connect_timeout = text("connect-timeout")?.or(request.connect_timeout.take());
-    request.tls_timeout = text("tls-timeout")?;
-    request.tcp_keep_alive = text("tcp-keepalive")?;
-    request.keep_alive_timeout = text("keepalive-timeout")?;
-    request.keep_alive_connections = strrl(meta, "keepalive-connections", parsed)?;
-    request.no_happy_eyeballs = switch("no-happy-eyeballs")?;
-    request.disable_chunked_encoding = switch("disable-chunked-encoding")?;
-    request.http2_origin = switch("http2-origin")?;
-    Ok(())
-}
-
-fn strrl<T>(
-    meta: &Meta,
-    name: &str,
-    parse: impl Fn(&str) -> Result<T, String>,
-) -> Result<Option<T>, Fault> {
-    let mut all = meta.annotations.iter();
-    let Some((key, value)) = all.find(|(key, _)| key.strip_prefix(STRRL_PREFIX) == Some(name))
-    else {
-        return Ok(None);
-    };
-    parse(value).map(Some).map_err(|cause| Fault {
-        annotation: key.clone(),
-        stake: Stake::Ingress,
-        cause,
-    })
-}
-
-fn parsed<T: FromStr>(text: &str) -> Result<T, String> {
-    text.parse()
-        .map_err(|_| format!("it is {text:?}; mend or remove it"))
 }

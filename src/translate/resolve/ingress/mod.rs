@@ -9,6 +9,7 @@ mod paths;
 mod review;
 mod rules;
 mod site;
+mod strrl;
 
 pub use hosts::apply_host_filters;
 pub use index::Ingresses;

@@ -9,11 +9,12 @@ use super::{
     index::{Ingress, Ingresses},
     paths::PathReading,
     site::{Site, sites},
+    strrl,
 };
 use crate::{
     api::{
         Name,
-        ingress::annotations::{CLASS, NGINX_PREFIX, STRRL_PREFIX},
+        ingress::annotations::{CLASS, NGINX_PREFIX, PUBLIC},
         snapshot::Snapshot,
     },
     translate::{
@@ -83,8 +84,12 @@ fn effect(ingress: &Ingress<'_>, key: &str) -> Effect {
             (entry.class, entry.effect.to_owned())
         }
         (None, Some(_)) => (Class::NoEffect, "it asks for nothing".to_owned()),
+        _ if key == PUBLIC => (
+            Class::Served,
+            "with true, waives a SecurityPolicy".to_owned(),
+        ),
         _ if OURS.contains(&key) => (Class::Served, "applies the object that it names".to_owned()),
-        _ if key.starts_with(STRRL_PREFIX) => (
+        _ if strrl::is_served(key) => (
             Class::Served,
             "sets how the backend is spoken to".to_owned(),
         ),

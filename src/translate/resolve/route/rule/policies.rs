@@ -38,9 +38,7 @@ impl RuleResolver<'_, '_> {
             || rule.is_https_redirect()
             || claims.iter().any(Claim::is_about_its_rule)
             || traffic.values().any(Applied::guards_its_rule);
-        if !needs_no_login
-            && let Some(problem) = foreign::login(cx.snapshot, &binding.route, written)
-        {
+        if !needs_no_login && let Some(problem) = foreign::login(cx.snapshot, binding, written) {
             self.close(problem);
         }
         self.binding.claims.extend(claims);
