@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 /// Work that takes no longer earns no pause.
-const BRIEF: Duration = Duration::from_millis(25);
+const BRIEF: Duration = Duration::from_millis(5);
 const TIMES_THE_WORK: u32 = 4;
 const LONGEST: Duration = Duration::from_secs(2);
 
@@ -31,7 +31,7 @@ mod tests {
 
     #[test]
     fn the_pause_grows_with_the_work_up_to_a_limit() {
-        for (work, pause) in [(25, None), (125, Some(400)), (30_000, Some(2000))] {
+        for (work, pause) in [(5, None), (105, Some(400)), (30_000, Some(2000))] {
             let (mut breather, began) = (Breather::default(), Instant::now());
             let ended = began + Duration::from_millis(work);
             breather.note_work(began, ended);
