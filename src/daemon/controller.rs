@@ -293,7 +293,7 @@ impl Controller {
         if self.awaits_secrets {
             return;
         }
-        self.assign_first_goals(&connectors, since);
+        self.assign_goals_early(&connectors, since);
         self.metrics
             .resync_duration
             .observe(began.elapsed().as_secs_f64());
@@ -335,7 +335,7 @@ impl Controller {
     }
 
     /// A decision with no plan. The history must know a translation's tunnels before [`Self::learn`] goes by it.
-    fn assign_first_goals(&mut self, connectors: &[Deployed], since: Instant) {
+    fn assign_goals_early(&mut self, connectors: &[Deployed], since: Instant) {
         let Role::Leader(term) = &mut self.role else {
             return;
         };

@@ -103,7 +103,6 @@ const WORDS: [(Demand, &[&str]); 6] = [
             "actions.",
             "cors",
             "header",
-            "limit-",
             "rate-limit",
             "ratelimit",
             "sticky",
@@ -129,6 +128,10 @@ pub fn demand(key: &str, value: &str) -> Option<Demand> {
     }
     if ["policy", "access"].contains(&&*name) {
         return Some(Demand::Login);
+    }
+    // Its lists and keys say whom to limit, and keep nobody out.
+    if name.starts_with("limit-") {
+        return Some(Demand::Refinement);
     }
     let found = WORDS
         .iter()

@@ -109,10 +109,7 @@ impl Answer {
                 "a backend could read its path as another, which is not routed or has another guard",
             ),
             404 if self.route.is_none() => (BAD, "no route matches"),
-            404 => (
-                BAD,
-                "its rule has no backend, so only a filter can give another answer",
-            ),
+            404 => (BAD, "its rule answers so, unless an earlier filter does"),
             401..500 => (BAD, "its rule refuses every request"),
             503 => (BAD, "its rule has a guard, and is closed for now"),
             _ => (BAD, "its rule has no usable backend"),
@@ -193,14 +190,15 @@ fn explain(request: &Request, view: &View, unseen: Option<String>) -> anyhow::Re
         answers.push(answer(request, tunnel, view)?);
     }
     let private = private::find(&request.host, translation);
-    if private.is_some() && answers.iter().all(|it| it.route.is_none()) {
+    let is_only_private = private.is_some() && answers.iter().all(|it| it.route.is_none());
+    if is_only_private {
         answers.clear();
     }
     let trials = Vec::from_iter(translation.tunnels.iter().map(|it| Trial::new(request, it)));
     Ok(Explanation {
         host: request.host.to_string(),
         path: request.path.clone(),
-        served: private.is_some() || answers.iter().any(|answer| answer.status().is_none()),
+        served: is_only_private || answers.iter().any(|answer| answer.status().is_none()),
         near_misses: near_misses::find(&request.host, &trials, &view.snapshot, translation),
         answers,
         private,

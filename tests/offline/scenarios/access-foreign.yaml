@@ -172,3 +172,11 @@ spec:
   ingressClassName: staff
   rules: [{host: jobs.example.com}]
   defaultBackend: {service: {name: web, port: {number: 80}}}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: pay, namespace: default, annotations: {tunnelgate.dev/public: "false"}}
+spec:
+  ingressClassName: staff
+  rules: [{host: pay.example.com}]
+  defaultBackend: {service: {name: web, port: {number: 80}}}

@@ -14,7 +14,7 @@ use crate::{
     },
 };
 
-pub const OURS: [&str; 4] = [ORIGIN_SETTINGS, ACCESS_POLICY, TRAFFIC_POLICY, PUBLIC];
+pub const OURS: [&str; 3] = [ORIGIN_SETTINGS, ACCESS_POLICY, TRAFFIC_POLICY];
 
 pub struct Reading {
     pub annotated: Annotated,
@@ -50,6 +50,10 @@ fn foreign(key: &str, value: &str) -> Option<Fault> {
             cause,
         })
     };
+    if key == PUBLIC {
+        let cause = "it can only be \"true\", and guards nothing; remove it".to_owned();
+        return fault(Stake::Ingress, cause).filter(|_| value != "true");
+    }
     // One of ours that we do not know may have been meant as the login.
     if key.starts_with(OUR_GROUP) && !OURS.contains(&key) {
         let cause = format!("it is unknown; use one of {}", OURS.join(", "));
@@ -60,8 +64,7 @@ fn foreign(key: &str, value: &str) -> Option<Fault> {
         return None;
     }
     if strrl::disables_dns(key, value) {
-        let cause =
-            "the class's dns settings decide which hosts get a record; narrow its dns.zones";
+        let cause = "the class's dns settings decide which hosts get a record; narrow dns.zones, and remove it";
         return fault(Stake::Nothing, cause.to_owned());
     }
     let replace = |stake, what: &str, cure: &str| {

@@ -84,10 +84,7 @@ fn effect(ingress: &Ingress<'_>, key: &str) -> Effect {
             (entry.class, entry.effect.to_owned())
         }
         (None, Some(_)) => (Class::NoEffect, "it asks for nothing".to_owned()),
-        _ if key == PUBLIC => (
-            Class::Served,
-            "with true, waives a SecurityPolicy".to_owned(),
-        ),
+        _ if key == PUBLIC => (Class::Served, "waives a SecurityPolicy".to_owned()),
         _ if OURS.contains(&key) => (Class::Served, "applies the object that it names".to_owned()),
         _ if strrl::is_served(key) => (
             Class::Served,

@@ -85,3 +85,33 @@ fn parsed<T: FromStr>(text: &str) -> Result<T, String> {
     text.parse()
         .map_err(|_| format!("it is {text:?}; mend or remove it"))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use testbed::objects::object;
+
+    use super::*;
+    use crate::api::files::Manifests;
+
+    #[test]
+    fn each_that_is_called_served_is_read() {
+        for name in SERVED {
+            let annotations = json!({format!("{STRRL_PREFIX}{name}"): "odd"});
+            let mut files = Manifests::default();
+            let ingress = object(
+                "Ingress",
+                "web",
+                json!({"metadata": {"annotations": annotations}}),
+            );
+            files.imply([ingress]).unwrap();
+            let meta = &files.snapshot.ingresses.values().next().unwrap().meta;
+            let mut origin = OriginSettingsSpec::default();
+            let is_refused = read(meta, &mut origin).is_err();
+            assert!(
+                is_refused || origin != OriginSettingsSpec::default(),
+                "{name}"
+            );
+        }
+    }
+}

@@ -45,7 +45,7 @@ pub fn login(snapshot: &Snapshot, binding: &Binding, rule: &RouteRule) -> Option
     Some(
         Problem::new(Reason::ForeignLogin, cause)
             .cure("give it an AccessPolicy")
-            .or_cure("annotate the route with tunnelgate.dev/public: \"true\""),
+            .or_cure("annotate it with tunnelgate.dev/public: \"true\""),
     )
 }
 
