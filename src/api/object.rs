@@ -206,6 +206,24 @@ impl<S: Spec> Object<S> {
             spec,
         }
     }
+
+    /// Takes what a newer copy with the same metadata and spec may differ in. Those two stay where they were listed,
+    /// beside their neighbours: scattered by a status write each, they slow every resync down.
+    pub fn take_incidentals(&mut self, newer: Self) {
+        let Self {
+            meta: _,
+            spec: _,
+            unreadable: _,
+            resource_version,
+            is_written_by_us,
+            status,
+            whole_spec,
+        } = newer;
+        self.resource_version = resource_version;
+        self.is_written_by_us = is_written_by_us;
+        self.status = status;
+        self.whole_spec = whole_spec;
+    }
 }
 
 impl<S: ?Sized> Object<S> {

@@ -178,14 +178,17 @@ impl Snapshot {
 }
 
 fn replace<S: Spec>(store: &mut Objects<S>, new: Object<S>) -> Change {
-    let same = store.get(&new.meta.name).filter(|old| {
+    let same = store.get_mut(&new.meta.name).filter(|old| {
         old.meta == new.meta && old.spec == new.spec && old.unreadable == new.unreadable
     });
-    let change = match same {
-        Some(old) if old.resource_version == new.resource_version => Change::None,
-        Some(_) => Change::Incidental,
-        None => Change::Material,
+    let Some(old) = same else {
+        store.insert(new.meta.name.clone(), Box::new(new));
+        return Change::Material;
     };
-    store.insert(new.meta.name.clone(), Box::new(new));
-    change
+    let is_same_version = old.resource_version == new.resource_version;
+    old.take_incidentals(new);
+    match is_same_version {
+        true => Change::None,
+        false => Change::Incidental,
+    }
 }
