@@ -34,7 +34,7 @@ pub struct Rank {
 
 impl Rank {
     pub fn of(record: &Record) -> Option<Self> {
-        let mut words = record.comment.as_deref()?.split_ascii_whitespace().skip(1);
+        let mut words = record.comment.as_deref()?.split_whitespace().skip(1);
         Some(Self {
             priority: words.next()?.strip_prefix(PRIORITY)?.parse().ok()?,
             is_guarded: words.next() == Some(GUARDED),
